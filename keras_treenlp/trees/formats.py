@@ -1,0 +1,37 @@
+"""The file formats, and the extensions that name them."""
+
+from pathlib import PurePath
+from typing import Literal, get_args
+
+from keras_treenlp.errors import InputError
+
+Format = Literal["brackets", "conllu", "parents", "cparents"]
+
+_BY_EXTENSION: dict[str, Format] = {
+    ".txt": "brackets",
+    ".mrg": "brackets",
+    ".ptb": "brackets",
+    ".tree": "brackets",
+    ".trees": "brackets",
+    ".conllu": "conllu",
+    ".conll": "conllu",
+    ".parents": "parents",
+    ".cparents": "cparents",
+}
+
+
+def extension_of(name: str) -> str:
+    """The last extension but for `.gz`, in lower case."""
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def format_named_by(name: str) -> Format | None:
+    """The format that a file's extension stands for, if any."""
+    return _BY_EXTENSION.get(extension_of(name))
+
+
+def choose_format(name: str, format: Format | None) -> Format:
+    """`format` if it is given, else that of the extension, else brackets."""
+    if format is not None and format not in get_args(Format):
+        raise InputError(f"Unknown format {format!r}. Choose from {', '.join(get_args(Format))}.")
+    return format or format_named_by(name) or "brackets"

@@ -1,0 +1,58 @@
+"""What labels say as a set: their order, their sides, and the odd one out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.trees.reading import LocatedTree
+from keras_treenlp.trees.text import shorten
+
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# Labels that are not numbers are suspect if they sit on fewer nodes than this share.
+_STRAY_SHARE = 0.05
+
+
+def are_numbers(labels: Iterable[str]) -> bool:
+    """Whether every label is a number."""
+    return all(_NUMBER.fullmatch(label) for label in labels)
+
+
+def sort_classes(labels: Iterable[str | None]) -> list[str]:
+    """The distinct labels: in numeric order if all are numbers, else alphabetical."""
+    classes = sorted({label for label in labels if label})
+    return sorted(classes, key=float if are_numbers(classes) else str.casefold)
+
+
+def class_sides(classes: Sequence[str]) -> list[int | None]:
+    """For each numeric class, 0 in the lower half, 1 in the upper, and None in the middle."""
+    if len(classes) < 2 or not are_numbers(classes):
+        raise InputError(
+            "The binary task needs at least two classes, all numbers, to tell low from high. "
+            f"Received: {shorten(', '.join(classes))}"
+        )
+    ordered, half = sort_classes(classes), len(classes) // 2
+    sides = dict.fromkeys(ordered[:half], 0) | dict.fromkeys(ordered[-half:], 1)
+    return [sides.get(name) for name in classes]
+
+
+def stray_label_warning(located_trees: Iterable[LocatedTree]) -> str | None:
+    """A warning if a few labels are words among numbers, as when `(2 rain)` loses its 2."""
+    counts: Counter[str] = Counter()
+    first_seen: dict[str, str] = {}
+    for tree, source, line in located_trees:
+        labels = [node.label for node in tree.nodes() if node.label]
+        counts.update(labels)
+        for label in labels:
+            if label not in first_seen:
+                first_seen[label] = f"{source}, line {line}"
+    strays = [label for label in counts if not are_numbers([label])]
+    stray_nodes = sum(counts[label] for label in strays)
+    lone = stray_nodes == 1 and counts.total() > 2
+    if not strays or not (lone or stray_nodes < _STRAY_SHARE * counts.total()):
+        return None
+    company = "alone" if len(strays) == 1 else f"with {len(strays) - 1} more like it"
+    return (
+        f"{first_seen[strays[0]]}: the label {shorten(strays[0])} stands {company} among numbers, "
+        "and will be a class of its own. If it is a word, put its label, or _, before it."
+    )

@@ -1,0 +1,129 @@
+"""Finds the files of train, dev and test in a folder or zip."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike
+from keras_treenlp.trees.formats import Format, extension_of, format_named_by
+from keras_treenlp.trees.text import STANDARD_INPUT, File, name_of
+
+SPLITS = ("train", "dev", "test")
+_SPLIT_BY_WORD = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_NOT_DATA = (".", "__macosx", "readme", "license", "licence")
+_MAX_WRAPPING_FOLDERS = 8
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[File]:
+    """Yields `path` as a file or folder. A zip counts as a folder, and "-" is standard input."""
+    file = Path(path).expanduser() if os.fspath(path).startswith("~/") else Path(path)
+    try:
+        if os.fspath(path) == "-":
+            yield STANDARD_INPUT
+        elif not file.exists():
+            raise InputError(f"{file} does not exist. Name a file, a folder or a zip of trees.")
+        elif file.suffix.lower() == ".zip" and file.is_file():
+            with zipfile.ZipFile(file) as archive:
+                yield zipfile.Path(archive)
+        else:
+            yield file
+    except (OSError, NotImplementedError, zipfile.BadZipFile) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {file}: {reason}.") from error
+
+
+def available_splits(path: PathLike) -> list[str]:
+    """Which of train, dev and test a folder or zip holds. A single file holds none."""
+    with opened(path) as root:
+        entries = _contents(root) if _is_folder(root) else []
+        return _splits_among(entries)
+
+
+def files_of_split(root: File, split: str | None, format: Format | None) -> list[File]:
+    """The files to read. Without `split`: those of train, or all if there are no splits."""
+    wanted = _SPLIT_BY_WORD.get(split.lower()) if split else "train"
+    if wanted is None:
+        raise InputError(f"Unknown split {split!r}. Choose from {', '.join(SPLITS)}.")
+    entries = _contents(root) if _is_folder(root) else []
+    splits = _splits_among(entries)
+    if not splits:
+        if split and _split_named_by(root) != wanted:
+            raise InputError(
+                f"{name_of(root)} is not divided into train, dev and test. Leave out --split."
+            )
+        return _tree_files(root, entries, format) if _is_folder(root) else [root]
+    if wanted not in splits:
+        raise InputError(
+            f"{root} has no {wanted} split, only {' and '.join(splits)}. "
+            "Choose one with --split, or name its file."
+        )
+    named = [entry for entry in entries if _split_named_by(entry) == wanted]
+    # `train` or `train.txt` wins over `train_notes.txt`.
+    named = [entry for entry in named if len(_words_of(entry)) == 1] or named
+    found = [entry for entry in named if entry.is_dir()] or _tree_files(root, named, format)
+    if len(found) > 1:
+        raise InputError(
+            f"{root} has several candidates for {wanted}: "
+            f"{', '.join(entry.name for entry in found)}. Name the one to read."
+        )
+    return _tree_files(found[0], _contents(found[0]), format) if found[0].is_dir() else found
+
+
+def _is_folder(file: File) -> bool:
+    return file is not STANDARD_INPUT and file.is_dir()
+
+
+def _contents(folder: File) -> list[File]:
+    """What a folder holds, or the one folder inside it: zips tend to wrap their files."""
+    for _ in range(_MAX_WRAPPING_FOLDERS):
+        entries: list[File] = [
+            entry for entry in folder.iterdir() if not entry.name.lower().startswith(_NOT_DATA)
+        ]
+        if len(entries) != 1 or not entries[0].is_dir() or entries[0].name.lower() in SPLITS:
+            break
+        folder = entries[0]
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _words_of(entry: File) -> list[str]:
+    name = entry.name.lower().removesuffix(".gz")
+    if format_named_by(name):
+        name = name.removesuffix(extension_of(name))
+    return re.findall(r"[^\W_]+", name)
+
+
+def _split_named_by(entry: File) -> str | None:
+    splits = {_SPLIT_BY_WORD[word] for word in _words_of(entry) if word in _SPLIT_BY_WORD}
+    return splits.pop() if len(splits) == 1 else None
+
+
+def _splits_among(entries: list[File]) -> list[str]:
+    named = {_split_named_by(entry) for entry in entries}
+    return [split for split in SPLITS if split in named]
+
+
+def _tree_files(folder: File, entries: list[File], format: Format | None) -> list[File]:
+    """The entries that hold trees, all in one format."""
+    files = [entry for entry in entries if entry.is_file()]
+    known = [file for file in files if format_named_by(file.name)]
+    if format:
+        known = [file for file in known if format_named_by(file.name) == format] or files
+    # Beside treebank files, a .txt file holds notes or the raw text.
+    chosen = [file for file in known if extension_of(file.name) != ".txt"] or known
+    if not chosen and len(files) == 1:
+        chosen = files
+    if not chosen:
+        raise InputError(f"{folder} holds no tree files. Name a file, or its kind with --format.")
+    formats = sorted({str(format_named_by(file.name)) for file in chosen})
+    if len(formats) > 1 and not format:
+        raise InputError(f"{folder} mixes {' and '.join(formats)} files. Choose with --format.")
+    return chosen

@@ -1,0 +1,79 @@
+"""Numbered lines of text from a file, a member of a zip or standard input."""
+
+import gzip
+import io
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from keras_treenlp.errors import InputError
+
+File = Path | zipfile.Path
+Lines = Iterator[tuple[int, str]]
+
+STANDARD_INPUT = Path("-")
+MAX_LINE_LENGTH = 10_000_000
+
+
+def name_of(file: File) -> str:
+    """What messages call `file`."""
+    return "standard input" if file is STANDARD_INPUT else str(file)
+
+
+def error_at(source: str, line: int, problem: object) -> InputError:
+    """The error for a problem on one line of a file."""
+    return InputError(f"{source}, line {line}: {problem}")
+
+
+def shorten(text: str) -> str:
+    """Quotes a user's text for a message: brief, and with control characters spelled out."""
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def check_encoding(encoding: str) -> None:
+    """Raises `InputError` unless Python knows `encoding`."""
+    try:
+        "a".encode(encoding)
+    except LookupError as error:
+        raise InputError(
+            f"Unknown encoding {encoding!r}. Try utf-8, cp1252, latin-1 or utf-16."
+        ) from error
+
+
+def read_lines(file: File, encoding: str) -> Lines:
+    """Yields each line with its number, less its line end. A `.gz` file is unpacked."""
+    check_encoding(encoding)
+    source, number = name_of(file), 0
+    try:
+        with ExitStack() as stack:
+            raw: Any = sys.stdin.buffer
+            if file is not STANDARD_INPUT:
+                raw = stack.enter_context(file.open("rb"))
+            if file.name.lower().endswith(".gz"):
+                raw = stack.enter_context(gzip.open(raw))
+            text = io.TextIOWrapper(raw, encoding=encoding)
+            stack.callback(text.detach)  # Or it would close standard input.
+            while line := text.readline(MAX_LINE_LENGTH + 1):
+                number += 1
+                line = line.removesuffix("\n")
+                if len(line) > MAX_LINE_LENGTH:
+                    problem = f"the line is longer than the limit, {MAX_LINE_LENGTH:,} characters."
+                    raise error_at(source, number, problem)
+                yield number, line.removeprefix("\ufeff")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):  # Text is decoded a block at a time.
+            number += error.object.count(b"\n", 0, error.start)
+        raise error_at(
+            source,
+            number + 1,
+            f"the text is not in the encoding {encoding}. "
+            "Name the file's own, such as --encoding cp1252 or --encoding utf-16.",
+        ) from error
+    # RuntimeError is how zipfile reports a password or an unknown compression.
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {source}: {reason}.") from error
