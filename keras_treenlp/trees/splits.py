@@ -48,11 +48,17 @@ def available_splits(path: PathLike) -> list[str]:
         return _splits_among(entries)
 
 
+def split_called(name: str | None) -> str:
+    """The usual name of a split: "validation" is "dev", and no name is "train"."""
+    split = _SPLIT_BY_WORD.get((name or "train").lower())
+    if split is None:
+        raise InputError(f"Unknown split {name!r}. Choose from {', '.join(SPLITS)}.")
+    return split
+
+
 def files_of_split(root: File, split: str | None, format: Format | None) -> list[File]:
     """The files to read. Without `split`: those of train, or all if there are no splits."""
-    wanted = _SPLIT_BY_WORD.get(split.lower()) if split else "train"
-    if wanted is None:
-        raise InputError(f"Unknown split {split!r}. Choose from {', '.join(SPLITS)}.")
+    wanted = split_called(split)
     entries = _contents(root) if _is_folder(root) else []
     splits = _splits_among(entries)
     if not splits:
@@ -113,7 +119,7 @@ def _splits_among(entries: list[File]) -> list[str]:
 
 def _tree_files(folder: File, entries: list[File], format: Format | None) -> list[File]:
     """The entries that hold trees, all in one format."""
-    files = [entry for entry in entries if entry.is_file()]
+    files = [entry for entry in entries if entry.is_file() and extension_of(entry.name) != ".zip"]
     known = [file for file in files if format_named_by(file.name)]
     if format:
         known = [file for file in known if format_named_by(file.name) == format] or files
@@ -122,7 +128,7 @@ def _tree_files(folder: File, entries: list[File], format: Format | None) -> lis
     if not chosen and len(files) == 1:
         chosen = files
     if not chosen:
-        raise InputError(f"{folder} holds no tree files. Name a file, or its kind with --format.")
+        raise InputError(f"{folder} holds no tree files. Name the file or zip to read.")
     formats = sorted({str(format_named_by(file.name)) for file in chosen})
     if len(formats) > 1 and not format:
         raise InputError(f"{folder} mixes {' and '.join(formats)} files. Choose with --format.")

@@ -1,0 +1,47 @@
+"""`treenlp convert`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.options import (
+    BracketsOption,
+    DataArgument,
+    EncodingOption,
+    FormatOption,
+    SplitOption,
+)
+from keras_treenlp.data.sources import Source
+from keras_treenlp.trees import transforms, write_trees
+from keras_treenlp.trees.formats import Format
+
+
+def convert(
+    data: DataArgument,
+    out: Annotated[str, typer.Argument(metavar="OUT", help="The file to write, in UTF-8.")],
+    to: Annotated[
+        Format | None, typer.Option(help="The format of OUT. By default its extension decides.")
+    ] = None,
+    drop: Annotated[
+        Literal["labels", "categories"] | None,
+        typer.Option(help="Leave these out: a bracket has room for only one of them."),
+    ] = None,
+    binarize: Annotated[
+        bool, typer.Option("--binarize", help="Write the trees that a binary cell computes on.")
+    ] = False,
+    split: SplitOption = None,
+    format: FormatOption = None,
+    brackets: BracketsOption = "label",
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Write trees in another format, unless something would be lost."""
+    trees = Source(data, format, brackets, encoding).stream(split)
+    if binarize:
+        trees = map(transforms.binarize, trees)
+    if drop:
+        labels = drop == "labels"
+        trees = (transforms.without(tree, labels=labels, categories=not labels) for tree in trees)
+        brackets = "category" if labels else "label"
+    count = write_trees(trees, out, format=to, brackets=brackets)
+    tell(f"Wrote {count:,} {'tree' if count == 1 else 'trees'} to {out}.")

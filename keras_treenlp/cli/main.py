@@ -1,0 +1,64 @@
+"""The `treenlp` command.
+
+Every command's module loads at start-up, so each imports TensorFlow only inside its function.
+"""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from keras_treenlp import __version__
+from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.convert import convert
+from keras_treenlp.cli.stats import stats
+from keras_treenlp.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(stats)
+app.command()(convert)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"treenlp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _treenlp(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Train and use neural networks over trees of language."""
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    tell(f"Warning: {message}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs a command and exits: with status 2 and one message if the user made a mistake."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("NO_GCE_CHECK", "true")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Line by line, so that results stream through a pipe and a closed one shows at once.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="treenlp")
+    except (InputError, OSError) as error:
+        tell(f"Error: {error}")
+        sys.exit(2)
