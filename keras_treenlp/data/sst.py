@@ -7,7 +7,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import requests
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.download.checksums import UrlInfo
+from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
@@ -16,6 +19,7 @@ from keras_treenlp.trees.tree import Brackets
 
 URL = "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip"
 SHA256 = "5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc"
+SIZE = 789_539
 
 
 class _LocalInfo(tfds.core.DatasetInfo):
@@ -34,6 +38,7 @@ class SstTrees(tfds.core.GeneratorBasedBuilder):
     """
 
     VERSION = tfds.core.Version("1.0.0")
+    BUILDER_CONFIGS = (tfds.core.BuilderConfig(name="public", description="The published zip."),)
 
     def __init__(self, archive: PathLike | None = None, *, data_dir: PathLike | None = None):
         self._archive = None if archive is None else Path(archive)
@@ -41,8 +46,13 @@ class SstTrees(tfds.core.GeneratorBasedBuilder):
             raise InputError(f"{archive} holds no train, dev or test trees. Get it from {URL}.")
         # The checksum names the cache, so a different zip never finds another's trees there.
         checksum = _checksum(self._archive) if self._archive else SHA256
-        config = tfds.core.BuilderConfig(name=f"zip_{checksum[:12]}")
-        super().__init__(data_dir=data_dir, config=config)
+        local = tfds.core.BuilderConfig(name=f"zip_{checksum[:12]}")
+        super().__init__(data_dir=data_dir, config="public" if checksum == SHA256 else local)
+
+    @property
+    def url_infos(self) -> dict[str, UrlInfo]:
+        """What TFDS verifies the download against."""
+        return {URL: UrlInfo(size=SIZE, checksum=SHA256, filename=None)}
 
     def prepare(self) -> None:
         """Fills the cache unless it is full already. Progress goes to standard error."""
@@ -50,7 +60,7 @@ class SstTrees(tfds.core.GeneratorBasedBuilder):
         try:
             with redirect_stdout(sys.stderr):
                 self.download_and_prepare(download_config=config)
-        except (OSError, tfds.download.DownloadError) as error:
+        except (OSError, tfds.download.DownloadError, NonMatchingChecksumError) as error:
             raise InputError(
                 f"Cannot fetch the Stanford Sentiment Treebank into {self.data_dir_root}: "
                 f"{_root_cause(error)}. Download {URL} yourself, and name that zip instead of sst."
@@ -85,10 +95,10 @@ class SstTrees(tfds.core.GeneratorBasedBuilder):
         )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        archive = self._archive or Path(dl_manager.download(URL))
-        if not self._archive and _checksum(archive) != SHA256:
-            archive.unlink()  # Or the next attempt would find it in the cache.
-            raise tfds.download.DownloadError("the download has the wrong checksum")
+        archive = self._archive
+        if archive is None:
+            requests.head(URL, timeout=30)  # Offline, this fails at once; TFDS retries for minutes.
+            archive = Path(dl_manager.download(URL))
         splits = available_splits(archive)
         return {split: self._generate_examples(archive, split) for split in splits}
 
@@ -105,6 +115,8 @@ def _checksum(path: Path) -> str:
 
 def _root_cause(error: BaseException) -> str:
     """The plain reason beneath the layers that the HTTP libraries wrap around it."""
+    if isinstance(error, NonMatchingChecksumError):
+        return "the download has the wrong checksum"
     while cause := error.__cause__ or error.__context__:
         error = cause
     return (getattr(error, "strerror", None) or str(error)).rstrip(".")

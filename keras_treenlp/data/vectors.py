@@ -1,7 +1,8 @@
 """Pretrained word vectors in the text formats of GloVe, word2vec and fastText."""
 
+import re
 from collections.abc import Callable, Collection
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,6 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.trees.formats import extension_of
 from keras_treenlp.trees.text import error_at, read_lines, shorten
-
-_SAVE_AS_TEXT = "Save it as text, as gensim's `save_word2vec_format(path, binary=False)` does."
 
 
 class WordVectors(NamedTuple):
@@ -42,8 +41,11 @@ def read_vectors(
         encoding: The encoding of the text.
     """
     source, wanted = str(path), set(wanted)
-    if extension_of(source) == ".bin":
-        raise InputError(f"{source} is in a binary format. {_SAVE_AS_TEXT}")
+    if extension_of(source) == ".bin" or _is_word2vec_binary(Path(path)):
+        raise InputError(
+            f"{source} is in a binary format. Save it as text, "
+            "as gensim's `save_word2vec_format(path, binary=False)` does."
+        )
     lines = (
         (number, text)
         for number, line in read_lines(Path(path), encoding)
@@ -57,31 +59,35 @@ def read_vectors(
     rows: dict[str, np.ndarray] = {}
     stand_ins: set[str] = set()  # Words whose row comes from another spelling.
     extra = seen = 0
-    try:
-        for number, line in lines if has_header else chain([first], lines):
-            seen += 1
-            spelling = line.partition(" ")[0]
-            if line.count(" ") != width:
-                spelling, line = _split_irregular(source, number, line, width)
-            word = normalize(spelling) if normalize else spelling
-            if word in rows:
-                if word != spelling or word not in stand_ins:
-                    continue
-                stand_ins.remove(word)
-            elif word in wanted or extra < max_extra:
-                extra += word not in wanted
-                if word != spelling:
-                    stand_ins.add(word)
-            else:
+    for number, line in lines if has_header else chain([first], lines):
+        seen += 1
+        spelling = line.partition(" ")[0]
+        if line.count(" ") != width:
+            spelling, line = _split_irregular(source, number, line, width)
+        word = normalize(spelling) if normalize else spelling
+        if word in rows:
+            if word != spelling or word not in stand_ins:
                 continue
-            rows[word] = _read_numbers(source, number, line[len(spelling) + 1 :])
-    except InputError as error:
-        if has_header and seen <= 1:
-            raise InputError(f"{error} Is this word2vec's binary format? {_SAVE_AS_TEXT}") from None
-        raise
+            stand_ins.remove(word)
+        elif word in wanted or extra < max_extra:
+            extra += word not in wanted
+            if word != spelling:
+                stand_ins.add(word)
+        else:
+            continue
+        rows[word] = _read_numbers(source, number, line[len(spelling) + 1 :])
     if not seen:
         raise InputError(f"{source} holds no vectors.")
     return WordVectors(list(rows), np.array(list(rows.values()), np.float32).reshape(-1, width))
+
+
+def _is_word2vec_binary(path: Path) -> bool:
+    """Whether a header is followed by a line that ends in raw bytes, not in a number."""
+    if not path.is_file():  # A pipe can be read only once.
+        return False
+    header, first = [*islice((line for _, line in read_lines(path, "latin-1")), 2), "", ""][:2]
+    last_field = first.replace("\t", " ").rstrip(" ").rpartition(" ")[2]
+    return bool(re.fullmatch(r"\d+ \d+ ?", header) and re.search(r"[^ -~]", last_field))
 
 
 def _is_number(text: str) -> bool:

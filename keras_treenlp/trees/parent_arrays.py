@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from sys import intern
+from typing import cast
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.trees.brackets import decode_word, encode_word
@@ -37,7 +38,8 @@ def read_parent_arrays(file: File, format: Format, encoding: str) -> Iterator[tu
     """Yields each tree with the number of its line."""
     if file is STANDARD_INPUT:
         raise InputError(f"Parent arrays take several files. Name the .{format} file, not -.")
-    tokens, *optional = (file.parent / name for name in companion_names(file.name, format))
+    folder = cast(File, file.parent)
+    tokens, *optional = (folder / name for name in companion_names(file.name, format))
     if not tokens.exists():
         raise InputError(f"{file} holds no words, and {tokens.name} is not beside it. Add it.")
     files = [file, tokens, *optional]

@@ -1,0 +1,100 @@
+import json
+import os
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+from keras_treenlp import __version__
+from keras_treenlp.cli import stats
+from keras_treenlp.cli.main import main
+from keras_treenlp.trees import read_trees
+from tests.inputs import INPUTS
+
+
+@pytest.fixture
+def treenlp(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_version(treenlp):
+    assert treenlp("--version") == (0, f"treenlp {__version__}\n", "")
+
+
+def test_stats_as_json(treenlp):
+    status, out, _ = treenlp("stats", INPUTS / "ansi.txt", "--encoding", "cp1252", "--json")
+    assert status == 0
+    assert json.loads(out) == {
+        "trees": 3,
+        "nodes": 17,
+        "labelled_nodes": 17,
+        "tokens": 10,
+        "distinct_tokens": 10,
+        "max_tokens": 5,
+        "max_depth": 4,
+        "max_children": 2,
+        "binary": True,
+        "labels": {"0": 1, "1": 4, "2": 9, "3": 2, "4": 1},
+        "root_labels": {"1": 1, "3": 1, "4": 1},
+        "categories": {},
+    }
+
+
+def test_labels_stay_text_in_the_terminal(treenlp, tmp_path):
+    (tmp_path / "a.txt").write_text("([/bold] (\x1b[2J a) (:smile: b))")
+    _, out, _ = treenlp("stats", tmp_path / "a.txt")
+    assert all(label in out for label in ("[/bold]", r"\x1b[2J", ":smile:"))
+
+
+@pytest.mark.parametrize("name", ["gone.txt", "smiley.txt", "cycle.conllu", "empty.txt"])
+def test_a_mistake_is_one_line_and_status_2(treenlp, name):
+    status, out, err = treenlp("stats", INPUTS / name)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert err.startswith(f"Error: {INPUTS / name}")
+
+
+def test_a_warning_is_one_plain_line(treenlp, monkeypatch):
+    monkeypatch.setattr(stats, "print_json", lambda _: warnings.warn("Mind this.", stacklevel=1))
+    assert treenlp("stats", INPUTS / "clean.txt", "--json") == (0, "", "Warning: Mind this.\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("words.conllu", "a.parents"), ("any-arity.txt", "a.cparents")]
+)
+def test_convert_keeps_the_trees(treenlp, tmp_path, name, target):
+    assert treenlp("convert", INPUTS / name, tmp_path / target)[0] == 0
+    assert read_trees(tmp_path / target) == read_trees(INPUTS / name)
+
+
+def test_convert_loses_only_what_it_is_told_to(treenlp, tmp_path):
+    arguments = ("convert", INPUTS / "words.conllu", tmp_path / "a.txt")
+    status, _, err = treenlp(*arguments)
+    assert (status, "--drop" in err, list(tmp_path.iterdir())) == (2, True, [])
+    assert treenlp(*arguments, "--drop", "labels", "--binarize")[0] == 0
+    first = "(root (root (nsubj I) (aux ca)) (root (advmod n't) (root swim)))\n"
+    assert (tmp_path / "a.txt").read_text().startswith(first)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["stats", "-"], ["convert", "-", "a.txt"]])
+def test_tree_commands_import_no_tensorflow(tmp_path, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "keras_treenlp", *arguments]
+    done = subprocess.run(command, input="(1 a)", capture_output=True, text=True, cwd=tmp_path)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert imported & {"typer", "tensorflow", "keras"} == {"typer"}
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_quiet(options):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    command = [sys.executable, "-m", "keras_treenlp", "stats", INPUTS / "clean.txt", *options]
+    done = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE)
+    os.close(write_end)
+    assert (done.returncode, done.stderr) == (1, b"")

@@ -1,0 +1,101 @@
+import gzip
+import io
+import shutil
+import sys
+
+import pytest
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.trees import available_splits, iter_trees, read_trees, text
+from tests.inputs import INPUTS
+
+
+def make(folder, names):
+    """Each file holds one tree, whose word is the file's name."""
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"(1 {name})\n")
+    return folder
+
+
+def files_read(path, **arguments):
+    return [tree.token for tree in read_trees(path, **arguments)]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    ("train", "dev", "others"),
+    [
+        (["trees/train.txt"], ["trees/dev.txt"], ["__MACOSX/._train.txt", "README.md"]),
+        (["en-Train.mrg"], ["en-validation.mrg"], ["en-Train.txt"]),
+        (["train.txt"], ["valid"], ["train_notes.txt"]),
+        (["train/a.ptb", "train/b.ptb"], ["dev/c.ptb"], ["train/ids.txt", "pairs_train.txt"]),
+    ],
+)
+def test_splits_are_found_by_name(tmp_path, train, dev, others, zipped):
+    path = make(tmp_path / "data", train + dev + others)
+    if zipped:
+        path = shutil.make_archive(path, "zip", path)
+    assert available_splits(path) == ["train", "dev"]
+    assert files_read(path) == train
+    assert files_read(path, split="dev") == dev
+    with pytest.raises(InputError, match="no test split, only train and dev"):
+        read_trees(path, split="test")
+
+
+def test_a_folder_without_splits_is_read_whole(tmp_path):
+    make(tmp_path, ["b.txt", "a.txt", "README.txt", "plot.png"])
+    assert available_splits(tmp_path) == []
+    assert files_read(tmp_path) == ["a.txt", "b.txt"]
+
+
+@pytest.mark.parametrize(
+    ("names", "path", "arguments", "message"),
+    [
+        ([], "gone.txt", {}, "gone.txt does not exist"),
+        ([], ".", {}, "holds no tree files"),
+        (["a.zip"], "a.zip", {}, "Cannot read .*a.zip"),
+        (["a.gz"], "a.gz", {}, "Cannot read .*a.gz"),
+        (["train-1.txt", "train-2.txt"], ".", {}, "train-1.txt, train-2.txt"),
+        (["a.mrg", "a.conllu"], ".", {}, "mixes brackets and conllu"),
+        (["train.txt"], "train.txt", {"split": "dev"}, "not divided"),
+        (["train.txt"], ".", {"split": "tests"}, "Unknown split"),
+        (["a.txt"], "a.txt", {"format": "xml"}, "Unknown format"),
+        (["a.txt"], "a.txt", {"encoding": "klingon"}, "Unknown encoding"),
+        (["a.txt"], "a.txt", {"brackets": "tags"}, "`brackets` must be"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, names, path, arguments, message):
+    with pytest.raises(InputError, match=message):
+        read_trees(make(tmp_path, names) / path, **arguments)
+
+
+def test_the_format_comes_from_beneath_gz_or_from_the_argument(tmp_path):
+    content = (INPUTS / "words.conllu").read_bytes()
+    (tmp_path / "a.CONLLU.gz").write_bytes(gzip.compress(content))
+    (tmp_path / "a.txt").write_bytes(content)
+    expected = read_trees(INPUTS / "words.conllu")
+    assert read_trees(tmp_path / "a.CONLLU.gz") == expected
+    assert read_trees(tmp_path / "a.txt", format="conllu") == expected
+
+
+def test_standard_input_streams(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"(1 a)\n(1 b))\n")))
+    trees = iter_trees("-")
+    assert next(trees).token == "a"
+    with pytest.raises(InputError, match="standard input, line 2"):
+        next(trees)
+    assert not sys.stdin.closed
+
+
+def test_a_wrong_encoding_is_located_deep_in_a_file(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"(1 tea)\n" * 2999 + b"(1 caf\xe9)\n")
+    with pytest.raises(InputError, match="line 3000: "):
+        read_trees(tmp_path / "a.txt")
+
+
+def test_an_endless_line_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE_LENGTH", 7)
+    (tmp_path / "a.txt").write_text("(1 tea)\n(1 cake)\n")
+    with pytest.raises(InputError, match=r"line 2: .*longer than the limit"):
+        read_trees(tmp_path / "a.txt")
