@@ -1,3 +1,33 @@
 """Neural networks over trees of language, for Keras."""
 
+import sys
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.lazy import lazy_getattr
+from keras_treenlp.trees import Tree, binarize, read_trees, write_trees
+
 __version__ = "0.1.0"
+
+_LAZY = {
+    "Recipe": "training.recipe",
+    "SstTrees": "data.sst",
+    "TreeClassifier": "models.classifier",
+    "cells": None,
+    "layers": None,
+    "load_model": "models.loading",
+    "to_dataset": "data.dataset",
+    "toy_treebank": "data.synthetic",
+    "training": None,
+}
+__getattr__ = lazy_getattr(__name__, _LAZY)
+__all__ = ["InputError", "Tree", "binarize", "read_trees", "write_trees"]
+__all__ += list(_LAZY)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if "keras" in sys.modules:
+    # Registers our classes, so that `keras.models.load_model` finds them.
+    __getattr__("load_model")

@@ -1,11 +1,8 @@
 """The terminal: results on standard output, progress and messages on standard error."""
 
-import importlib
 import json
-import os
 import re
 import sys
-from pathlib import Path
 
 from rich.console import Console
 
@@ -24,18 +21,6 @@ def plain(text: object) -> str:
 def tell(message: object) -> None:
     """Writes one line to standard error."""
     print(plain(message), file=sys.stderr)
-
-
-def import_tensorflow_quietly() -> None:
-    """Call before any other import of TensorFlow: no setting turns its start-up notices off."""
-    terminal = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            importlib.import_module("tensorflow")
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
 
 
 def print_json(value: object) -> None:

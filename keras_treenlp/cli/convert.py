@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from keras_treenlp.cli.console import import_tensorflow_quietly, tell
 from keras_treenlp.cli.options import (
     BracketsOption,
     DataArgument,
@@ -12,6 +11,7 @@ from keras_treenlp.cli.options import (
     FormatOption,
     SplitOption,
 )
+from keras_treenlp.cli.runtime import start_tensorflow, tell
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees import transforms, write_trees
 from keras_treenlp.trees.formats import Format
@@ -37,7 +37,7 @@ def convert(
 ) -> None:
     """Write trees in another format, unless something would be lost."""
     if data == SST:
-        import_tensorflow_quietly()
+        start_tensorflow()
     trees = Source(data, format, brackets, encoding).stream(split)
     if binarize:
         trees = map(transforms.binarize, trees)

@@ -4,7 +4,6 @@ from typing import Any
 
 from rich.table import Column, Table
 
-from keras_treenlp.cli.console import import_tensorflow_quietly, plain, print_json, results
 from keras_treenlp.cli.options import (
     BracketsOption,
     DataArgument,
@@ -13,6 +12,7 @@ from keras_treenlp.cli.options import (
     JsonOption,
     SplitOption,
 )
+from keras_treenlp.cli.runtime import plain, print_json, results, start_tensorflow
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees.statistics import describe
 
@@ -39,7 +39,7 @@ def stats(
 ) -> None:
     """Count the trees, tokens and labels of a file or a split (train, unless you name one)."""
     if data == SST:
-        import_tensorflow_quietly()
+        start_tensorflow()
     source = Source(data, format, brackets, encoding)
     counts = describe(source.stream(split))
     if splits := source.splits():

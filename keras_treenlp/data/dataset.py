@@ -1,0 +1,128 @@
+"""Trees to `tf.data`."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.trees import Tree
+
+
+class TreeArrays:
+    """Trees as flat arrays, from which the graph takes any batch.
+
+    Args:
+        trees: The trees.
+        classes: If given, labels become indices into it, with -1 for none.
+    """
+
+    def __init__(self, trees: Iterable[Tree], classes: Sequence[str] | None = None) -> None:
+        strings: dict[str | None, int] = {None: 0}
+        columns: list[list[int]] = [[] for _ in range(5)]
+        parents, positions, tokens, categories, labels = columns
+        sizes = []
+        for tree in trees:
+            if not isinstance(tree, Tree):
+                raise InputError(
+                    f"Item {len(sizes)} is a {type(tree).__name__}, not a Tree. "
+                    "Make trees with `tn.read_trees` or `tn.Tree.from_string`."
+                )
+            nodes = tree.nodes()
+            sizes.append(len(nodes))
+            parents += tree.parents()
+            positions += tree.positions()
+            tokens += [strings.setdefault(node.token, len(strings)) for node in nodes]
+            categories += [strings.setdefault(node.category, len(strings)) for node in nodes]
+            labels += [strings.setdefault(node.label, len(strings)) for node in nodes]
+        self.sizes = np.array(sizes, np.int64)
+        self._splits = tf.constant(np.concatenate([[0], self.sizes.cumsum()]), tf.int64)
+        self._columns = tf.constant(np.array(columns, np.int32))
+        self._strings = self._labels = tf.constant([text or "" for text in strings])
+        if classes is not None:
+            ids: dict[str | None, int] = {None: -1}
+            ids |= {name: index for index, name in enumerate(classes)}
+            names = list(strings)
+            if unknown := {names[label] for label in set(labels)} - ids.keys():
+                raise InputError(
+                    f"The label {min(map(str, unknown))!r} is not among the classes {list(classes)}."
+                )
+            self._labels = tf.constant([ids.get(text, -1) for text in strings])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def take(
+        self, trees: tf.Tensor, weights: tf.Tensor | None = None
+    ) -> tuple[dict[str, tf.RaggedTensor], *tuple[tf.RaggedTensor, ...]]:
+        """Gives the inputs and labels of a batch, and its part of per-node `weights` if given."""
+        nodes = tf.ragged.range(tf.gather(self._splits, trees), tf.gather(self._splits, trees + 1))
+        columns = tf.unstack(tf.gather(self._columns, nodes.values, axis=1))
+        parents, positions, tokens, categories, labels = columns
+        inputs = {
+            "parents": nodes.with_values(parents),
+            "tokens": nodes.with_values(tf.gather(self._strings, tokens)),
+            "positions": nodes.with_values(positions),
+            "categories": nodes.with_values(tf.gather(self._strings, categories)),
+        }
+        rest = [] if weights is None else [nodes.with_values(tf.gather(weights, nodes.values))]
+        return inputs, nodes.with_values(tf.gather(self._labels, labels)), *rest
+
+    def per_node(self, sample_weight: Any) -> tf.Tensor:
+        """Flat weights for `take`, from one entry per tree: a number, or a number per node."""
+        if isinstance(sample_weight, tf.RaggedTensor):
+            sample_weight = sample_weight.to_list()
+        try:
+            pairs = zip(sample_weight, self.sizes, strict=True)
+            parts = [
+                np.broadcast_to(np.asarray(weight, np.float32), size) for weight, size in pairs
+            ]
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"`sample_weight` needs an entry for each of the {len(self)} trees: "
+                "a number, or a number for each of the tree's nodes."
+            ) from error
+        return tf.constant(np.concatenate([np.zeros(0, np.float32), *parts]))
+
+
+def batches(
+    count: int, take: Callable[[tf.Tensor], Any], batch_size: int, shuffle: bool, seed: int | None
+) -> tf.data.Dataset:
+    """Maps `take` over batches of the numbers below `count`, shuffled anew in each pass."""
+    if batch_size < 1:
+        raise InputError(f"`batch_size` must be at least 1. Received: batch_size={batch_size}")
+    indices = tf.data.Dataset.range(count)
+    if shuffle:
+        # Python's generator is the one that `keras.utils.set_random_seed` seeds.
+        indices = indices.shuffle(max(count, 1), random.getrandbits(31) if seed is None else seed)
+    return indices.batch(batch_size).map(tf.autograph.experimental.do_not_convert(take))
+
+
+def to_dataset(
+    trees: Iterable[Tree],
+    batch_size: int = 32,
+    *,
+    shuffle: bool = False,
+    seed: int | None = None,
+    classes: Sequence[str] | None = None,
+    sample_weight: Any = None,
+) -> tf.data.Dataset:
+    """Gives batches of `({"parents", "tokens", "positions", "categories"}, labels)`.
+
+    Each is a ragged `[tree, (node)]` tensor in pre-order. An absent string is "", and a node
+    without a word has position -1.
+
+    Args:
+        trees: The trees. They are held in memory, at 20 bytes a node.
+        batch_size: Trees per batch.
+        shuffle: Take the trees in a new order in each pass.
+        seed: Fixes those orders.
+        classes: If given, labels are indices into it, with -1 for none, instead of strings.
+        sample_weight: For each tree, a number or a number per node. Batches then have ragged
+            weights as a third element.
+    """
+    arrays = TreeArrays(trees, classes)
+    weights = None if sample_weight is None else arrays.per_node(sample_weight)
+    return batches(len(arrays), lambda rows: arrays.take(rows, weights), batch_size, shuffle, seed)

@@ -1,0 +1,88 @@
+"""Makes the embedding layer for a set of words, from pretrained vectors if there are any."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.data.vectors import WordVectors, read_vectors
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike
+from keras_treenlp.layers.embedding import TreeEmbedding
+from keras_treenlp.layers.lookup import normalize_words
+
+_LOW_COVERAGE = 0.1
+
+
+def count_words(tokens: Iterable[str], lowercase: bool) -> Counter[str]:
+    """Counts tokens in the form that `TreeEmbedding` looks up."""
+    spellings = Counter(tokens)
+    counts: Counter[str] = Counter()
+    for word, count in zip(_normalized(spellings, lowercase), spellings.values(), strict=True):
+        counts[word] += count
+    return counts
+
+
+def load_vectors(path: PathLike, counts: Counter[str], lowercase: bool, cap: int) -> WordVectors:
+    """Reads the vectors of the counted words, and of at most `cap` others."""
+    wanted = {*counts, *(word.lower() for word in counts)}
+    vectors = read_vectors(
+        path, wanted=wanted, max_extra=cap, normalize=str.lower if lowercase else None
+    )
+    known = set(vectors.words)
+    covered = sum(count for word, count in counts.items() if {word, word.lower()} & known)
+    if covered < _LOW_COVERAGE * counts.total():
+        warnings.warn(
+            f"{path} has vectors for only {covered} of the {counts.total()} training tokens. "
+            "Is it for the same language?",
+            stacklevel=2,
+        )
+    return vectors
+
+
+def make_embedding(
+    counts: Counter[str],
+    embedding_dim: int,
+    vectors: WordVectors | None = None,
+    tune_vectors: bool = True,
+    **options: Any,
+) -> TreeEmbedding:
+    """A word without a pretrained vector, even in lower case, starts at random and is trained.
+
+    Words that only `vectors` has are never seen in training, so they go to the fixed table.
+    """
+    vectors = vectors or WordVectors([], np.zeros((0, embedding_dim), np.float32))
+    if vectors.matrix.shape[1] != embedding_dim:
+        raise InputError(
+            f"The pretrained vectors have {vectors.matrix.shape[1]} dimensions, but "
+            f"embedding_dim is {embedding_dim}. Leave embedding_dim out to follow the file."
+        )
+    normal_forms = _normalized(vectors.words, options.get("lowercase", False))
+    rows: dict[str, int] = {}
+    for row, word in enumerate(normal_forms):
+        rows.setdefault(word, row)
+    rows |= {
+        word: rows[word.lower()] for word in counts if word not in rows and word.lower() in rows
+    }
+
+    trained = [word for word, _ in counts.most_common() if tune_vectors or word not in rows]
+    is_trained = set(trained)
+    fixed = [word for word in rows if word not in is_trained]
+    embedding = TreeEmbedding(trained, embedding_dim, fixed, **options)
+    if rows:
+        table = embedding.words.numpy()
+        found = [index for index, word in enumerate(trained) if word in rows]
+        table[1:][found] = vectors.matrix[[rows[trained[index]] for index in found]]
+        embedding.words.assign(table)
+        embedding.fixed_words.assign(vectors.matrix[[rows[word] for word in fixed]])
+    embedding.word_counts.assign(np.array([1, *(counts[word] for word in trained + fixed)]))
+    return embedding
+
+
+def _normalized(words: Iterable[str], lowercase: bool) -> list[str]:
+    # The graph's own ops, because Python lowers some letters differently.
+    tensor = normalize_words(tf.constant(list(words), tf.string), lowercase)
+    return [word.decode() for word in tensor.numpy()]

@@ -1,0 +1,180 @@
+"""The layer that turns the strings of a batch of trees into an encoder's input."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.layers.forest import indices_of
+from keras_treenlp.layers.lookup import normalize_words, numbered
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class TreeEmbedding(keras.layers.Layer):
+    """Looks up words and categories: from the dict of `to_dataset` to that of `TreeEncoder`.
+
+    Each distinct word of a batch is read once, so its gradient touches only those rows and has no
+    row twice. All occurrences of a word in a batch share one dropout mask.
+
+    Args:
+        vocabulary: The words whose vectors are trained: rows 1 and up of the weight `words`. Row
+            0 is the vector of unknown words.
+        embedding_dim: Width of a vector.
+        fixed_vocabulary: More words, whose vectors in `fixed_words` stay as they are assigned.
+        categories: The category names, which get ids from 1. Without any, none are passed on.
+        lowercase: Look words up in lower case.
+        init_scale: Vectors start uniform between plus and minus this.
+        dropout: The share of a vector's units to drop in training.
+        word_dropout: In training, a word is taken for unknown with probability
+            `word_dropout / (word_dropout + count)`, which teaches the unknown vector what rare
+            words are like. Counts are in the weight `word_counts` and start at 1.
+        regularizer: A penalty on the trained vectors in use, in training.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Sequence[str],
+        embedding_dim: int,
+        fixed_vocabulary: Sequence[str] = (),
+        categories: Sequence[str] = (),
+        lowercase: bool = False,
+        init_scale: float = 0.05,
+        dropout: float = 0.0,
+        word_dropout: float = 0.0,
+        regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._names = _Names(vocabulary, fixed_vocabulary, categories)
+        self.embedding_dim = embedding_dim
+        self.lowercase = lowercase
+        self.init_scale = init_scale
+        self.dropout = dropout
+        self.word_dropout = word_dropout
+        self.regularizer = keras.regularizers.get(regularizer)
+        self.seed_generator = keras.random.SeedGenerator()
+        self.word_ids = numbered([*vocabulary, *fixed_vocabulary])
+        self.category_ids = numbered(categories) if categories else None
+        self.supports_jit = False
+        self.build()
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return list(self._names.vocabulary)
+
+    @property
+    def fixed_vocabulary(self) -> list[str]:
+        return list(self._names.fixed_vocabulary)
+
+    @property
+    def categories(self) -> list[str]:
+        return list(self._names.categories)
+
+    @property
+    def num_categories(self) -> int:
+        """The value for `TreeEncoder`'s argument of this name."""
+        return len(self._names.categories) + 1 if self._names.categories else 0
+
+    def build(self, input_shape: Any = None) -> None:
+        if self.built:
+            return
+        trained, fixed = len(self._names.vocabulary) + 1, len(self._names.fixed_vocabulary)
+        self.words = self.add_weight(
+            name="words",
+            shape=(trained, self.embedding_dim),
+            initializer=keras.initializers.RandomUniform(-self.init_scale, self.init_scale),
+            autocast=False,  # only the rows in use are cast
+        )
+        constant = {"trainable": False, "autocast": False}
+        self.fixed_words = self.add_weight(
+            name="fixed_words", shape=(fixed, self.embedding_dim), initializer="zeros", **constant
+        )
+        self.word_counts = self.add_weight(
+            name="word_counts", shape=(trained + fixed,), initializer="ones", **constant
+        )
+
+    def call(
+        self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False
+    ) -> dict[str, tf.RaggedTensor]:
+        tokens = inputs["tokens"]
+        words, rows = self.distinct_words(tokens.flat_values, training)
+        outputs = {key: inputs[key] for key in ("parents", "positions") if key in inputs}
+        outputs["vectors"] = tokens.with_flat_values(tf.gather(words, rows))
+        outputs["has_token"] = tokens.with_flat_values(tf.not_equal(tokens.flat_values, ""))
+        if (categories := self.look_up_categories(inputs)) is not None:
+            outputs["categories"] = tokens.with_flat_values(categories)
+        return outputs
+
+    def distinct_words(self, tokens: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives the vectors of the distinct words among `tokens`, and each token's row there."""
+        spellings, spelling_rows = tf.unique(tokens)
+        ids = self.word_ids.lookup(normalize_words(spellings, self.lowercase))
+        if training and self.word_dropout:
+            counts = tf.cast(tf.gather(self.word_counts.value, ids), tf.float32)
+            draws = keras.random.uniform(tf.shape(ids), dtype="float32", seed=self.seed_generator)
+            ids = tf.where(draws * (self.word_dropout + counts) < self.word_dropout, 0, ids)
+        ids, id_rows = tf.unique(ids)
+
+        first_fixed = self.words.shape[0]
+        trained, fixed = indices_of(ids < first_fixed), indices_of(ids >= first_fixed)
+        # Through `.value` the gather reads only its rows, and its gradient stays sparse.
+        vectors = tf.gather(self.words.value, tf.gather(ids, trained))
+        if training and self.regularizer is not None and self.words.trainable:
+            self.add_loss(self.regularizer(vectors))
+        if self._names.fixed_vocabulary:
+            others = tf.gather(self.fixed_words.value, tf.gather(ids, fixed) - first_fixed)
+            vectors = tf.concat([vectors, others], axis=0)
+            id_rows = tf.gather(tf.math.invert_permutation(tf.concat([trained, fixed], 0)), id_rows)
+        vectors = tf.cast(vectors, self.compute_dtype)
+        if training and self.dropout:
+            vectors = keras.random.dropout(vectors, self.dropout, seed=self.seed_generator)
+        return vectors, tf.gather(id_rows, spelling_rows)
+
+    def look_up_categories(self, inputs: Mapping[str, tf.RaggedTensor]) -> tf.Tensor | None:
+        """Gives one id per node, or None if this layer knows no categories."""
+        if self.category_ids is None:
+            return None
+        if "categories" not in inputs:
+            return tf.zeros_like(inputs["parents"].flat_values, tf.int32)
+        return self.category_ids.lookup(inputs["categories"].flat_values)
+
+    def compute_output_spec(
+        self, inputs: Mapping[str, Any], training: bool = False
+    ) -> dict[str, keras.KerasTensor]:
+        dtypes = {key: inputs[key].dtype for key in ("parents", "positions") if key in inputs}
+        dtypes["has_token"] = "bool"
+        if self.category_ids is not None:
+            dtypes["categories"] = "int32"
+        shape = (inputs["tokens"].shape[0], None)
+        vectors = keras.KerasTensor((*shape, self.embedding_dim), self.compute_dtype, ragged=True)
+        specs = {key: keras.KerasTensor(shape, dtype, ragged=True) for key, dtype in dtypes.items()}
+        return {**specs, "vectors": vectors}
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary": self.vocabulary,
+            "embedding_dim": self.embedding_dim,
+            "fixed_vocabulary": self.fixed_vocabulary,
+            "categories": self.categories,
+            "lowercase": self.lowercase,
+            "init_scale": self.init_scale,
+            "dropout": self.dropout,
+            "word_dropout": self.word_dropout,
+            "regularizer": keras.regularizers.serialize(self.regularizer),
+        }
+
+
+class _Names:
+    """Holds long lists out of sight of Keras, which would walk through them at every save."""
+
+    def __init__(
+        self, vocabulary: Sequence[str], fixed_vocabulary: Sequence[str], categories: Sequence[str]
+    ) -> None:
+        self.vocabulary = tuple(vocabulary)
+        self.fixed_vocabulary = tuple(fixed_vocabulary)
+        self.categories = tuple(categories)
+        words = self.vocabulary + self.fixed_vocabulary
+        if len(set(words)) < len(words):
+            raise ValueError("`vocabulary` and `fixed_vocabulary` must list each word once.")

@@ -1,0 +1,174 @@
+"""The layer that applies a cell to batches of trees."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.cells.cell import Cell, Shape, State
+from keras_treenlp.layers.forest import Forest, check, indices_of, read_forest
+from keras_treenlp.layers.schedule import make_schedule
+from keras_treenlp.layers.traversal import compose_levels
+
+# One level is too little work to share between cores, so training runs two loops side by side.
+_TRAINING_LANES = 2
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class TreeEncoder(keras.layers.Layer):
+    """Composes word vectors into a vector for every node, bottom up.
+
+    The input is a dict of ragged `[tree, (node)]` tensors, with the nodes in any order:
+
+    - `parents`: index within the tree, -1 for the root. Siblings are ordered by their index.
+    - `vectors`: `[tree, (node), width]`. They count as zero where `has_token` is false.
+    - `has_token`: whether the node carries a word.
+    - `positions`, optional: the order of the words, if it is not that of the nodes.
+    - `categories`, optional: integer ids, with 0 for none.
+
+    A binary cell takes trees of any arity: they are binarized on the way in, and the output,
+    `[tree, (node), units]`, is on the original nodes.
+
+    Args:
+        cell: The equation of one node.
+        num_categories: How many category ids there are. If set, each category adds a learnt
+            vector to the input of a leaf, and the cell is told the count.
+        dropout: The share of each child's output to drop before it is composed, in training.
+        roots_only: Return a dense `[tree, units]` tensor of the roots.
+    """
+
+    def __init__(
+        self,
+        cell: Cell,
+        num_categories: int = 0,
+        dropout: float = 0.0,
+        roots_only: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if not isinstance(cell, Cell):
+            raise TypeError(f"`cell` must be a `tn.cells.Cell`. Received: cell={cell!r}")
+        if cell.arity not in (2, None):
+            raise ValueError(f"A cell's `arity` must be 2 or None. Received: arity={cell.arity}")
+        if not 0 <= dropout < 1:
+            raise ValueError(f"`dropout` must be from 0 to below 1. Received: dropout={dropout}")
+        super().__init__(**{"dtype": cell.dtype_policy, **kwargs})
+        self.cell = cell
+        self.num_categories = num_categories
+        self.dropout = dropout
+        self.roots_only = roots_only
+        self.seed_generator = keras.random.SeedGenerator() if dropout else None
+        self.supports_jit = False  # XLA would compile again for every shape of batch
+
+    def build(self, input_shape: Mapping[str, Shape]) -> None:
+        if not isinstance(input_shape, Mapping) or "vectors" not in input_shape:
+            raise ValueError(
+                "The input must be a dict of `parents`, `vectors` and `has_token`. "
+                f"Received: {input_shape}"
+            )
+        width = input_shape["vectors"][-1]
+        if not self.cell.built:
+            self.cell.num_categories = self.num_categories
+            self.cell.build((None, width))
+        self.category_vectors = None
+        if self.num_categories:
+            self.category_vectors = self.add_weight(
+                name="category_vectors",
+                shape=(self.num_categories, width),
+                initializer=keras.initializers.RandomUniform(-0.05, 0.05),
+            )
+        # A trial on one tiny tree gives the output's width, and builds any layers in the cell.
+        with tf.init_scope():
+            zeros = tf.zeros([3], tf.int32)
+            forest = Forest(tf.constant([-1, 0, 0]), tf.constant([False, True, True]), zeros)
+            categories = zeros if self.num_categories or "categories" in input_shape else None
+            words = tf.zeros([1, width], self.variable_dtype)
+            self.units = self.encode(forest, words, zeros, categories, False).shape[-1]
+
+    def call(self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False) -> Any:
+        forest = read_forest(inputs, "vectors", "has_token")
+        vectors = tf.cast(inputs["vectors"].flat_values, self.compute_dtype)
+        words = tf.gather(vectors, indices_of(forest.has_token))
+        rows = tf.cumsum(tf.cast(forest.has_token, tf.int32), exclusive=True)
+        categories = inputs["categories"].flat_values if "categories" in inputs else None
+        if categories is not None and not categories.dtype.is_integer:
+            raise ValueError(
+                "`categories` must be integer ids; `tn.layers.TreeEmbedding` makes them from "
+                f"strings. Received: dtype={categories.dtype.name}"
+            )
+        outputs = self.encode(forest, words, rows, categories, bool(training))
+        if self.roots_only:
+            return tf.gather(outputs, indices_of(forest.parents < 0))
+        return inputs["parents"].with_flat_values(outputs)
+
+    def encode(
+        self,
+        forest: Forest,
+        words: tf.Tensor,
+        rows: tf.Tensor,
+        categories: tf.Tensor | None,
+        training: bool,
+    ) -> tf.Tensor:
+        """Gives (nodes, units). Nodes with the same one of `rows` of `words` share their leaf."""
+        vectors = tf.pad(words, [[1, 0], [0, 0]])
+        keys = rows = tf.where(forest.has_token, rows + 1, 0)
+        count = 0
+        if categories is not None:
+            categories = tf.cast(categories, tf.int32)
+            count = self.num_categories
+        if count:
+            valid = tf.reduce_all((categories >= 0) & (categories < count))
+            with tf.control_dependencies([check(valid, f"A category id is not below {count}.")]):
+                keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)
+        schedule = make_schedule(forest, keys, self.cell.arity, _TRAINING_LANES if training else 1)
+        leaves = self._leaves(vectors, schedule.leaf_keys, count)
+
+        def draw_mask(children: tf.Tensor) -> tf.Tensor:
+            shape = (children, self.units)
+            return keras.random.uniform(shape, seed=self.seed_generator) >= self.dropout
+
+        inner = compose_levels(
+            self.cell,
+            schedule.lanes,
+            leaves,
+            lambda nodes: tf.gather(vectors, tf.gather(rows, nodes)),
+            categories,
+            training,
+            draw_mask if training and self.dropout else None,
+            1 - self.dropout,
+        )
+        return tf.gather(tf.concat([leaves[0], *inner], axis=0), schedule.rows)
+
+    def _leaves(self, vectors: tf.Tensor, keys: tf.Tensor, num_categories: int) -> State:
+        if num_categories:
+            table = tf.convert_to_tensor(self.category_vectors)
+            inputs = tf.gather(vectors, keys // num_categories)
+            inputs += tf.gather(table, keys % num_categories)
+        else:
+            inputs = tf.gather(vectors, keys)
+        state = self.cell.leaf(inputs)
+        if not isinstance(state, tuple | list) or state[0].shape.rank != 2:
+            raise ValueError(
+                f"`{type(self.cell).__name__}.leaf` must return a tuple of tensors whose first is "
+                f"(nodes, units), such as `(h,)`. Received: {state}"
+            )
+        return tuple(state)
+
+    def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
+        batch = inputs["parents"].shape[0]
+        if self.roots_only:
+            return keras.KerasTensor((batch, self.units), self.compute_dtype)
+        return keras.KerasTensor((batch, None, self.units), self.compute_dtype, ragged=True)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "cell": keras.saving.serialize_keras_object(self.cell),
+            "num_categories": self.num_categories,
+            "dropout": self.dropout,
+            "roots_only": self.roots_only,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "TreeEncoder":
+        return cls(**{**config, "cell": keras.saving.deserialize_keras_object(config["cell"])})

@@ -1,0 +1,113 @@
+"""A batch of trees as one flat forest, and walks over it that take log(depth) steps."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+
+class Forest(NamedTuple):
+    """Trees laid end to end. Every array has one entry per node, and indices count in the batch."""
+
+    parents: tf.Tensor
+    """-1 at a root. Siblings are ordered by their index."""
+    has_token: tf.Tensor
+    positions: tf.Tensor
+    """Orders the words within a tree. Read only where `has_token` is set."""
+
+
+def read_forest(inputs: Mapping[str, tf.RaggedTensor], *required: str) -> Forest:
+    """Checks and merges a dict of `parents`, `has_token` or `tokens`, and maybe `positions`."""
+    required = ("parents", *required)
+    wrong = [key for key in required if not isinstance(inputs.get(key), tf.RaggedTensor)]
+    if wrong:
+        raise ValueError(f"The input needs ragged tensors {required}. Missing or dense: {wrong}")
+    splits = tf.cast(inputs["parents"].row_splits, tf.int64)
+    aligned = [
+        tf.reduce_all(tf.equal(tf.cast(inputs[key].row_splits, tf.int64), splits))
+        for key in (*required[1:], "positions", "categories")
+        if key in inputs
+    ]
+    with tf.control_dependencies([check(tf.reduce_all(aligned), "Inputs differ in their nodes.")]):
+        parents = _merge_parents(inputs["parents"])
+    positions = tf.range(tf.size(parents))
+    if "positions" in inputs:
+        positions = tf.cast(inputs["positions"].flat_values, tf.int32)
+    if "has_token" in required:
+        return Forest(parents, tf.cast(inputs["has_token"].flat_values, tf.bool), positions)
+    return Forest(parents, tf.not_equal(inputs["tokens"].flat_values, ""), positions)
+
+
+def _merge_parents(parents: tf.RaggedTensor) -> tf.Tensor:
+    """Turns parents that count within each tree into parents that count in the batch."""
+    local = tf.cast(parents.flat_values, tf.int32)
+    splits = tf.cast(parents.row_splits, tf.int32)
+    sizes = splits[1:] - splits[:-1]
+    tree = rows_of_values(splits)
+    is_root = tf.equal(local, -1)
+    in_range = (local >= -1) & (local < tf.gather(sizes, tree))
+    roots = tf.math.unsorted_segment_sum(tf.cast(is_root, tf.int32), tree, tf.size(sizes))
+    checks = [
+        check(tf.reduce_all(in_range), "A parent is out of range: count within the tree, from 0."),
+        check(tf.reduce_all(tf.equal(roots, 1)), "Each tree needs exactly one parent of -1."),
+    ]
+    with tf.control_dependencies(checks):
+        return tf.where(is_root, -1, local + tf.gather(splits, tree))
+
+
+def rows_of_values(row_splits: tf.Tensor) -> tf.Tensor:
+    """The row of each value of a ragged tensor, in fewer ops than `value_rowids` takes."""
+    starts = tf.cast(row_splits, tf.int32)
+    marks = tf.math.unsorted_segment_sum(tf.ones_like(starts), starts, starts[-1] + 1)
+    return tf.cumsum(marks)[:-1] - 1
+
+
+def check(condition: tf.Tensor, message: str) -> tf.Operation | None:
+    # tf.debugging.Assert would wrap this in a conditional, which costs more than the check.
+    return tf.raw_ops.Assert(condition=condition, data=[message])
+
+
+def count_children(parents: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.ones_like(parents), parents, tf.size(parents))
+
+
+def indices_of(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+
+
+def inverse(order: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """For each of `size` indices, its place in `order`; 0 if it has none."""
+    return tf.math.unsorted_segment_sum(tf.range(tf.size(order)), order, size)
+
+
+def follow(links: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Follows each node's link until one is -1. Gives the node reached and the steps taken.
+
+    Each round doubles the stride, so a chain 10,000 deep takes 14 rounds.
+    """
+    is_end = links < 0
+
+    def unfinished(rounds: tf.Tensor, target: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+        return (rounds < 32) & ~tf.reduce_all(tf.gather(is_end, target))
+
+    def double(rounds: tf.Tensor, target: tf.Tensor, steps: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return rounds + 1, tf.gather(target, target), steps + tf.gather(steps, target)
+
+    start = tf.where(is_end, tf.range(tf.size(links)), links), tf.cast(~is_end, tf.int32)
+    rounds, target, steps = tf.while_loop(unfinished, double, (0, *start), parallel_iterations=1)
+    with tf.control_dependencies([check(rounds < 32, "The parents of a tree form a cycle.")]):
+        return tf.identity(target), tf.identity(steps)
+
+
+def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """The smallest of `values` at or beneath each node."""
+
+    def unfinished(rounds: tf.Tensor, ancestors: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+        return (rounds < 32) & tf.reduce_any(ancestors >= 0)
+
+    def double(rounds: tf.Tensor, ancestors: tf.Tensor, least: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        below = tf.math.unsorted_segment_min(least, ancestors, tf.size(parents))
+        higher = tf.gather(tf.concat([[-1], ancestors], axis=0), ancestors + 1)
+        return rounds + 1, tf.ensure_shape(higher, parents.shape), tf.minimum(least, below)
+
+    return tf.while_loop(unfinished, double, (0, parents, values), parallel_iterations=1)[2]

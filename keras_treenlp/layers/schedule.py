@@ -1,0 +1,120 @@
+"""Orders the inner nodes of a forest into levels that can each be computed at once.
+
+A level holds inner nodes of one depth, and the deepest comes first. All inner children of a level
+then lie in the level before it, so a loop over levels needs no table of earlier states. Each child
+fills one *slot*; slots are grouped by parent, in the order of the inner nodes. The trees are dealt
+into *lanes*, whose loops can run side by side.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_treenlp.layers.binarize import binarize
+from keras_treenlp.layers.forest import Forest, count_children, follow, indices_of, inverse
+
+
+class Lane(NamedTuple):
+    """Some whole trees, by levels. Nodes are named by their index in the original forest."""
+
+    inner: tf.Tensor
+    """(inner,) the node that each inner node takes its word and category from."""
+    destinations: tf.Tensor
+    """(inner,) the slot that each inner node fills, counted within the next level."""
+    slots: tf.Tensor
+    """(slots,) the node that the child in each slot takes its category from."""
+    slot_leaves: tf.Tensor
+    """(slots,) index into the distinct leaves, or -1 for an inner child."""
+    slot_parents: tf.Tensor
+    """(slots,) the parent's row within its level."""
+    level_nodes: tf.Tensor
+    """(levels,) inner nodes per level. There is always a level, if only an empty one."""
+    level_slots: tf.Tensor
+    """(levels,) slots per level."""
+
+
+class Schedule(NamedTuple):
+    leaf_keys: tf.Tensor
+    """The key of each distinct leaf."""
+    lanes: list[Lane]
+    rows: tf.Tensor
+    """Each original node's state, in the distinct leaves followed by each lane's inner nodes."""
+
+
+def make_schedule(forest: Forest, keys: tf.Tensor, arity: int | None, lanes: int) -> Schedule:
+    """Leaves that have the same one of `keys`, (nodes,), are computed once."""
+    binary = binarize(forest) if arity == 2 else None
+    parents = forest.parents if binary is None else binary.parents
+    size = tf.size(parents)
+
+    def origins(nodes: tf.Tensor) -> tf.Tensor:
+        return nodes if binary is None else tf.gather(binary.origins, nodes)
+
+    counts = count_children(parents)
+    is_leaf = tf.equal(counts, 0)
+    leaves, inner = indices_of(is_leaf), indices_of(~is_leaf)
+    leaf_keys, leaf_rows = tf.unique(tf.gather(keys, origins(leaves)))
+
+    levels, lane_levels = _levels(parents, inner, lanes)
+    levels, order = _sort(levels)
+    inner = tf.gather(inner, order)
+    all_levels = tf.reduce_sum(lane_levels)
+    level_nodes = tf.math.unsorted_segment_sum(tf.ones_like(levels), levels, all_levels)
+    level_slots = tf.math.unsorted_segment_sum(tf.gather(counts, inner), levels, all_levels)
+    ranks = inverse(inner, size)
+    own_leaf = tf.math.unsorted_segment_sum(leaf_rows + 1, leaves, size) - 1
+
+    children = indices_of(parents >= 0)
+    owners = tf.gather(ranks, tf.gather(parents, children))
+    if binary is None:
+        order = _sort(owners)[1]
+    else:
+        order = tf.math.invert_permutation(2 * owners + tf.gather(binary.is_right, children))
+    slots, owners = tf.gather(children, order), tf.gather(owners, order)
+
+    first_node = tf.gather(tf.cumsum(level_nodes, exclusive=True), levels)
+    next_first_slot = tf.gather(tf.cumsum(level_slots), levels)
+    whole = Lane(
+        inner=origins(inner),
+        destinations=tf.gather(inverse(slots, size), inner) - next_first_slot,
+        slots=origins(slots),
+        slot_leaves=tf.gather(own_leaf, slots),
+        slot_parents=owners - tf.gather(first_node, owners),
+        level_nodes=level_nodes,
+        level_slots=level_slots,
+    )
+    rows = tf.where(is_leaf, own_leaf, tf.size(leaf_keys) + ranks)
+    if binary is not None:
+        rows = tf.gather(rows, binary.stand_ins)
+    return Schedule(leaf_keys, _cut(whole, lane_levels, lanes), rows)
+
+
+def _levels(parents: tf.Tensor, inner: tf.Tensor, lanes: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Gives each inner node's level, counted through all lanes, and the levels per lane."""
+    roots, depths = follow(parents)
+    roots, depths = tf.gather(roots, inner), tf.gather(depths, inner)
+    # Trees are dealt in runs of about equal work.
+    work = tf.math.unsorted_segment_sum(tf.ones_like(roots), roots, tf.size(parents))
+    middles = tf.gather(tf.cumsum(work) - (work + 1) // 2, roots)
+    lane = middles * lanes // tf.maximum(tf.size(inner), 1)
+    lane_levels = tf.maximum(tf.math.unsorted_segment_max(depths, lane, lanes), 0) + 1
+    return tf.gather(tf.cumsum(lane_levels), lane) - 1 - depths, lane_levels
+
+
+def _sort(keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """A stable ascending sort: the sorted keys, and where each came from."""
+    negated, order = tf.math.top_k(-keys, tf.size(keys))
+    return -negated, order
+
+
+def _cut(whole: Lane, lane_levels: tf.Tensor, lanes: int) -> list[Lane]:
+    if lanes == 1:
+        return [whole]
+
+    def totals(per_level: tf.Tensor) -> tf.Tensor:
+        return tf.stack([tf.reduce_sum(p) for p in tf.split(per_level, lane_levels, num=lanes)])
+
+    nodes, slots = totals(whole.level_nodes), totals(whole.level_slots)
+    sizes = Lane(nodes, nodes, slots, slots, slots, lane_levels, lane_levels)
+    parts = [tf.split(array, size, num=lanes) for array, size in zip(whole, sizes, strict=True)]
+    return [Lane(*arrays) for arrays in zip(*parts, strict=True)]

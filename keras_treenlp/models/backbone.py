@@ -1,0 +1,117 @@
+"""Makes a model's embedding and encoder from its recipe and training data."""
+
+import difflib
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.cells.cell import CELLS, Cell
+from keras_treenlp.data.vectors import WordVectors
+from keras_treenlp.data.vocabulary import count_words, load_vectors, make_embedding
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.forest import read_forest
+from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.trees import Tree
+
+Vectors = PathLike | WordVectors | None
+
+
+def start_recipe(
+    cell: Cell | str | None, recipe: RecipeLike, settings: Mapping[str, Any]
+) -> Recipe:
+    """Resolves the settings, and seeds Keras if they hold a seed."""
+    settings = dict(settings)
+    if isinstance(cell, Cell):
+        if cell.units and settings.get("units") not in (None, cell.units):
+            raise InputError(f"The cell has {cell.units} units already, so leave `units` out.")
+        names = [name for name, kind in CELLS.items() if kind is type(cell)]
+        settings |= {"model": names[0] if names else type(cell).__name__, "units": cell.units}
+    elif cell is not None:
+        settings["model"] = cell
+    resolved = Recipe.resolve(recipe, **settings)
+    if resolved.seed is not None:
+        keras.utils.set_random_seed(resolved.seed)
+    return resolved
+
+
+def embedding_for(
+    tokens: Iterable[str], recipe: Recipe, vectors: Vectors, categories: Sequence[str] = ()
+) -> tuple[TreeEmbedding, Recipe]:
+    """Also gives the recipe back, since pretrained vectors settle `embedding_dim`."""
+    counts = count_words(tokens, recipe.lowercase)
+    if vectors is not None:
+        if not isinstance(vectors, WordVectors):
+            vectors = load_vectors(vectors, counts, recipe.lowercase, recipe.max_extra_words)
+        if "embedding_dim" not in recipe.given():
+            recipe = recipe.replace(embedding_dim=vectors.matrix.shape[1])
+    embedding = make_embedding(
+        counts,
+        recipe.embedding_dim,
+        vectors,
+        recipe.tune_vectors,
+        categories=categories,
+        lowercase=recipe.lowercase,
+        init_scale=recipe.word_init_scale,
+        dropout=recipe.embedding_dropout,
+        word_dropout=recipe.word_dropout,
+        regularizer=keras.regularizers.L2(recipe.word_l2) if recipe.word_l2 else None,
+        name="embedding",
+    )
+    return embedding, recipe
+
+
+def make_cell(recipe: Recipe) -> Cell:
+    if recipe.model not in CELLS:
+        (nearest,) = difflib.get_close_matches(recipe.model, CELLS, n=1, cutoff=0)
+        raise InputError(
+            f"Unknown model {recipe.model!r}. Did you mean {nearest!r}? "
+            f"The cells are {', '.join(sorted(CELLS))}."
+        )
+    kind, options = CELLS[recipe.model], recipe.cell_options()
+    constructors = [parent.__init__ for parent in kind.__mro__ if issubclass(parent, Cell)]
+    accepted = {name for init in constructors for name in inspect.signature(init).parameters}
+    if refused := sorted(options.keys() - accepted):
+        raise InputError(f"The cell {recipe.model} has no setting `{refused[0]}`. Leave it out.")
+    try:
+        return kind(units=recipe.units, **options)
+    except ValueError as error:
+        raise InputError(f"Cannot make the cell {recipe.model}: {error}") from error
+
+
+def make_backbone(
+    trees: Sequence[Tree], cell: Cell | str | None, recipe: Recipe, vectors: Vectors
+) -> tuple[TreeEmbedding, TreeEncoder, Recipe]:
+    """A `cell` object is used as it is; otherwise the recipe names one."""
+    cell = cell if isinstance(cell, Cell) else make_cell(recipe)
+    nodes = [node for tree in trees for node in tree.nodes()]
+    categories = {node.category for node in nodes if node.category and recipe.use_categories}
+    tokens = (node.token for node in nodes if node.token)
+    embedding, recipe = embedding_for(tokens, recipe, vectors, sorted(categories))
+    encoder = TreeEncoder(
+        cell, embedding.num_categories, recipe.composition_dropout, name="encoder"
+    )
+    return embedding, encoder, recipe
+
+
+def build_backbone(embedding: TreeEmbedding, encoder: TreeEncoder) -> int:
+    """Makes the encoder's weights, and gives the width of its output."""
+    if not encoder.built:
+        encoder.build({"vectors": (None, None, embedding.embedding_dim)})
+    return encoder.units
+
+
+def encode_nodes(
+    embedding: TreeEmbedding,
+    encoder: TreeEncoder,
+    inputs: Mapping[str, tf.RaggedTensor],
+    training: bool,
+) -> tf.Tensor:
+    """The flat values of `encoder(embedding(inputs))`, with each distinct leaf computed once."""
+    forest = read_forest(inputs, "tokens")
+    words, rows = embedding.distinct_words(inputs["tokens"].flat_values, training)
+    return encoder.encode(forest, words, rows, embedding.look_up_categories(inputs), training)

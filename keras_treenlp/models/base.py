@@ -1,0 +1,321 @@
+"""The training loop that all tasks share."""
+
+import abc
+import random
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.training.assembly import make_callbacks, make_optimizer
+from keras_treenlp.training.averaging import UseAverage, WeightAverage
+from keras_treenlp.training.callbacks import StopOnDivergence
+from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
+from keras_treenlp.training.recipe import Recipe, RecipeLike
+
+FORMAT_VERSION = 1
+_PREDICTION_BATCH = 256
+Data = Iterable[Any] | tf.data.Dataset
+
+
+class TaskModel(keras.Model, abc.ABC):
+    """A Keras model that carries its recipe, and takes examples as well as `tf.data` batches.
+
+    Attributes:
+        recipe: All settings, resolved.
+        diverged: Whether the last `fit` stopped on a loss that was not a number.
+        average: The running average of the weights, once `fit` has begun one.
+    """
+
+    def __init__(self, recipe: RecipeLike, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.recipe = Recipe.resolve(recipe)
+        self.diverged = False
+        self.average: WeightAverage | None = None
+
+    @abc.abstractmethod
+    def batch_examples(
+        self, examples: list[Any], batch_size: int, seed: int | None, sample_weight: Any
+    ) -> tf.data.Dataset:
+        """Batches of `(inputs, labels)`, with weights if given. Shuffled if there is a seed."""
+
+    @abc.abstractmethod
+    def encode_targets(
+        self, inputs: Any, labels: Any, sample_weight: Any, class_weight: Any
+    ) -> tuple[Any, Any, Any]:
+        """Turns a batch into what `train_step` takes: inputs, numeric targets and weights."""
+
+    @abc.abstractmethod
+    def adapt_loss(self, loss: Any) -> Any:
+        """The loss to compile with, from the user's or None."""
+
+    @abc.abstractmethod
+    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[Any]:
+        """The metrics to compile with: the user's, after the task's own unless `weighted`."""
+
+    def usable_examples(self, examples: list[Any]) -> list[int]:
+        """Checks labelled examples, and gives the indices of those to train or score on."""
+        return list(range(len(examples)))
+
+    def compile(
+        self,
+        optimizer: Any = None,
+        loss: Any = None,
+        *,
+        metrics: Sequence[Any] | None = None,
+        weighted_metrics: Sequence[Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """As in Keras, with defaults from the recipe. `metrics` come on top of the task's own."""
+        if optimizer is None:
+            optimizer = make_optimizer(self.recipe, self.trainable_weights)
+        super().compile(
+            optimizer=optimizer,
+            loss=self.adapt_loss(loss),
+            metrics=self.adapt_metrics(metrics or [], weighted=False),
+            weighted_metrics=self.adapt_metrics(weighted_metrics or [], weighted=True) or None,
+            **kwargs,
+        )
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
+
+    def fit(
+        self,
+        x: Data,
+        y: None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        verbose: Any = "auto",
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        validation_split: float = 0.0,
+        validation_data: Data | None = None,
+        shuffle: bool = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        validation_batch_size: int | None = None,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """As in Keras, on labelled examples or on batches from `to_dataset`.
+
+        The recipe supplies `batch_size`, `epochs` and `class_weight` where they are not given,
+        and its schedule, early stopping and weight averaging run before `callbacks`.
+        """
+        _refuse_labels(y)
+        self._assert_compile_called("fit")
+        if validation_split and validation_data is None:
+            if isinstance(x, tf.data.Dataset) or not 0 < validation_split < 1:
+                raise InputError("`validation_split` needs a list, and a share between 0 and 1.")
+            examples = list(x)
+            cut = int(len(examples) * (1 - validation_split))
+            x, validation_data = examples[:cut], examples[cut:]
+            sample_weight = None if sample_weight is None else sample_weight[:cut]
+        if class_weight is None and self.recipe.class_weight != "none":
+            class_weight = self.recipe.class_weight
+        seed = None
+        if shuffle:
+            source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
+            seed = source.getrandbits(30) + initial_epoch
+        batch_size = self.recipe.batch_size if batch_size is None else batch_size
+        train = self.labelled_batches(x, batch_size, seed, sample_weight, class_weight)
+        if validation_data is not None:
+            validation_data = self.labelled_batches(validation_data, validation_batch_size)
+
+        guard = StopOnDivergence()
+        own = [guard, *self._averaging()]
+        own += make_callbacks(self.recipe, self.optimizer, validation_data is not None)
+        history = super().fit(
+            train,
+            epochs=self.recipe.epochs if epochs is None else epochs,
+            verbose=verbose,
+            callbacks=own + _as_list(callbacks),
+            validation_data=validation_data,
+            shuffle=False,
+            initial_epoch=initial_epoch,
+            **kwargs,
+        )
+        self.diverged = guard.diverged
+        return history
+
+    def _averaging(self) -> list[keras.callbacks.Callback]:
+        if not self.recipe.average_steps:
+            return []
+        weights = self.trainable_weights
+        if self.average is None or [id(w.value) for w in weights] != [
+            *map(id, self.average.weights)
+        ]:
+            self.average = WeightAverage(weights, self.recipe.average_steps)
+            self.train_function = None
+        return [UseAverage(self.average)]
+
+    def evaluate(
+        self,
+        x: Data,
+        y: None = None,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        sample_weight: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        """As in Keras, on labelled examples or on batches from `to_dataset`."""
+        _refuse_labels(y)
+        if not kwargs.get("_use_cached_eval_dataset"):  # else `fit` has prepared it
+            x = self.labelled_batches(x, batch_size, sample_weight=sample_weight)
+        return super().evaluate(x, verbose=verbose, **kwargs)
+
+    def predict(
+        self, x: Data, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
+    ) -> Any:
+        """As in Keras, on examples or on batches from `to_dataset`. Labels are not read."""
+        if not isinstance(x, tf.data.Dataset):
+            examples = _as_examples(x)
+            x = self.batch_examples(examples, batch_size or _PREDICTION_BATCH, None, None)
+        return super().predict(x, verbose=verbose, **kwargs)
+
+    def labelled_batches(
+        self,
+        data: Data,
+        batch_size: int | None = None,
+        seed: int | None = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+    ) -> tf.data.Dataset:
+        """Gives batches as `train_step` and `test_step` take them."""
+        if not isinstance(data, tf.data.Dataset):
+            examples = _as_examples(data)
+            if sample_weight is not None and _length(sample_weight) != len(examples):
+                raise InputError(f"`sample_weight` needs {len(examples)} entries, one per example.")
+            kept = self.usable_examples(examples)
+            if len(kept) < len(examples) and sample_weight is not None:
+                sample_weight = [sample_weight[index] for index in kept]
+            examples = [examples[index] for index in kept]
+            size = _PREDICTION_BATCH if batch_size is None else batch_size
+            data = self.batch_examples(examples, size, seed, sample_weight)
+        elif sample_weight is not None:
+            raise InputError("With a dataset, pass `sample_weight` to `tn.to_dataset` instead.")
+
+        @tf.autograph.experimental.do_not_convert
+        def encode(inputs: Any, labels: Any = None, weights: Any = None) -> tuple[Any, ...]:
+            if labels is None:
+                raise InputError("The dataset must give `(inputs, labels)`, as `to_dataset` does.")
+            batch = self.encode_targets(inputs, labels, weights, class_weight)
+            return keras.utils.pack_x_y_sample_weight(*batch)
+
+        return data.map(encode).prefetch(2)
+
+    def batch_loss(self, data: Any, training: bool) -> tuple[tf.Tensor, Any]:
+        """Gives the loss of one of `labelled_batches`, penalties included, and the predictions."""
+        inputs, targets, weights = keras.utils.unpack_x_y_sample_weight(data)
+        predictions = self(inputs, training=training)
+        return self.compute_loss(inputs, targets, predictions, weights, training), predictions
+
+    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        weights = self.trainable_weights
+        with tf.GradientTape() as tape:
+            loss, predictions = self.batch_loss(data, training=True)
+            scaled = self.optimizer.scale_loss(loss)
+        gradients = tape.gradient(scaled, [weight.value for weight in weights])
+        if not isinstance(self.optimizer, RowOptimizer):
+            gradients = [merge_repeated_rows(gradient) for gradient in gradients]
+        if self.average is not None:
+            self.average.before_step(gradients)
+        self.optimizer.apply(gradients, weights)
+        return self._logs(data, loss, predictions)
+
+    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+        return self._logs(data, *self.batch_loss(data, training=False))
+
+    def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> dict[str, tf.Tensor]:
+        inputs, targets, weights = keras.utils.unpack_x_y_sample_weight(data)
+        first = tf.nest.flatten(targets)[0]
+        size = first.nrows() if isinstance(first, tf.RaggedTensor) else tf.shape(first)[0]
+        self._loss_tracker.update_state(loss, sample_weight=size)
+        return self.compute_metrics(inputs, targets, predictions, weights)
+
+    def _make_function(self, step_function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Reads the batch inside the graph. Keras would trace twice, and unpack it in Python."""
+        stock = super()._make_function(step_function)
+        if self.run_eagerly or self.steps_per_execution > 1:
+            return stock
+        traced = tf.function(lambda iterator: step_function(next(iterator)), autograph=False)
+        return lambda source: (traced if isinstance(source, tf.data.Iterator) else stock)(source)
+
+    def make_predict_function(self, force: bool = False) -> None:
+        """Traces once for all batch shapes, where Keras would first try the exact one."""
+        if self.run_eagerly or self.distribute_strategy.num_replicas_in_sync > 1:
+            super().make_predict_function(force)
+        elif self.predict_function is None or force:
+            step = _for_any_batch(self.predict_step)
+            self.predict_function = lambda batches: keras.tree.map_structure(
+                lambda *parts: tf.concat(parts, axis=0), *map(step, batches)
+            )
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """As in Keras. A `.keras` file appears whole or not at all."""
+        if Path(filepath).suffix != ".keras" or not overwrite or kwargs.get("zipped") is False:
+            super().save(filepath, overwrite=overwrite, **kwargs)
+            return
+        with replacing(filepath) as scratch:
+            super().save(scratch, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "dtype": keras.dtype_policies.serialize(self.dtype_policy),
+            "format_version": FORMAT_VERSION,
+            "recipe": self.recipe.to_dict(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "TaskModel":
+        arguments = dict(config)
+        if arguments.pop("format_version") > FORMAT_VERSION:
+            raise InputError("This model comes from a later release. Upgrade keras-treenlp.")
+        return cls(**keras.saving.deserialize_keras_object(arguments, custom_objects))
+
+
+def _for_any_batch(step: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    function = tf.function(step, autograph=False)
+    traces: dict[str, Callable[[Any], Any]] = {}
+
+    def spec_of(value: Any) -> tf.TypeSpec:
+        if isinstance(value, tf.RaggedTensor):
+            rank, splits = value.ragged_rank, value.row_splits.dtype
+            shape = [None] * (rank + 1) + value.shape[rank + 1 :]
+            return tf.RaggedTensorSpec(shape, value.dtype, rank, splits)
+        return tf.TensorSpec([None, *value.shape[1:]], value.dtype)
+
+    def run(batch: Any) -> Any:
+        specs = tf.nest.map_structure(spec_of, batch)
+        if (key := repr(specs)) not in traces:
+            traces[key] = function.get_concrete_function(specs)
+        return traces[key](batch)
+
+    return run
+
+
+def _refuse_labels(y: Any) -> None:
+    if y is not None:
+        raise InputError("The examples carry their own labels, so leave `y` out.")
+
+
+def _as_examples(data: Any) -> list[Any]:
+    if isinstance(data, str) or not isinstance(data, Iterable):
+        raise InputError(f"Pass a list of examples or a dataset. Received: {type(data).__name__}")
+    if not (examples := list(data)):
+        raise InputError("The list of examples is empty.")
+    return examples
+
+
+def _as_list(callbacks: Any) -> list[keras.callbacks.Callback]:
+    return [] if callbacks is None else list(keras.tree.flatten(callbacks))
+
+
+def _length(values: Any) -> int:
+    return int(values.nrows()) if isinstance(values, tf.RaggedTensor) else len(values)

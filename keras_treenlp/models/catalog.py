@@ -1,0 +1,13 @@
+"""Makes whichever classifier a recipe names."""
+
+from collections.abc import Sequence
+
+from keras_treenlp.models.backbone import Vectors
+from keras_treenlp.models.classifier import TreeClassifier
+from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.trees import Tree
+
+
+def make_classifier(trees: Sequence[Tree], recipe: Recipe, vectors: Vectors = None) -> NodeModel:
+    return TreeClassifier.from_trees(trees, recipe=recipe, vectors=vectors)

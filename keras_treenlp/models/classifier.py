@@ -1,0 +1,78 @@
+"""A tree network with a label on every node."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.cells import Cell
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.models.backbone import (
+    Vectors,
+    build_backbone,
+    encode_nodes,
+    make_backbone,
+    start_recipe,
+)
+from keras_treenlp.models.node_model import Inputs, NodeModel, count_labels, require_trees
+from keras_treenlp.training.recipe import RecipeLike
+from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.trees import Tree
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class TreeClassifier(NodeModel):
+    """Embeds words, composes them along the tree, and classifies every node.
+
+    Make one with `from_trees`. The vocabulary, the classes and the recipe are saved with it.
+    """
+
+    def __init__(
+        self,
+        embedding: TreeEmbedding,
+        encoder: TreeEncoder,
+        label_counts: Mapping[str, int],
+        recipe: RecipeLike = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(label_counts, recipe, **kwargs)
+        self.embedding = embedding
+        self.encoder = encoder
+        self.output_layer.build((None, build_backbone(embedding, encoder)))
+        self.built = True
+        penalize_matrices(self.weights, self.recipe)
+
+    @classmethod
+    def from_trees(
+        cls,
+        trees: Iterable[Tree],
+        cell: Cell | str | None = None,
+        *,
+        vectors: Vectors = None,
+        recipe: RecipeLike = None,
+        **settings: Any,
+    ) -> "TreeClassifier":
+        """Makes an untrained model for the words, categories and labels of `trees`.
+
+        Args:
+            trees: The training trees.
+            cell: A cell or its name. The default is the recipe's `model`.
+            vectors: A file of pretrained word vectors, in GloVe's or word2vec's text format.
+            recipe: A `Recipe`, a dict or a TOML file. It beats the cell's default recipe.
+            **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
+        """
+        trees = require_trees(trees)
+        recipe = start_recipe(cell, recipe, settings)
+        embedding, encoder, recipe = make_backbone(trees, cell, recipe, vectors)
+        return cls(embedding, encoder, count_labels(trees), recipe)
+
+    def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
+        return encode_nodes(self.embedding, self.encoder, inputs, training)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "embedding": keras.saving.serialize_keras_object(self.embedding),
+            "encoder": keras.saving.serialize_keras_object(self.encoder),
+        }

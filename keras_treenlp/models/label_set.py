@@ -1,0 +1,87 @@
+"""The classes of a model, and how labels in data map to them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers.forest import check
+from keras_treenlp.layers.lookup import make_table
+from keras_treenlp.trees.labels import class_sides, sort_classes
+from keras_treenlp.trees.text import shorten
+
+NO_LABEL, MIDDLE, _UNKNOWN = -1, -2, -3
+
+
+class LabelSet:
+    """The labels seen in training.
+
+    Args:
+        counts: How often each was seen.
+        binary: The classes are the two sides of numeric labels, whose middle is `MIDDLE`.
+
+    Attributes:
+        classes: The name of each column of predictions.
+        ids: Each label's column.
+        class_counts: How often each class was seen.
+    """
+
+    def __init__(self, counts: Mapping[str, int], binary: bool = False) -> None:
+        labels = sort_classes(counts)
+        if len(labels) < 2:
+            found = f"only the label {shorten(labels[0])}" if labels else "no labels"
+            raise InputError(f"The training data has {found}, and a classifier needs two or more.")
+        self.counts = {label: counts[label] for label in labels}
+        self.classes = ["negative", "positive"] if binary else labels
+        columns = class_sides(labels) if binary else range(len(labels))
+        self.ids = {
+            label: MIDDLE if column is None else column
+            for label, column in zip(labels, columns, strict=True)
+        }
+        totals: Counter[int] = Counter()
+        for label, column in self.ids.items():
+            totals[column] += counts[label]
+        self.class_counts = np.array([totals[column] for column in range(len(self.classes))])
+        self._table = make_table(["", *labels], [NO_LABEL, *self.ids.values()], _UNKNOWN)
+
+    def check_known(self, labels: Iterable[str | None]) -> None:
+        if unknown := {label for label in labels if label} - self.ids.keys():
+            raise InputError(
+                f"The label {shorten(min(unknown))} did not occur in training, which had "
+                f"{shorten(', '.join(self.ids))}. Correct it, or write _ to leave the node out."
+            )
+
+    def encode(self, labels: tf.Tensor) -> tf.Tensor:
+        """Columns for a vector of labels. Integers are taken to be columns already."""
+        if labels.dtype.is_integer:
+            return tf.cast(labels, tf.int32)
+        ids = self._table.lookup(labels)
+        message = f"A label did not occur in training, which had {shorten(', '.join(self.ids))}."
+        with tf.control_dependencies([check(tf.reduce_all(ids > _UNKNOWN), message)]):
+            return tf.identity(ids)
+
+    def weights(self, class_weight: Any) -> np.ndarray:
+        """A weight per class, from "balanced" or a dict by class name or column."""
+        if class_weight == "balanced":
+            return self.class_counts.sum() / (len(self.classes) * self.class_counts)
+        columns: dict[Any, int] = {name: column for column, name in enumerate(self.classes)}
+        columns |= {column: column for column in range(len(self.classes))}
+        if not isinstance(class_weight, Mapping) or class_weight.keys() - columns.keys():
+            raise InputError(
+                f'`class_weight` must be "balanced", or a dict whose keys are among {self.classes} '
+                f"or their indices. Received: class_weight={class_weight!r}"
+            )
+        weights = np.ones(len(self.classes))
+        for key, weight in class_weight.items():
+            weights[columns[key]] = weight
+        return weights
+
+    def output_layer(self, from_frequencies: bool) -> keras.layers.Dense:
+        """A layer that gives logits, with a bias that can start at the label frequencies."""
+        bias = np.log(self.class_counts / self.class_counts.sum()) * from_frequencies
+        start = keras.initializers.Constant((bias - bias.mean()).tolist())
+        return keras.layers.Dense(len(self.classes), bias_initializer=start, name="output")

@@ -1,0 +1,66 @@
+"""Turns a recipe into an optimizer and callbacks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from keras_treenlp.training.callbacks import ResetAdagrad
+from keras_treenlp.training.optimizers import SGD, Adagrad, Adam, RMSprop, RowOptimizer
+from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.training.schedules import InverseTimeDecay
+
+_OPTIMIZERS = {"sgd": SGD, "adagrad": Adagrad, "rmsprop": RMSprop, "adam": Adam}
+_ERRORS = ("loss", "error")
+
+
+def monitor_mode(metric: str) -> str:
+    """Keras's `mode` for a metric's name."""
+    return "min" if metric.endswith(_ERRORS) else "max"
+
+
+def make_optimizer(recipe: Recipe, weights: Sequence[keras.Variable]) -> RowOptimizer:
+    rate: Any = recipe.learning_rate
+    if recipe.schedule == "inverse_time":
+        rate = InverseTimeDecay(rate, recipe.decay_start)
+    scales = {
+        weight.name: recipe.tensor_rate_scale if weight.name == "tensor" else recipe.word_rate_scale
+        for weight in weights
+        if weight.name == "tensor" or weight.name.endswith("words")
+    }
+    options: dict[str, Any] = {
+        "rate_scales": scales,
+        "global_clipnorm": recipe.clip_norm or None,
+        "clipvalue": recipe.clip_value or None,
+    }
+    if recipe.optimizer == "adagrad":
+        options["initial_accumulator_value"] = recipe.initial_accumulator
+    return _OPTIMIZERS[recipe.optimizer](rate, **options)
+
+
+def make_callbacks(
+    recipe: Recipe, optimizer: keras.optimizers.Optimizer, has_dev: bool
+) -> list[keras.callbacks.Callback]:
+    """Without dev data, a plateau is that of the training loss and nothing stops early."""
+    callbacks = []
+    monitor = f"val_{recipe.monitor}" if has_dev else "loss"
+    watch = {"monitor": monitor, "mode": monitor_mode(monitor)}
+    if recipe.reset_adagrad and isinstance(optimizer, Adagrad):
+        callbacks.append(ResetAdagrad())
+    # A schedule that the user gave the optimizer beats the recipe's.
+    if isinstance(optimizer.learning_rate, keras.Variable):
+        if recipe.schedule == "halving":
+            callbacks.append(keras.callbacks.LearningRateScheduler(_halved))
+        elif recipe.schedule == "plateau":
+            callbacks.append(keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=1, **watch))
+    if recipe.patience and has_dev:
+        callbacks.append(
+            keras.callbacks.EarlyStopping(
+                patience=recipe.patience, restore_best_weights=True, **watch
+            )
+        )
+    return callbacks
+
+
+def _halved(epoch: int, rate: float) -> float:
+    return rate / 2 if epoch else rate

@@ -1,0 +1,46 @@
+"""A loss over the labelled nodes of a ragged batch."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.layers.forest import rows_of_values
+
+
+def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) -> tf.Tensor:
+    """Flat weights, 0 where the label is -1. `sample_weight` is per tree, per node, or None."""
+    weights = tf.cast(labels.values >= 0, dtype)
+    if sample_weight is None:
+        return weights
+    if isinstance(sample_weight, tf.RaggedTensor):
+        return weights * tf.cast(sample_weight.values, dtype)
+    per_tree = tf.reshape(tf.cast(sample_weight, dtype), [-1])
+    return weights * tf.gather(per_tree, rows_of_values(labels.row_splits))
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class NodeLoss(keras.losses.Loss):
+    """A Keras loss, summed over the labelled nodes and divided by the number of trees.
+
+    A mean over nodes would make a tree's share of the gradient depend on the rest of its batch.
+    Labels are ragged `[tree, (node)]` class indices, with -1 for none.
+
+    Args:
+        loss: Any loss that takes class indices, by name, function or object.
+    """
+
+    def __init__(self, loss: Any = "sparse_categorical_crossentropy", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.loss = keras.losses.get(loss)
+
+    def __call__(
+        self, y_true: tf.RaggedTensor, y_pred: tf.RaggedTensor, sample_weight: Any = None
+    ) -> tf.Tensor:
+        per_node = getattr(self.loss, "call", self.loss)
+        losses = per_node(tf.maximum(y_true.values, 0), y_pred.values)
+        total = tf.reduce_sum(losses * weights_per_node(y_true, sample_weight, losses.dtype))
+        return total / tf.cast(y_true.nrows(), total.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "loss": keras.losses.serialize(self.loss)}

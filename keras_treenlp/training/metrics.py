@@ -1,0 +1,123 @@
+"""Metrics over the labelled nodes of ragged batches.
+
+Labels are `[tree, (node)]` class indices with -1 for none, predictions are
+`[tree, (node), class]`, and each tree's first node is its root.
+"""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.training.losses import weights_per_node
+
+
+class TreeMetric(keras.metrics.Metric):
+    """Base of the metrics that take ragged batches."""
+
+    roots_only = False
+    _direction = "up"  # tells EarlyStopping and its kin that higher is better
+
+    def update_state(
+        self, y_true: tf.RaggedTensor, y_pred: tf.RaggedTensor, sample_weight: Any = None
+    ) -> None:
+        weights = weights_per_node(y_true, sample_weight, self.dtype)
+        nodes = [tf.maximum(tf.cast(y_true.values, tf.int32), 0), y_pred.values, weights]
+        if self.roots_only:
+            nodes = [tf.gather(array, y_true.row_starts()) for array in nodes]
+        self._count(*nodes)
+
+    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        raise NotImplementedError
+
+
+class _Accuracy(TreeMetric):
+    def __init__(self, name: str, dtype: Any = None) -> None:
+        super().__init__(name=name, dtype=dtype)
+        # float32 would stop counting at 16 million nodes.
+        self.counts = self.add_variable((2,), "zeros", dtype="float64", name="counts")
+
+    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        right = tf.cast(tf.equal(labels, tf.argmax(scores, 1, tf.int32)), weights.dtype)
+        counts = tf.stack([tf.reduce_sum(weights * right), tf.reduce_sum(weights)])
+        self.counts.value.assign_add(tf.cast(counts, tf.float64))
+
+    def result(self) -> tf.Tensor:
+        return tf.math.divide_no_nan(*tf.unstack(tf.convert_to_tensor(self.counts)))
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class NodeAccuracy(_Accuracy):
+    """The share of labelled nodes that are classified right."""
+
+    def __init__(self, name: str = "node_accuracy", dtype: Any = None) -> None:
+        super().__init__(name, dtype)
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class RootAccuracy(_Accuracy):
+    """The share of labelled roots that are classified right."""
+
+    roots_only = True
+
+    def __init__(self, name: str = "root_accuracy", dtype: Any = None) -> None:
+        super().__init__(name, dtype)
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class MacroF1(TreeMetric):
+    """The mean F1 of the classes that occur as a label or as a prediction."""
+
+    def __init__(
+        self, num_classes: int, roots_only: bool = False, name: str | None = None, dtype: Any = None
+    ) -> None:
+        super().__init__(name=name or f"{'root' if roots_only else 'node'}_macro_f1", dtype=dtype)
+        self.num_classes = num_classes
+        self.roots_only = roots_only
+        self.counts = self.add_variable((3, num_classes), "zeros", dtype="float64", name="counts")
+
+    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        predicted = tf.argmax(scores, 1, tf.int32)
+        right = tf.where(tf.equal(labels, predicted), labels, -1)
+        counts = [
+            tf.math.unsorted_segment_sum(weights, classes, self.num_classes)
+            for classes in (right, labels, predicted)
+        ]
+        self.counts.value.assign_add(tf.cast(tf.stack(counts), tf.float64))
+
+    def result(self) -> tf.Tensor:
+        right, labelled, predicted = tf.unstack(tf.convert_to_tensor(self.counts))
+        scores = tf.math.divide_no_nan(2 * right, labelled + predicted)
+        occurring = tf.math.count_nonzero(labelled + predicted, dtype=tf.float64)
+        return tf.math.divide_no_nan(tf.reduce_sum(scores), occurring)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"num_classes": self.num_classes, "roots_only": self.roots_only}
+        return {**super().get_config(), **own}
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class OverNodes(TreeMetric):
+    """Feeds a stock metric the labelled nodes, as if each were an example."""
+
+    def __init__(self, metric: Any) -> None:
+        if metric in ("accuracy", "acc"):
+            metric = keras.metrics.SparseCategoricalAccuracy(name=metric)
+        metric = keras.metrics.get(metric)
+        if not isinstance(metric, keras.metrics.Metric):
+            metric = keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
+        super().__init__(name=metric.name)
+        self.metric = metric
+        self._direction = getattr(metric, "_direction", "down")
+
+    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        self.metric.update_state(labels, scores, sample_weight=weights)
+
+    def result(self) -> Any:
+        return self.metric.result()
+
+    def reset_state(self) -> None:
+        self.metric.reset_state()
+
+    def get_config(self) -> dict[str, Any]:
+        return {"metric": keras.metrics.serialize(self.metric)}

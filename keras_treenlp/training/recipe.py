@@ -1,0 +1,227 @@
+"""Every setting of a model and its training, in one value that is also a TOML file."""
+
+import dataclasses
+import difflib
+import math
+import numbers
+import tomllib
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike, replacing
+
+_Rule = tuple[Callable[[Any], bool], str]
+_POSITIVE: _Rule = (lambda value: value > 0, "above 0")
+_NOT_NEGATIVE: _Rule = (lambda value: value >= 0, "0 or more")
+_SHARE: _Rule = (lambda value: 0 <= value < 1, "from 0 to below 1")
+_INNER_SHARE: _Rule = (lambda value: 0 < value < 1, "between 0 and 1")
+_SEED: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
+_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
+
+
+def _one_of(*choices: str) -> _Rule:
+    return (lambda value: value in choices, "one of " + ", ".join(choices))
+
+
+def _setting(default: Any, meaning: str, rule: _Rule | None = None, *, cell: bool = False) -> Any:
+    return dataclasses.field(
+        default=default, metadata={"meaning": meaning, "rule": rule, "cell": cell}
+    )
+
+
+@dataclass(frozen=True, init=False)
+class Recipe:
+    """Settings by name. Those not given come from the default recipe of `model`.
+
+    A recipe remembers which settings it was given, so `Recipe(units=50)` changes only the width
+    of whichever cell it is used with. `dropout=0` also turns off the other kinds of dropout,
+    unless they are given with it.
+    """
+
+    model: str = _setting("tree_lstm", "The cell or baseline, by name.")
+    binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
+    units: int = _setting(50, "Width of a phrase vector.", _POSITIVE)
+    embedding_dim: int = _setting(50, "Width of a word vector.", _POSITIVE)
+    lowercase: bool = _setting(True, "Look words up in lower case.")
+    use_categories: bool = _setting(True, "Embed the categories of the trees, if they have any.")
+    tune_vectors: bool = _setting(True, "Train the pretrained vectors further.")
+    max_extra_words: int = _setting(
+        50_000, "How many words to keep that only the vector file has.", _NOT_NEGATIVE
+    )
+
+    activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
+    activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
+    initializer: str | None = _setting(
+        None, "A plain cell's first composition matrix.", _one_of("identity", "glorot"), cell=True
+    )
+    init_scale: float | None = _setting(
+        None, "Multiplies the random part of the cell's first weights.", _POSITIVE, cell=True
+    )
+    forget_bias: float | None = _setting(None, "First bias of an LSTM's forget gates.", cell=True)
+    word_init_scale: float = _setting(0.05, "Range of the first word vectors.", _NOT_NEGATIVE)
+    output_bias_from_labels: bool = _setting(True, "Start out predicting the label frequencies.")
+
+    dropout: float = _setting(0.0, "Dropout before the output layer.", _SHARE)
+    embedding_dropout: float = _setting(0.0, "Dropout on word vectors.", _SHARE)
+    composition_dropout: float = _setting(0.0, "Dropout on children's vectors.", _SHARE)
+    word_dropout: float = _setting(
+        0.25, "A word seen n times is hidden with chance this / (this + n).", _NOT_NEGATIVE
+    )
+    l1: float = _setting(0.0, "Penalty on the absolute values in matrices.", _NOT_NEGATIVE)
+    l2: float = _setting(0.0, "Penalty on the squares in matrices.", _NOT_NEGATIVE)
+    tensor_l2: float = _setting(0.0, "The same, in place of l2, for a tensor.", _NOT_NEGATIVE)
+    word_l2: float = _setting(0.0, "The same for the word vectors of a batch.", _NOT_NEGATIVE)
+    sparsity: float = _setting(0.0, "Weight of the KL penalty on activations.", _NOT_NEGATIVE)
+    sparsity_target: float = _setting(0.05, "The mean activation that it asks for.", _INNER_SHARE)
+    root_weight: float = _setting(1.0, "How many nodes a root counts as in the loss.", _POSITIVE)
+    class_weight: str = _setting(
+        "none", "With balanced, each class weighs the same in all.", _one_of("none", "balanced")
+    )
+
+    optimizer: str = _setting(
+        "adagrad", "The update rule.", _one_of("adagrad", "sgd", "rmsprop", "adam")
+    )
+    learning_rate: float = _setting(0.05, "The first learning rate.", _POSITIVE)
+    word_rate_scale: float = _setting(1.0, "Multiplies it for word vectors.", _NOT_NEGATIVE)
+    tensor_rate_scale: float = _setting(1.0, "Multiplies it for a tensor.", _NOT_NEGATIVE)
+    initial_accumulator: float = _setting(0.1, "Where Adagrad's sums start.", _POSITIVE)
+    reset_adagrad: bool = _setting(False, "Start those sums afresh in each epoch.")
+    clip_norm: float = _setting(0.0, "Cap on the norm of all gradients; 0 is off.", _NOT_NEGATIVE)
+    clip_value: float = _setting(0.0, "Cap on each gradient entry; 0 is off.", _NOT_NEGATIVE)
+    schedule: str = _setting(
+        "constant",
+        "How the rate decays.",
+        _one_of("constant", "halving", "inverse_time", "plateau"),
+    )
+    decay_start: int = _setting(1000, "Steps before inverse_time starts to decay.", _POSITIVE)
+    average_steps: int = _setting(
+        0, "Predict with the weights averaged over about so many steps; 0 is off.", _NOT_NEGATIVE
+    )
+
+    batch_size: int = _setting(25, "Examples per step.", _POSITIVE)
+    epochs: int = _setting(10, "Passes over the data.", _POSITIVE)
+    monitor: str = _setting("root_accuracy", "The dev metric that picks the best epoch.")
+    patience: int = _setting(
+        0, "Stop after so many epochs without a better one; 0 is never.", _NOT_NEGATIVE
+    )
+    seed: int | None = _setting(None, "Seeds the weights, dropout and shuffling.", _SEED)
+
+    def __init__(self, **settings: Any) -> None:
+        given = {key: _checked(key, value) for key, value in settings.items()}
+        if given.get("dropout") == 0:
+            given = dict.fromkeys(_DROPOUTS, 0.0) | given
+        values = {name: field.default for name, field in _FIELDS.items()}
+        values |= _defaults_of(given.get("model", values["model"])) | given
+        if values["clip_norm"] and values["clip_value"]:
+            raise InputError("Set clip_norm or clip_value, not both.")
+        vars(self).update(values, _given=given)
+
+    @classmethod
+    def resolve(cls, recipe: "RecipeLike" = None, /, **overrides: Any) -> "Recipe":
+        """`overrides` that are not None beat `recipe`, which beats the model's defaults."""
+        if recipe is None or isinstance(recipe, Mapping):
+            recipe = cls(**(recipe or {}))
+        elif not isinstance(recipe, Recipe):
+            recipe = cls.load(recipe)
+        changes = {
+            key: _checked(key, value) for key, value in overrides.items() if value is not None
+        }
+        if changes.get("dropout") == 0:
+            changes = dict.fromkeys(_DROPOUTS, 0.0) | changes
+        return cls(**(recipe.given() | changes))
+
+    def replace(self, **settings: Any) -> "Recipe":
+        """A copy with some settings changed."""
+        return self.resolve(self, **settings)
+
+    def given(self) -> dict[str, Any]:
+        """The settings that did not come from a default."""
+        return dict(vars(self)["_given"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """All settings. None leaves a choice to the cell, or the seed to Keras."""
+        return {name: getattr(self, name) for name in _FIELDS}
+
+    def cell_options(self) -> dict[str, Any]:
+        """The settings for the cell's constructor that are set."""
+        values = {name: getattr(self, name) for name, f in _FIELDS.items() if f.metadata["cell"]}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Recipe":
+        """Reads a TOML file of `key = value` lines."""
+        try:
+            return cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from error
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(
+                f'{path}: {error}. Write lines such as units = 30, optimizer = "adam" '
+                "or lowercase = true."
+            ) from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def to_toml(self) -> str:
+        """Every setting that has a value, with its meaning."""
+        lines = {
+            name: tomli_w.dumps({name: value}).strip()
+            for name, value in self.to_dict().items()
+            if value is not None
+        }
+        return "".join(
+            f"{line:<32}  # {_FIELDS[name].metadata['meaning']}\n" for name, line in lines.items()
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Writes `to_toml()`."""
+        with replacing(path) as scratch:
+            scratch.write_text(self.to_toml(), encoding="utf-8")
+
+
+RecipeLike = Recipe | Mapping[str, Any] | PathLike | None
+_FIELDS = {field.name: field for field in dataclasses.fields(Recipe)}
+_KINDS = {
+    bool: (bool, "true or false"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    str: (str, "text in quotes"),
+}
+
+
+def _checked(key: str, value: Any) -> Any:
+    if key not in _FIELDS:
+        if isinstance(value, Mapping):
+            raise InputError(f"A recipe has no sections. Remove the line [{key}].")
+        (nearest,) = difflib.get_close_matches(key.lower(), _FIELDS, n=1, cutoff=0)
+        raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
+    field = _FIELDS[key]
+    kind, *optional = typing.get_args(field.type) or [field.type]
+    if value is None and optional:
+        return None
+    accepted, expected = _KINDS[kind]
+    valid = isinstance(value, accepted) and isinstance(value, bool) == (kind is bool)
+    valid = valid and (kind is not float or math.isfinite(value))
+    if valid and field.metadata["rule"]:
+        holds, expected = field.metadata["rule"]
+        valid = holds(value)
+    if not valid:
+        raise InputError(f"`{key}` must be {expected}. Received: {key}={value!r}")
+    return kind(value)
+
+
+def _defaults_of(model: str) -> dict[str, Any]:
+    for file in (resources.files(__package__) / "recipes").iterdir():
+        if file.name == f"{model}.toml":
+            settings = tomllib.loads(file.read_text(encoding="utf-8"))
+            return {key: _checked(key, value) for key, value in settings.items()}
+    return {}

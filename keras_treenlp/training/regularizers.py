@@ -1,0 +1,43 @@
+"""Penalties on activations and weights."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.training.recipe import Recipe
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class KLSparsity(keras.regularizers.Regularizer):
+    """`weight * sum over units of KL(target || mean |activation|)`, as in sparse autoencoders.
+
+    The absolute value makes it serve tanh units as well as sigmoid ones. Call it on
+    `(nodes, units)` activations and pass the result to `add_loss`.
+    """
+
+    def __init__(self, weight: float = 0.1, target: float = 0.05) -> None:
+        if not 0 < target < 1:
+            raise ValueError(f"`target` must lie between 0 and 1. Received: target={target}")
+        self.weight = weight
+        self.target = target
+
+    def __call__(self, activations: tf.Tensor) -> tf.Tensor:
+        mean = tf.clip_by_value(tf.reduce_mean(tf.abs(activations), axis=0), 1e-6, 1 - 1e-6)
+        on = self.target * tf.math.log(self.target / mean)
+        off = (1 - self.target) * tf.math.log((1 - self.target) / (1 - mean))
+        return self.weight * tf.reduce_sum(on + off)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"weight": self.weight, "target": self.target}
+
+
+def penalize_matrices(weights: Iterable[keras.Variable], recipe: Recipe) -> None:
+    """Gives the recipe's L1 and L2 to all but biases, word tables and weights that have one."""
+    for weight in weights:
+        if weight.ndim < 2 or weight.name.endswith("words") or weight.regularizer is not None:
+            continue
+        l2 = recipe.tensor_l2 if weight.name == "tensor" else recipe.l2
+        if recipe.l1 or l2:
+            weight.regularizer = keras.regularizers.L1L2(recipe.l1, l2)
