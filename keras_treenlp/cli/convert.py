@@ -11,7 +11,8 @@ from keras_treenlp.cli.options import (
     FormatOption,
     SplitOption,
 )
-from keras_treenlp.cli.runtime import start_tensorflow, tell
+from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees import transforms, write_trees
 from keras_treenlp.trees.formats import Format

@@ -46,9 +46,8 @@ class TreeArrays:
             ids |= {name: index for index, name in enumerate(classes)}
             names = list(strings)
             if unknown := {names[label] for label in set(labels)} - ids.keys():
-                raise InputError(
-                    f"The label {min(map(str, unknown))!r} is not among the classes {list(classes)}."
-                )
+                label = min(map(str, unknown))
+                raise InputError(f"The label {label!r} is not among the classes {list(classes)}.")
             self._labels = tf.constant([ids.get(text, -1) for text in strings])
 
     def __len__(self) -> int:
