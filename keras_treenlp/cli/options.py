@@ -38,3 +38,64 @@ EncodingOption = Annotated[
     typer.Option("--encoding", help="Such as cp1252 or utf-16.", rich_help_panel=_READING),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+DevOption = Annotated[
+    str | None,
+    typer.Option(
+        "--dev",
+        metavar="FILE",
+        help="Data to choose the best epoch by. By default the dev split, or a tenth of DATA.",
+    ),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="NAME",
+        help="A cell or a baseline. By default the recipe's, or tree_lstm.",
+    ),
+]
+VectorsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--vectors", metavar="FILE", help="Pretrained word vectors, as GloVe or word2vec text."
+    ),
+]
+RecipeOption = Annotated[
+    str | None,
+    typer.Option(
+        "--recipe",
+        metavar="FILE",
+        help="Settings in TOML. They beat the model's defaults, and options beat them.",
+    ),
+]
+EpochsOption = Annotated[
+    int | None, typer.Option("--epochs", metavar="N", help="Passes over the data.")
+]
+SeedOption = Annotated[
+    int | None,
+    typer.Option("--seed", metavar="N", help="By default the recipe's, or 0."),
+]
+MonitorOption = Annotated[
+    str | None,
+    typer.Option(
+        "--monitor",
+        metavar="METRIC",
+        help="The dev metric to choose by: root_accuracy, node_accuracy, root_macro_f1, "
+        "node_macro_f1 or loss.",
+    ),
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Any setting of a recipe, such as l2=1e-4. Repeatable."
+    ),
+]
+ImportOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="FILE.py",
+        help="Run this file first, so that its cells work by name. Repeatable.",
+    ),
+]
