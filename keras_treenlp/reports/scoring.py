@@ -1,0 +1,177 @@
+"""Scores the probabilities that a model gave to the nodes of labelled trees. NumPy only."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.reports.classification import ClassScores
+from keras_treenlp.reports.hard_cases import (
+    HIGH,
+    LOW,
+    NO_SIDE,
+    HardCase,
+    NodeResults,
+    score_hard_cases,
+)
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.labels import are_numbers, class_sides
+from keras_treenlp.trees.text import shorten
+
+# The fewest words in each band of phrase lengths.
+_BAND_STARTS = (0, 1, 2, 3, 4, 5, 6, 11, 16, 21, 31, 41)
+_SIDE_NAMES = ("negative", "positive")
+
+
+class LengthBand(NamedTuple):
+    """The scored phrases with `min_words` to `max_words` words. The last band has no maximum."""
+
+    min_words: int
+    max_words: int | None
+    nodes: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class TreeScores:
+    """All figures for one model on one set of trees.
+
+    Attributes:
+        trees: How many trees were scored.
+        trees_left_out: How many a binary model left out, for a root in the middle class.
+        roots: The labelled roots. `roots.correct` has one entry for each, in the trees' order.
+        nodes: The labelled nodes, roots included.
+        by_length: Accuracy by the number of words, for the bands that have phrases.
+        binary_roots: The roots on either side, judged by the summed probability of each side.
+            This and the next two are None unless the labels are numbers.
+        binary_nodes: The nodes on either side, in the trees whose root is not in the middle.
+        hard_cases: Negation and contrast.
+    """
+
+    trees: int
+    trees_left_out: int
+    roots: ClassScores
+    nodes: ClassScores
+    by_length: list[LengthBand]
+    binary_roots: ClassScores | None = None
+    binary_nodes: ClassScores | None = None
+    hard_cases: dict[str, HardCase] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, as `treenlp evaluate --json` prints them."""
+        figures: dict[str, Any] = {
+            "trees": self.trees,
+            "trees_left_out": self.trees_left_out,
+            "roots": self.roots.count,
+            "nodes": self.nodes.count,
+            "classes": self.nodes.classes,
+            **self.roots.to_dict("root_"),
+            **self.nodes.to_dict("node_"),
+            "by_length": [band._asdict() for band in self.by_length],
+        }
+        if self.binary_roots and self.binary_nodes and self.hard_cases:
+            figures |= {
+                "binary_roots": self.binary_roots.count,
+                "binary_root_accuracy": self.binary_roots.accuracy,
+                "binary_nodes": self.binary_nodes.count,
+                "binary_node_accuracy": self.binary_nodes.accuracy,
+                "hard_cases": {name: case.to_dict() for name, case in self.hard_cases.items()},
+            }
+        return figures
+
+
+def check_labels(tree: Tree, ids: Mapping[str, int], place: str) -> None:
+    """Raises `InputError`, naming `place`, if the tree has a label that is not in `ids`."""
+    for node in tree.nodes():
+        if node.label and node.label not in ids:
+            raise InputError(
+                f"{place}: the label {shorten(node.label)} did not occur in training, which had "
+                f"{shorten(', '.join(ids))}. Correct it, or write _ to leave the node out."
+            )
+
+
+def score_trees(
+    trees: Sequence[Tree], probabilities: ArrayLike, classes: Sequence[str], ids: Mapping[str, int]
+) -> TreeScores:
+    """Scores the labelled nodes.
+
+    Args:
+        trees: Trees whose labels are all in `ids`; see `check_labels`.
+        probabilities: `[node, class]`, for the nodes of all trees in pre-order.
+        classes: The name of each column: `model.classes`.
+        ids: Each label's column, negative for a binary model's middle: `model.labels.ids`.
+    """
+    per_tree = [tree.nodes() for tree in trees]
+    sizes = np.array([len(nodes) for nodes in per_tree], np.int64)
+    probabilities = np.asarray(probabilities)
+    if probabilities.shape != (shape := (int(sizes.sum()), len(classes))):
+        raise InputError(f"`probabilities` needs shape {shape}. Received: {probabilities.shape}")
+    # Tables by label end in an entry for nodes without one, which index -1 picks.
+    index_of: dict[str | None, int] = {None: -1, **{name: at for at, name in enumerate(ids)}}
+    labels = np.array([index_of[node.label] for nodes in per_tree for node in nodes], np.int64)
+    targets = np.array([*ids.values(), -1])[labels]
+    starts = sizes.cumsum() - sizes
+    is_root = np.zeros(len(labels), bool)
+    is_root[starts] = True
+
+    def in_tree_without(middle: np.ndarray) -> np.ndarray:
+        return ~np.repeat((middle & (labels >= 0))[starts], sizes)
+
+    kept = in_tree_without(targets < 0)
+    scored = kept & (targets >= 0)
+    predicted = probabilities.argmax(axis=1)
+    correct = predicted == targets
+    lengths = np.array([count for tree in trees for count in word_counts(tree)], np.int64)
+    common: dict[str, Any] = {
+        "trees": int(kept[starts].sum()),
+        "trees_left_out": int((~kept[starts]).sum()),
+        "roots": ClassScores(classes, targets[scored & is_root], predicted[scored & is_root]),
+        "nodes": ClassScores(classes, targets[scored], predicted[scored]),
+        "by_length": _by_length(lengths[scored], correct[scored]),
+    }
+    if not are_numbers(ids):
+        return TreeScores(**common)
+
+    label_sides = np.array([NO_SIDE if side is None else side for side in class_sides([*ids])])
+    columns = np.array([*ids.values()])
+    low, high = (
+        probabilities[:, np.unique(columns[label_sides == side])].sum(axis=1)
+        for side in (LOW, HIGH)
+    )
+    predicted_sides = np.where(high > low, HIGH, LOW)
+    sides = np.append(label_sides, NO_SIDE)[labels]
+    sided = in_tree_without(sides == NO_SIDE) & (sides != NO_SIDE)
+    values = np.array([*map(float, ids), np.nan])[labels]
+    results = NodeResults(
+        values, np.where(kept, sides, NO_SIDE), scored, correct, predicted_sides, low
+    )
+    return TreeScores(
+        **common,
+        binary_roots=ClassScores(
+            _SIDE_NAMES, sides[sided & is_root], predicted_sides[sided & is_root]
+        ),
+        binary_nodes=ClassScores(_SIDE_NAMES, sides[sided], predicted_sides[sided]),
+        hard_cases=score_hard_cases(trees, results),
+    )
+
+
+def word_counts(tree: Tree) -> list[int]:
+    """For each node, how many words are in or beneath it."""
+    parents, counts = tree.parents(), [int(node.token is not None) for node in tree.nodes()]
+    for node in range(len(parents) - 1, 0, -1):
+        counts[parents[node]] += counts[node]
+    return counts
+
+
+def _by_length(lengths: np.ndarray, correct: np.ndarray) -> list[LengthBand]:
+    bands = np.searchsorted(_BAND_STARTS, lengths, side="right") - 1
+    ends = [*(start - 1 for start in _BAND_STARTS[1:]), None]
+    counts, right = np.bincount(bands), np.bincount(bands, weights=correct)
+    return [
+        LengthBand(_BAND_STARTS[band], ends[band], int(count), float(right[band] / count))
+        for band, count in enumerate(counts)
+        if count
+    ]
