@@ -2,10 +2,13 @@
 
 import abc
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
+
+from keras_treenlp.trees import Tree
 
 State = tuple[tf.Tensor, ...]
 """Tensors of any shape with one row per node. The first, (nodes, units), is the output."""
@@ -50,11 +53,13 @@ class Cell(keras.layers.Layer, abc.ABC):
 
     Attributes:
         arity: 2 if `compose` takes a `(left, right)` pair of states, None if it takes `Children`.
+        needs_categories: Whether the cell cannot work on trees without categories.
         units: Width of the output, for the subclass to use.
         num_categories: How many category ids there are, or 0. The encoder sets it before `build`.
     """
 
     arity: int | None = 2
+    needs_categories = False
 
     def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -74,6 +79,13 @@ class Cell(keras.layers.Layer, abc.ABC):
         super().__init__(**kwargs)
         self.units: Any = units
         self.num_categories = 0
+
+    def adapt(self, trees: Sequence[Tree], categories: Sequence[str]) -> None:
+        """Lets a cell see the training trees before `build`. `categories` have ids from 1."""
+
+    def reserve_word_columns(self) -> int:
+        """How many trained numbers a model should put after each word's vector, for `leaf`."""
+        return 0
 
     @abc.abstractmethod
     def leaf(self, inputs: tf.Tensor) -> State:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import CELLS, Cell
@@ -40,18 +41,27 @@ def start_recipe(
 
 
 def embedding_for(
-    tokens: Iterable[str], recipe: Recipe, vectors: Vectors, categories: Sequence[str] = ()
+    tokens: Iterable[str],
+    recipe: Recipe,
+    vectors: Vectors,
+    categories: Sequence[str] = (),
+    cell_columns: int = 0,
 ) -> tuple[TreeEmbedding, Recipe]:
-    """Also gives the recipe back, since pretrained vectors settle `embedding_dim`."""
+    """Also gives the recipe back, since pretrained vectors settle `embedding_dim`.
+
+    A word's row is its vector, then `cell_columns` numbers for the cell.
+    """
     counts = count_words(tokens, recipe.lowercase)
     if vectors is not None:
         if not isinstance(vectors, WordVectors):
             vectors = load_vectors(vectors, counts, recipe.lowercase, recipe.max_extra_words)
         if "embedding_dim" not in recipe.given():
             recipe = recipe.replace(embedding_dim=vectors.matrix.shape[1])
+        if cell_columns:
+            vectors = _widened(vectors, recipe, cell_columns)
     embedding = make_embedding(
         counts,
-        recipe.embedding_dim,
+        recipe.embedding_dim + cell_columns,
         vectors,
         recipe.tune_vectors,
         categories=categories,
@@ -63,6 +73,20 @@ def embedding_for(
         name="embedding",
     )
     return embedding, recipe
+
+
+def _widened(vectors: WordVectors, recipe: Recipe, columns: int) -> WordVectors:
+    if not recipe.tune_vectors:
+        raise InputError(
+            f"{recipe.model} trains weights that lie in one row with a word's vector, so it "
+            "cannot keep pretrained vectors fixed. Set tune_vectors = true."
+        )
+    if vectors.matrix.shape[1] != recipe.embedding_dim:
+        raise InputError(
+            f"The pretrained vectors have {vectors.matrix.shape[1]} dimensions, but "
+            f"embedding_dim is {recipe.embedding_dim}. Leave embedding_dim out to follow the file."
+        )
+    return WordVectors(vectors.words, np.pad(vectors.matrix, [(0, 0), (0, columns)]))
 
 
 def make_cell(recipe: Recipe) -> Cell:
@@ -89,9 +113,21 @@ def make_backbone(
     """A `cell` object is used as it is; otherwise the recipe names one."""
     cell = cell if isinstance(cell, Cell) else make_cell(recipe)
     nodes = [node for tree in trees for node in tree.nodes()]
-    categories = {node.category for node in nodes if node.category and recipe.use_categories}
+    found = {node.category for node in nodes if node.category}
+    categories = sorted(found) if recipe.use_categories else []
+    if cell.needs_categories and not categories:
+        remedy = (
+            "these trees have none. Read a parser's brackets with --brackets category "
+            '(in Python, brackets="category"), or use CoNLL-U, whose relations are categories.'
+        )
+        remedy = "use_categories is false. Set it to true." if found else remedy
+        raise InputError(f"{recipe.model} needs categories such as NP or nsubj, but {remedy}")
+    if not cell.built:
+        cell.adapt(trees, categories)
     tokens = (node.token for node in nodes if node.token)
-    embedding, recipe = embedding_for(tokens, recipe, vectors, sorted(categories))
+    embedding, recipe = embedding_for(
+        tokens, recipe, vectors, categories, cell.reserve_word_columns()
+    )
     encoder = TreeEncoder(
         cell, embedding.num_categories, recipe.composition_dropout, name="encoder"
     )

@@ -65,6 +65,21 @@ class Recipe:
         None, "Multiplies the random part of the cell's first weights.", _POSITIVE, cell=True
     )
     forget_bias: float | None = _setting(None, "First bias of an LSTM's forget gates.", cell=True)
+    rank: int | None = _setting(
+        None, "Rank of mv_rnn's word matrices; full if left out.", _POSITIVE, cell=True
+    )
+    matrix_scale: float | None = _setting(
+        None, "Multiplies the learnt part of those matrices.", _POSITIVE, cell=True
+    )
+    min_pair_count: int | None = _setting(
+        None, "Rarer pairs of categories share su_rnn's weights.", _POSITIVE, cell=True
+    )
+    max_pairs: int | None = _setting(
+        None, "At most so many pairs have their own.", _POSITIVE, cell=True
+    )
+    filter_width: int | None = _setting(
+        None, "Words that a filter of convolutional sees.", _POSITIVE, cell=True
+    )
     word_init_scale: float = _setting(0.05, "Range of the first word vectors.", _NOT_NEGATIVE)
     output_bias_from_labels: bool = _setting(True, "Start out predicting the label frequencies.")
 
