@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.options import (
     BracketsOption,
     DataArgument,
@@ -11,7 +12,6 @@ from keras_treenlp.cli.options import (
     FormatOption,
     SplitOption,
 )
-from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees import transforms, write_trees

@@ -4,6 +4,7 @@ from typing import Any
 
 from rich.table import Column, Table
 
+from keras_treenlp.cli.console import plain, print_json, results
 from keras_treenlp.cli.options import (
     BracketsOption,
     DataArgument,
@@ -12,7 +13,7 @@ from keras_treenlp.cli.options import (
     JsonOption,
     SplitOption,
 )
-from keras_treenlp.cli.runtime import plain, print_json, results, start_tensorflow
+from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees.statistics import describe
 
