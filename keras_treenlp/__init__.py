@@ -9,15 +9,24 @@ from keras_treenlp.trees import Tree, binarize, read_trees, write_trees
 __version__ = "0.1.0"
 
 _LAZY = {
+    "Pair": "data.pairs",
+    "PairClassifier": "models.pair_classifier",
+    "PairScorer": "models.pair_scorer",
     "Recipe": "training.recipe",
     "SstTrees": "data.sst",
+    "TaggedSentence": "data.tagged",
+    "Tagger": "models.tagger",
     "TreeClassifier": "models.classifier",
     "cells": None,
+    "evaluate": "reports.evaluation",
     "layers": None,
     "load_model": "models.loading",
+    "read_pairs": "data.pairs",
+    "read_tagged": "data.tagged",
     "to_dataset": "data.dataset",
     "toy_treebank": "data.synthetic",
     "training": None,
+    "tuning": None,
 }
 __getattr__ = lazy_getattr(__name__, _LAZY)
 __all__ = ["InputError", "Tree", "binarize", "read_trees", "write_trees"]

@@ -15,7 +15,11 @@ import typer
 from keras_treenlp import __version__
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
+from keras_treenlp.cli.evaluate import evaluate
+from keras_treenlp.cli.predict import predict
 from keras_treenlp.cli.stats import stats
+from keras_treenlp.cli.train import train
+from keras_treenlp.cli.tune import tune
 from keras_treenlp.errors import InputError
 
 app = typer.Typer(
@@ -24,8 +28,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(train)
+app.command()(evaluate)
+app.command()(predict)
 app.command()(stats)
 app.command()(convert)
+app.command()(tune)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""Finds and scores negation and contrast, after Socher et al. (2013), sections 5.3 and 5.4."""
+"""Finds and scores negation and contrast, after Socher et al. (2013)."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,8 +18,9 @@ NEGATION_RULE = (
     f"({', '.join(NEGATIONS)}), then P. Low classes count as negative."
 )
 DIFFERENCE_FROM_PAPER = (
-    "Socher et al. (2013) scored negation on a small separate set of sentences. These cases are "
-    "found in the scored data by rule, so the figures do not compare directly with theirs."
+    "Socher et al. (2013) scored chosen sentences beside their negations, and 131 cases of "
+    '"X but Y". These cases are found by rule, at any depth of the scored trees, so the figures '
+    "do not compare directly with theirs."
 )
 _RULES = {
     "negated_positive": (

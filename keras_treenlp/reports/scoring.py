@@ -12,6 +12,7 @@ from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.hard_cases import (
     HIGH,
     LOW,
+    NEGATION_RULE,
     NO_SIDE,
     HardCase,
     NodeResults,
@@ -79,6 +80,7 @@ class TreeScores:
                 "binary_nodes": self.binary_nodes.count,
                 "binary_node_accuracy": self.binary_nodes.accuracy,
                 "hard_cases": {name: case.to_dict() for name, case in self.hard_cases.items()},
+                "negation_rule": NEGATION_RULE,
             }
         return figures
 

@@ -1,0 +1,79 @@
+"""`treenlp evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keras_treenlp.cli.console import print_json, results, tell
+from keras_treenlp.cli.inference import ModelArgument, check_model_exists, open_model, progress_bar
+from keras_treenlp.cli.options import (
+    BracketsOption,
+    DataArgument,
+    EncodingOption,
+    FormatOption,
+    ImportOption,
+    JsonOption,
+    SplitOption,
+)
+from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import check_writable
+from keras_treenlp.reports.report import Report
+from keras_treenlp.trees.reading import LocatedTree
+
+
+def evaluate(
+    model: ModelArgument,
+    data: DataArgument,
+    html: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Also write the report as one page, with plots."),
+    ] = None,
+    as_json: JsonOption = False,
+    imports: ImportOption = None,
+    split: SplitOption = None,
+    format: FormatOption = None,
+    brackets: BracketsOption = "label",
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Score a model on a file of labelled trees or on a split (test, unless you name one)."""
+    check_model_exists(model)
+    if html is not None:
+        check_writable(html)
+        if Path(html).resolve() in (Path(model).resolve(), Path(data).resolve()):
+            raise InputError(f"--html would overwrite {html}, which is an input. Name a new file.")
+    if data == SST:
+        start_tensorflow()
+    source = Source(data, format, brackets, encoding)
+    located = list(source.located(split, default="test"))
+    subject = (
+        f"{Path(model).name} on {'standard input' if data == '-' else Path(data).name or data}"
+    )
+    if source.splits():
+        subject += f", {split or 'test'}"
+    report = _tree_report(open_model(model, imports), located, subject)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        results.print(report)
+    if html is not None:
+        report.save_html(html)
+        tell(f"Wrote {html}.")
+
+
+def _tree_report(model: Any, located: list[LocatedTree], subject: str) -> Report:
+    from keras_treenlp.reports.evaluation import has_labels, score_model, tree_report
+    from keras_treenlp.reports.scoring import check_labels
+
+    for tree, source, line in located:
+        check_labels(tree, model.labels.ids, f"{source}, line {line}")
+    trees = [each.tree for each in located]
+    if not has_labels(trees):
+        raise InputError(
+            f"{located[0].source} has no labels to score. To label it, run `treenlp predict`."
+        )
+    with progress_bar() as bar:
+        scores = score_model(model, bar.track(trees, description="Scoring"))
+    return tree_report(scores, subject)

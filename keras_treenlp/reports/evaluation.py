@@ -1,0 +1,117 @@
+"""Evaluates a model that labels nodes, and lays out the report."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.reports.class_sections import (
+    confusion_section,
+    percent,
+    recall_section,
+    summary_section,
+)
+from keras_treenlp.reports.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
+from keras_treenlp.reports.plots import accuracy_plot
+from keras_treenlp.reports.predictions import node_batches, predict_nodes
+from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.reports.scoring import LengthBand, TreeScores, check_labels, score_trees
+from keras_treenlp.trees import Tree
+
+_CASE_TITLES = {
+    "negated_positive": "Negated positive",
+    "negated_negative": "Negated negative",
+    "x_but_y": "X but Y",
+}
+
+
+def evaluate(model: Any, trees: Iterable[Tree]) -> Report:
+    """Scores a model on labelled trees, as `treenlp evaluate` does.
+
+    Raises:
+        InputError: If the trees have no labels, or one that training never saw.
+    """
+    from keras_treenlp.models.node_model import require_trees  # Imports TensorFlow.
+
+    trees = require_trees([trees] if isinstance(trees, Tree) else trees)
+    for index, tree in enumerate(trees):
+        check_labels(tree, model.labels.ids, f"trees[{index}]")
+    if not has_labels(trees):
+        raise InputError("`trees` has no labels to score. To label trees, call `model.predict`.")
+    return tree_report(score_model(model, trees))
+
+
+def has_labels(trees: Iterable[Tree]) -> bool:
+    return any(node.label for tree in trees for node in tree.nodes())
+
+
+def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
+    """Scores a model on trees whose labels it knows."""
+    seen: list[Tree] = []
+    probabilities = []
+    for batch in node_batches(trees):
+        seen += batch
+        probabilities.append(predict_nodes(model, batch))
+    return score_trees(seen, np.concatenate(probabilities), model.classes, model.labels.ids)
+
+
+def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:
+    """Lays out the scores under a title that begins with `subject`."""
+    title = f"{subject}: {scores.trees:,} {'tree' if scores.trees == 1 else 'trees'}"
+    return Report(title, scores.to_dict(), list(_sections(scores)))
+
+
+def _sections(scores: TreeScores) -> Iterator[Section]:
+    groups = {"Roots": scores.roots, "All nodes": scores.nodes}
+    rows, notes = [], []
+    if scores.trees_left_out:
+        notes.append(
+            "The model is binary, so trees whose root is in the middle class are left out: "
+            f"{scores.trees_left_out:,}."
+        )
+    # With two classes, the binary figures would repeat the others.
+    if scores.binary_roots and scores.binary_nodes and len(scores.nodes.classes) > 2:
+        sides = scores.binary_roots, scores.binary_nodes
+        rows.append(["Scored as binary", *(f"{each.count:,}" for each in sides)])
+        rows.append(["Binary accuracy", *(percent(each.accuracy) for each in sides)])
+        notes.append(
+            "Binary compares the summed probabilities of the low and the high classes. It leaves "
+            "out nodes in the middle class, and trees whose root is."
+        )
+    yield summary_section(groups, rows, notes)
+    yield recall_section(groups)
+    for name, group in groups.items():
+        if group.count:
+            yield confusion_section(f"Confusion: {name.lower()}", group)
+    if scores.by_length:
+        yield _length_section(scores.by_length)
+    if scores.hard_cases:
+        yield _hard_case_section(scores.hard_cases)
+
+
+def _length_section(bands: list[LengthBand]) -> Section:
+    names = [
+        f"{low}+" if high is None else str(low) if low == high else f"{low}-{high}"
+        for low, high, _, _ in bands
+    ]
+    rows = [
+        [name, f"{band.nodes:,}", percent(band.accuracy)]
+        for name, band in zip(names, bands, strict=True)
+    ]
+    return Section(
+        "Accuracy by phrase length",
+        ["Words", "Nodes", "Accuracy"],
+        rows,
+        plot=lambda: accuracy_plot(names, [band.accuracy for band in bands], "Words in the phrase"),
+    )
+
+
+def _hard_case_section(cases: dict[str, HardCase]) -> Section:
+    rows = [
+        [_CASE_TITLES[name], f"{case.count:,}", f"{case.correct:,}", percent(case.accuracy)]
+        for name, case in cases.items()
+    ]
+    rules = [f"{_CASE_TITLES[name]}: {case.rule}" for name, case in cases.items()]
+    notes = [NEGATION_RULE, *rules, DIFFERENCE_FROM_PAPER]
+    return Section("Hard cases", ["Case", "Count", "Right", "Accuracy"], rows, notes)

@@ -1,0 +1,85 @@
+"""Plots as SVG to set into a page. Lightness and position carry the meaning, never hue."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from keras_treenlp.reports.classification import ClassScores
+from keras_treenlp.reports.report import printable
+
+MAX_CLASSES_DRAWN = 50
+_MAX_CLASSES_WITH_NUMBERS = 12
+_MAX_NAME_LENGTH = 20
+_STYLE = {
+    "svg.fonttype": "none",  # Text stays text, which can be searched and copied.
+    "svg.hashsalt": "treenlp",  # The same figures give the same file.
+    "text.parse_math": False,
+    "font.size": 9,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, in whichever font has the characters.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+@_own_style()
+def confusion_plot(scores: ClassScores) -> str:
+    """Each true class's share of predictions, for the `MAX_CLASSES_DRAWN` most frequent."""
+    shown = np.sort(np.argsort(-scores.support, kind="stable")[:MAX_CLASSES_DRAWN])
+    support = scores.support[shown]
+    shares = scores.confusion[np.ix_(shown, shown)] / np.maximum(support, 1)[:, None]
+    names = [_tick_name(scores.classes[index]) for index in shown]
+    longest, with_numbers = max(map(len, names)), len(shown) <= _MAX_CLASSES_WITH_NUMBERS
+    side = max(2, len(shown) * (0.45 if with_numbers else 0.16)) + 0.08 * longest
+    figure = Figure(figsize=(side + 1.4, side + 0.6))
+    axes = figure.subplots()
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    axes.set_xticks(range(len(names)), names, rotation=0 if with_numbers and longest < 5 else 90)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="Predicted", ylabel="Label")
+    scale = figure.colorbar(image, format=PercentFormatter(1), shrink=min(0.8, 3 / side))
+    scale.set_label("Share of the row")
+    if with_numbers:
+        for (row, column), value in np.ndenumerate(shares):
+            text = f"{value:.0%}" if support[row] else "-"
+            colour = "white" if value > 0.65 else "black"
+            axes.text(column, row, text, color=colour, ha="center", va="center")
+    return _svg(figure)
+
+
+@_own_style()
+def accuracy_plot(names: Sequence[str], accuracies: Sequence[float], axis_title: str) -> str:
+    """A bar for each name."""
+    figure = Figure(figsize=(max(3, 1 + 0.5 * len(names)), 3.2))
+    axes = figure.subplots()
+    bars = axes.bar(range(len(names)), accuracies, width=0.7, color="#2a6aa8")
+    axes.bar_label(bars, [f"{accuracy:.0%}" for accuracy in accuracies], padding=2)
+    axes.set_xticks(range(len(names)), [*map(_tick_name, names)])
+    axes.set(xlabel=axis_title, ylabel="Accuracy", ylim=(0, 1.08))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure)
+
+
+def _tick_name(name: str) -> str:
+    name, half = printable(name), _MAX_NAME_LENGTH // 2
+    return name if len(name) <= _MAX_NAME_LENGTH else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    figure.savefig(text, format="svg", metadata=no_metadata, bbox_inches="tight")
+    return "<svg" + text.getvalue().partition("<svg")[2]
