@@ -1,5 +1,6 @@
 """The loops over the levels of a lane."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -207,11 +208,19 @@ def _with_own_gradient(
             return values[: len(leaves)], values[len(leaves) :]
 
         outputs, saved = _forward(step, read_leaves, lane, tables, parts, traced.saved)
-        return outputs, lambda gradient: _backward(traced, lane, tables, known, saved, gradient)
+        return outputs, _owned_by_graph(partial(_backward, traced, lane, tables, known, saved))
 
     weights = [tf.convert_to_tensor(weight.value) for weight in cell.weights]
     weights = [tf.cast(w, like.dtype) for w, like in zip(weights, traced.weights, strict=True)]
     return run(*weights, *leaves, *(c.values for c in columns if c.values.dtype.is_floating))
+
+
+def _owned_by_graph(backward: Callable[[tf.Tensor], Tensors]) -> Callable[[tf.Tensor], Tensors]:
+    """TensorFlow keeps a custom gradient for ever, and this one would keep its whole graph."""
+    graph = tf.compat.v1.get_default_graph()
+    graph.tree_gradients = [*getattr(graph, "tree_gradients", []), backward]
+    weak = weakref.proxy(backward)
+    return lambda gradient: weak(gradient)
 
 
 def _backward(
