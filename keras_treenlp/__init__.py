@@ -9,6 +9,7 @@ from keras_treenlp.trees import Tree, binarize, read_trees, write_trees
 __version__ = "0.1.0"
 
 _LAZY = {
+    "BaselineClassifier": "models.baseline",
     "Pair": "data.pairs",
     "PairClassifier": "models.pair_classifier",
     "PairScorer": "models.pair_scorer",

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from keras_treenlp import __version__
+from keras_treenlp.cli.compare import compare
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
 from keras_treenlp.cli.evaluate import evaluate
@@ -31,6 +32,7 @@ app = typer.Typer(
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(compare)
 app.command()(stats)
 app.command()(convert)
 app.command()(tune)

@@ -1,0 +1,114 @@
+"""The classifiers as a keras-tuner hypermodel."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+import keras_tuner
+
+from keras_treenlp.data.vectors import WordVectors
+from keras_treenlp.data.vocabulary import count_words, load_vectors
+from keras_treenlp.errors import InputError
+from keras_treenlp.models.backbone import Vectors
+from keras_treenlp.models.catalog import make_classifier
+from keras_treenlp.models.node_model import NodeModel, require_trees
+from keras_treenlp.training.assembly import monitor_mode
+from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.trees import Tree
+from keras_treenlp.tuning.default_space import make_space
+from keras_treenlp.tuning.space import RATE_FACTOR, SpaceLike, read_space
+
+# Finite, because keras-tuner's Bayesian search reads infinity as 0.
+_WORST = {"max": 0.0, "min": 1e30}
+_SET_BY_VECTORS = ("embedding_dim", "lowercase", "max_extra_words")
+
+
+class TreeHyperModel(keras_tuner.HyperModel):
+    """Classifiers around a model's default recipe, for any of keras-tuner's tuners.
+
+    Args:
+        trees: The training trees, for the vocabulary and the classes.
+        model: The name of a cell. The default is the recipe's.
+        space: A dict or TOML file that changes what is searched: a value fixes a setting, a list
+            gives its choices, and `{"min": ..., "max": ..., "log": ...}` its range. It beats
+            `recipe`.
+        recipe: Settings to fix.
+        vectors: A file of pretrained word vectors. It is read once.
+        **settings: More settings to fix. They beat `space`.
+
+    Attributes:
+        objective: The recipe's `monitor` on the dev data, to give to the tuner.
+    """
+
+    def __init__(
+        self,
+        trees: Iterable[Tree],
+        model: str | None = None,
+        *,
+        space: SpaceLike = None,
+        recipe: RecipeLike = None,
+        vectors: Vectors = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__()
+        self.trees = require_trees(trees)
+        explicit = Recipe.resolve(model=model, **settings).given()
+        self.entries = {k: v for k, v in read_space(space).items() if k not in explicit}
+        fixed = {
+            name: options[0]
+            for name, options in self.entries.items()
+            if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
+        }
+        self.fixed = Recipe.resolve(recipe, **fixed | explicit)
+        self.vectors = self._read(vectors)
+
+        sample = make_classifier(self.trees, self.fixed, self.vectors)
+        if self.vectors is not None:
+            self.fixed = self.fixed.replace(embedding_dim=self.vectors.matrix.shape[1])
+        names = {weight.name for weight in sample.trainable_weights}
+        self.space = make_space(self.fixed, self.entries, names)
+        monitor = self.fixed.monitor
+        self.objective = keras_tuner.Objective(f"val_{monitor}", monitor_mode(monitor))
+
+    def _read(self, vectors: Vectors) -> WordVectors | None:
+        if vectors is None:
+            return None
+        if varied := [name for name in _SET_BY_VECTORS if len(self.entries.get(name, ())) > 1]:
+            raise InputError(f"With pretrained vectors a search cannot vary `{varied[0]}`.")
+        if isinstance(vectors, WordVectors):
+            return vectors
+        tokens = (token for tree in self.trees for token in tree.tokens())
+        counts = count_words(tokens, self.fixed.lowercase)
+        return load_vectors(vectors, counts, self.fixed.lowercase, self.fixed.max_extra_words)
+
+    def declare_hyperparameters(self, hp: keras_tuner.HyperParameters) -> None:
+        self.space.declare(hp)
+
+    def recipe(self, hp: keras_tuner.HyperParameters) -> Recipe:
+        """A trial's settings. Any hyperparameter with the name of a setting counts."""
+        self.declare_hyperparameters(hp)
+        return self.space.recipe(hp.values)
+
+    def build(self, hp: keras_tuner.HyperParameters) -> NodeModel:
+        model = make_classifier(self.trees, self.recipe(hp), self.vectors)
+        model.compile()
+        # Hyperband loads a checkpoint into the new model, which holds the optimizer's state too.
+        model.optimizer.build(model.trainable_variables)
+        return model
+
+    def fit(
+        self, hp: keras_tuner.HyperParameters, model: NodeModel, *args: Any, **kwargs: Any
+    ) -> keras.callbacks.History:
+        """Trains. A trial that diverges gets the metric `diverged` = 1 and the worst scores.
+
+        As a failure it would end the search after three in a row, hold up Hyperband's rounds,
+        and teach a Bayesian search nothing.
+        """
+        history = model.fit(*args, **kwargs)
+        epochs = len(history.epoch)
+        if model.diverged:
+            history.history = {
+                name: [_WORST[monitor_mode(name)]] * epochs for name in history.history
+            }
+        history.history["diverged"] = [float(model.diverged)] * epochs
+        return history

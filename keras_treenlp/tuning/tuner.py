@@ -1,0 +1,218 @@
+"""Runs a search in a folder: alone, as keras-tuner's chief, or as one of its workers."""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import grpc
+import keras
+import tensorflow as tf
+from keras_tuner.engine.trial import Trial as OracleTrial
+from keras_tuner.engine.trial import TrialStatus
+from keras_tuner.src.distribute.oracle_client import OracleClient
+from keras_tuner.src.distribute.utils import has_chief_oracle, is_chief_oracle
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike, check_writable
+from keras_treenlp.models.node_model import require_trees
+from keras_treenlp.training.callbacks import DivergenceWarning
+from keras_treenlp.training.identity import digest_examples
+from keras_treenlp.training.resume import _try_lock
+from keras_treenlp.trees import Tree
+from keras_treenlp.tuning.chief import chief_address, serve
+from keras_treenlp.tuning.hypermodel import TreeHyperModel
+from keras_treenlp.tuning.oracles import ANNOUNCEMENT, make_oracle
+from keras_treenlp.tuning.outputs import BEST, PLOT, TABLE, write_plot, write_results
+from keras_treenlp.tuning.record import RECORD, Search, Trial, read_search
+
+Progress = Callable[[str], None]
+
+
+def run_search(
+    hypermodel: TreeHyperModel,
+    dev: Iterable[Tree],
+    out: PathLike,
+    trials: int,
+    tuner: str = "random",
+    progress: Progress = lambda line: None,
+) -> Search | None:
+    """Runs or resumes a search until `out` has `trials` trials. This is `treenlp tune`.
+
+    The `KERASTUNER_*` variables make the process a chief or a worker. A worker returns None.
+
+    Args:
+        hypermodel: What to search. If `out` has a search, it takes on that search's space.
+        dev: The trees that score a trial.
+        out: The folder for the record, the best recipe, the table and the plot.
+        trials: How many trials to have in all. The first takes the default of each setting.
+        tuner: "random", "bayesian" or "hyperband".
+        progress: Receives a line for each epoch and each trial.
+    """
+    if trials < 1:
+        raise InputError(f"`trials` must be at least 1. Received: trials={trials}")
+    if not hypermodel.space.varied:
+        raise InputError("Every setting is fixed. Name some to vary in the space, or fix fewer.")
+    dev = require_trees(dev)
+    # A trial needs a seed for its recipe to repeat it.
+    base = hypermodel.space.base | {"seed": hypermodel.space.base["seed"] or 0}
+    search = Search(_request(hypermodel, dev, tuner), replace(hypermodel.space, base=base))
+    oracle = make_oracle(search, hypermodel.objective, trials)
+    try:
+        is_worker = has_chief_oracle() and not is_chief_oracle()
+    except RuntimeError as error:
+        raise InputError(str(error)) from error
+    if is_worker:
+        _work_for_chief(OracleClient(oracle), search, hypermodel, dev, progress)
+        return None
+
+    folder = Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
+    for name in (RECORD, BEST, TABLE, PLOT):
+        check_writable(folder / name)
+    with (folder / ".lock").open("a") as lock:
+        if not _try_lock(lock):
+            raise InputError(f"Another search is writing {out}. Wait for it, or change the folder.")
+        search = _resumed(search, folder, progress)
+        hypermodel.space = search.space
+
+        def on_change(trial: Trial) -> None:
+            search.save(folder)
+            if trial.status != "running":
+                write_results(search, folder)
+                progress(_summary(search, trial, trials))
+
+        oracle = make_oracle(search, hypermodel.objective, trials)
+        oracle.attach(search, on_change)
+        if is_chief_oracle():
+            progress(f"The chief waits for workers on {chief_address()}.")
+            serve(oracle)
+        else:
+            _work(oracle, "tuner0", hypermodel, dev, progress)
+        if len(search.trials) < trials:
+            progress(f"The space has no more to try after {len(search.trials)} trials.")
+        write_results(search, folder)
+        write_plot(search, folder)
+    return search
+
+
+def _request(hypermodel: TreeHyperModel, dev: Sequence[Tree], tuner: str) -> dict[str, Any]:
+    vectors = None
+    if hypermodel.vectors is not None:
+        digest = hashlib.sha256(json.dumps(list(hypermodel.vectors.words)).encode())
+        digest.update(hypermodel.vectors.matrix.tobytes())
+        vectors = digest.hexdigest()
+    return {
+        "training data": digest_examples(hypermodel.trees),
+        "dev data": digest_examples(dev),
+        "word vectors": vectors,
+        "space": hypermodel.entries,
+        "settings": hypermodel.fixed.given() | {"model": hypermodel.fixed.model},
+        "tuner": tuner,
+        "direction": hypermodel.objective.direction,
+    }
+
+
+def _resumed(new: Search, folder: Path, progress: Progress) -> Search:
+    if not (folder / RECORD).exists():
+        if taken := [name for name in (BEST, TABLE, PLOT) if (folder / name).exists()]:
+            raise InputError(f"{folder} has a {taken[0]} but no {RECORD}. Choose another folder.")
+        return new
+    saved = read_search(folder)
+    if not saved.ranked():
+        return new
+    saved.check_same(new.request, str(folder), "Repeat its command, or choose another folder.")
+    for name in (RECORD, BEST, TABLE, PLOT):
+        for leftover in folder.glob(f".writing-*/{name}"):  # of a kill in mid-write
+            shutil.rmtree(leftover.parent)
+    progress(f"Resuming {folder} after {len(saved.ranked())} trials.")
+    return saved
+
+
+def _summary(search: Search, trial: Trial, trials: int) -> str:
+    outcome = trial.status if trial.score is None else f"{search.monitor} {trial.score:.4f}"
+    line = f"Trial {trial.number} of {trials}: {outcome}, {trial.seconds:.0f} s."
+    if best := search.best:
+        line += f" Best: {best.score:.4f} (trial {best.number})."
+    return line
+
+
+def _work_for_chief(
+    client: OracleClient,
+    own: Search,
+    hypermodel: TreeHyperModel,
+    dev: Sequence[Tree],
+    progress: Progress,
+) -> None:
+    chief = f"The chief at {chief_address()}"
+    progress(f"Worker {client.tuner_id} calls the chief at {chief_address()}.")
+    try:
+        announcement = client.get_space().values.get(ANNOUNCEMENT)
+        if announcement is None:
+            raise InputError(f"{chief} is not running `treenlp tune`.")
+        search = Search.from_json(announcement)
+        search.check_same(own.request, chief, "Give each worker the chief's arguments.")
+        hypermodel.space = search.space
+        _work(client, os.environ["KERASTUNER_TUNER_ID"], hypermodel, dev, progress)
+    except grpc.RpcError as error:
+        raise InputError(f"{chief} failed: {error.details()}. Start both again.") from error
+
+
+def _work(
+    oracle: Any, name: str, hypermodel: TreeHyperModel, dev: Sequence[Tree], progress: Progress
+) -> None:
+    """keras-tuner's search loop, without checkpoints, and without hiding errors in trials."""
+    while (trial := oracle.create_trial(name)).status != TrialStatus.STOPPED:
+        if trial.status == TrialStatus.IDLE:
+            time.sleep(0.5)
+            continue
+        start = time.monotonic()
+        try:
+            metrics = _train(trial, hypermodel, dev, progress)
+        except (MemoryError, tf.errors.ResourceExhaustedError):
+            metrics = {hypermodel.objective.name: 0, "out_of_memory": 1}
+        oracle.update_trial(trial.trial_id, metrics | {"seconds": time.monotonic() - start})
+        oracle.end_trial(trial)
+        keras.backend.clear_session()
+
+
+def _train(
+    trial: OracleTrial, hypermodel: TreeHyperModel, dev: Sequence[Tree], progress: Progress
+) -> dict[str, float]:
+    """Always from the start, also when Hyperband promotes a trial, so its recipe repeats it."""
+    objective = hypermodel.objective
+    model = hypermodel.build(trial.hyperparameters)
+    recipe = model.recipe
+
+    def tell_epoch(epoch: int, logs: dict[str, float]) -> None:
+        progress(
+            f"  trial {int(trial.trial_id) + 1}, epoch {epoch + 1} of {recipe.epochs}: "
+            f"training loss {logs['loss']:.4g}, dev {recipe.monitor} {logs[objective.name]:.4f}"
+        )
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DivergenceWarning)
+        history = model.fit(
+            hypermodel.trees,
+            validation_data=dev,
+            callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=tell_epoch)],
+            verbose=0,
+        ).history
+    scores = history[objective.name]
+    # The last step can ruin the weights without a training loss to show it.
+    if model.diverged or not all(map(math.isfinite, history["val_loss"])):
+        return {objective.name: 0, "diverged": 1}
+    sign = 1 if objective.direction == "min" else -1
+    # The loss breaks ties, as in `treenlp train`.
+    best = min(range(len(scores)), key=lambda at: (sign * scores[at], history["val_loss"][at]))
+    return {objective.name: scores[best], "best_epoch": best + 1}
