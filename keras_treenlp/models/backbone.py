@@ -3,7 +3,7 @@
 import difflib
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -16,10 +16,12 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.forest import read_forest
+from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Tree
 
 Vectors = PathLike | WordVectors | None
+_Layer = TypeVar("_Layer", bound=keras.layers.Layer)
 
 
 def start_recipe(
@@ -90,21 +92,32 @@ def _widened(vectors: WordVectors, recipe: Recipe, columns: int) -> WordVectors:
 
 
 def make_cell(recipe: Recipe) -> Cell:
-    if recipe.model not in CELLS:
-        (nearest,) = difflib.get_close_matches(recipe.model, CELLS, n=1, cutoff=0)
+    if recipe.model in CELLS:
+        return make_layer(CELLS[recipe.model], "cell", recipe, units=recipe.units)
+    if recipe.model in BASELINES:
         raise InputError(
-            f"Unknown model {recipe.model!r}. Did you mean {nearest!r}? "
-            f"The cells are {', '.join(sorted(CELLS))}."
+            f"{recipe.model} is a baseline, not a cell. It only classifies nodes: "
+            f'use --task classify, or `tn.BaselineClassifier.from_trees(trees, "{recipe.model}")`.'
         )
-    kind, options = CELLS[recipe.model], recipe.cell_options()
-    constructors = [parent.__init__ for parent in kind.__mro__ if issubclass(parent, Cell)]
+    (nearest,) = difflib.get_close_matches(recipe.model, [*CELLS, *BASELINES], n=1, cutoff=0)
+    raise InputError(
+        f"Unknown model {recipe.model!r}. Did you mean {nearest!r}? "
+        f"The cells are {', '.join(sorted(CELLS))}. The baselines are {', '.join(BASELINES)}."
+    )
+
+
+def make_layer(kind: type[_Layer], noun: str, recipe: Recipe, **arguments: Any) -> _Layer:
+    """Makes a cell or a baseline with the recipe's options, and refuses those that it lacks."""
+    options = recipe.cell_options()
+    layers = kind.__mro__[: kind.__mro__.index(keras.layers.Layer)]
+    constructors = [inspect.getattr_static(parent, "__init__") for parent in layers]
     accepted = {name for init in constructors for name in inspect.signature(init).parameters}
     if refused := sorted(options.keys() - accepted):
-        raise InputError(f"The cell {recipe.model} has no setting `{refused[0]}`. Leave it out.")
+        raise InputError(f"The {noun} {recipe.model} has no setting `{refused[0]}`. Leave it out.")
     try:
-        return kind(units=recipe.units, **options)
+        return kind(**arguments, **options)
     except ValueError as error:
-        raise InputError(f"Cannot make the cell {recipe.model}: {error}") from error
+        raise InputError(f"Cannot make the {noun} {recipe.model}: {error}") from error
 
 
 def make_backbone(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from keras_treenlp.models.backbone import Vectors
+from keras_treenlp.models.baseline import BaselineClassifier
+from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.training.recipe import Recipe
@@ -10,4 +12,6 @@ from keras_treenlp.trees import Tree
 
 
 def make_classifier(trees: Sequence[Tree], recipe: Recipe, vectors: Vectors = None) -> NodeModel:
+    if recipe.model in BASELINES:
+        return BaselineClassifier.from_trees(trees, recipe=recipe, vectors=vectors)
     return TreeClassifier.from_trees(trees, recipe=recipe, vectors=vectors)

@@ -9,6 +9,7 @@ from typing import Any
 import keras
 
 # Importing a class registers it with Keras.
+import keras_treenlp.models.baseline
 import keras_treenlp.models.classifier  # noqa: F401
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike

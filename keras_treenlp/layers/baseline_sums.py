@@ -1,0 +1,51 @@
+"""The baselines that ignore the order of words."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.cells.cell import Shape
+from keras_treenlp.layers.baseline import Baseline, subtree_sums
+from keras_treenlp.layers.forest import Forest
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class BagOfWords(Baseline):
+    """The sum of the word vectors, so that an output layer is linear in the word counts."""
+
+    def build(self, input_shape: Shape) -> None:
+        self.width = input_shape[-1] or 0
+
+    def encode(self, forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        return _word_sums(forest, words, rows)
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class Feedforward(Baseline):
+    """`g(mean of the word vectors @ kernel + bias)`, with `units` outputs and `activation` g."""
+
+    def __init__(
+        self, units: int, activation: str | Callable[[tf.Tensor], tf.Tensor] = "relu", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.width = units
+        self.hidden = keras.layers.Dense(units, activation, dtype=self.dtype_policy, name="hidden")
+
+    def build(self, input_shape: Shape) -> None:
+        self.hidden.build(input_shape)
+
+    def encode(self, forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        counts = subtree_sums(forest.parents, tf.cast(forest.has_token, tf.int32))
+        divisors = tf.cast(tf.maximum(counts, 1), words.dtype)
+        return self.hidden(_word_sums(forest, words, rows) / divisors[:, None])
+
+    def get_config(self) -> dict[str, Any]:
+        activation = keras.activations.serialize(self.hidden.activation)
+        return {**super().get_config(), "units": self.width, "activation": activation}
+
+
+def _word_sums(forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    own = tf.gather(tf.pad(words, [[1, 0], [0, 0]]), tf.where(forest.has_token, rows + 1, 0))
+    return subtree_sums(forest.parents, own)

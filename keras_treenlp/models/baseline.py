@@ -1,0 +1,144 @@
+"""Models that label every node from its words alone, to show what the tree is worth."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers import TreeEmbedding
+from keras_treenlp.layers.baseline import Baseline
+from keras_treenlp.layers.baseline_readers import MAX_WORDS, PhraseReader
+from keras_treenlp.layers.forest import read_forest
+from keras_treenlp.models.backbone import Vectors, embedding_for, make_layer, start_recipe
+from keras_treenlp.models.base import Data
+from keras_treenlp.models.baseline_names import BASELINES
+from keras_treenlp.models.baseline_phrases import phrase_batches
+from keras_treenlp.models.node_model import Inputs, NodeModel, count_labels, require_trees
+from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.trees import Tree
+
+_TREES_PER_SCAN = 1024
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class BaselineClassifier(NodeModel):
+    """Classifies every node from the words at and beneath it. Make one with `from_trees`.
+
+    `convolutional` and `recurrent` train on the distinct labelled phrases of the trees, and
+    `batch_size` in `fit` counts those. Validation, `evaluate` and `predict` cover every node.
+    """
+
+    def __init__(
+        self,
+        embedding: TreeEmbedding,
+        baseline: Baseline,
+        label_counts: Mapping[str, int],
+        recipe: RecipeLike = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(label_counts, recipe, **kwargs)
+        self.embedding = embedding
+        self.baseline = baseline
+        if not baseline.built:
+            baseline.build((None, embedding.embedding_dim))
+        self.output_layer.build((None, baseline.width))
+        self.built = True
+        self._awaits_training_data = False
+        penalize_matrices(self.weights, self.recipe)
+
+    @classmethod
+    def from_trees(
+        cls,
+        trees: Iterable[Tree],
+        model: str | None = None,
+        *,
+        vectors: Vectors = None,
+        recipe: RecipeLike = None,
+        **settings: Any,
+    ) -> "BaselineClassifier":
+        """Makes an untrained model for the words and labels of `trees`.
+
+        Args:
+            trees: The training trees.
+            model: "bag", "feedforward", "convolutional" or "recurrent". The default is the
+                recipe's `model`. It can also be passed as `cell`, as to `TreeClassifier`.
+            vectors: A file of pretrained word vectors, in GloVe's or word2vec's text format.
+            recipe: A `Recipe`, a dict or a TOML file. It beats the baseline's default recipe.
+            **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
+        """
+        trees = require_trees(trees)
+        cell = settings.pop("cell", None)
+        recipe = start_recipe(model or cell, recipe, settings)
+        baseline, label_counts = _make_baseline(recipe), count_labels(trees)
+        if recipe.model == "bag" and vectors is None and "embedding_dim" not in recipe.given():
+            # With a column per class, the model can be any softmax over word counts.
+            recipe = recipe.replace(embedding_dim=max(len(label_counts), 1))
+        tokens = (token for tree in trees for token in tree.tokens())
+        embedding, recipe = embedding_for(tokens, recipe, vectors)
+        return cls(embedding, baseline, label_counts, recipe)
+
+    def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
+        if "phrases" in inputs and isinstance(self.baseline, PhraseReader):
+            words, rows = self.embedding.distinct_words(inputs["phrases"].values, training)
+            features = self.baseline.read(words, inputs["phrases"].with_values(rows))
+            return tf.repeat(features, 2, axis=0)  # see `phrase_batches`
+        forest = read_forest(inputs, "tokens")
+        words, rows = self.embedding.distinct_words(inputs["tokens"].flat_values, training)
+        return self.baseline.encode(forest, words, rows)
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As `TreeClassifier.fit`."""
+        # The training data is the first that `fit` passes to `labelled_batches`.
+        self._awaits_training_data = isinstance(self.baseline, PhraseReader)
+        try:
+            return super().fit(*args, **kwargs)
+        finally:
+            self._awaits_training_data = False
+
+    def labelled_batches(
+        self,
+        data: Data,
+        batch_size: int | None = None,
+        seed: int | None = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+    ) -> tf.data.Dataset:
+        if not self._awaits_training_data:
+            return super().labelled_batches(data, batch_size, seed, sample_weight, class_weight)
+        self._awaits_training_data = False
+        trees = super().labelled_batches(data, _TREES_PER_SCAN, None, sample_weight, class_weight)
+        return phrase_batches(
+            trees, self.recipe.batch_size if batch_size is None else batch_size, seed
+        )
+
+    def batch_examples(
+        self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
+    ) -> tf.data.Dataset:
+        if isinstance(self.baseline, PhraseReader):
+            longest = max(len(tree.tokens()) for tree in require_trees(examples))
+            if longest > MAX_WORDS:
+                raise InputError(
+                    f"A tree has {longest:,} words, and {self.recipe.model} reads at most "
+                    f"{MAX_WORDS:,}. Split it, or use a cell, bag or feedforward."
+                )
+        return super().batch_examples(examples, batch_size, seed, sample_weight)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "embedding": keras.saving.serialize_keras_object(self.embedding),
+            "baseline": keras.saving.serialize_keras_object(self.baseline),
+        }
+
+
+def _make_baseline(recipe: Recipe) -> Baseline:
+    if recipe.model not in BASELINES:
+        raise InputError(
+            f"{recipe.model!r} is not a baseline. Name one of {', '.join(BASELINES)}; "
+            "for a cell, use `tn.TreeClassifier.from_trees`."
+        )
+    width = {} if recipe.model == "bag" else {"units": recipe.units}
+    return make_layer(BASELINES[recipe.model], "baseline", recipe, name="baseline", **width)
