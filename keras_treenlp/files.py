@@ -36,3 +36,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch = Path(folder) / target.name
         yield scratch
         scratch.replace(target)
+
+
+def make_folder(path: PathLike) -> Path:
+    """Makes a folder for output if there is none, and checks that it can be written to."""
+    folder = Path(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = "it is a file" if folder.is_file() else error.strerror
+        raise InputError(f"Cannot write to the folder {path}: {reason}. Choose another.") from error
+    return folder

@@ -14,6 +14,7 @@ import typer
 
 from keras_treenlp import __version__
 from keras_treenlp.cli.compare import compare
+from keras_treenlp.cli.check import check
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
 from keras_treenlp.cli.evaluate import evaluate
@@ -35,6 +36,7 @@ app.command()(predict)
 app.command()(compare)
 app.command()(stats)
 app.command()(convert)
+app.command()(check)
 app.command()(tune)
 
 

@@ -85,6 +85,10 @@ MonitorOption = Annotated[
         "node_macro_f1 or loss.",
     ),
 ]
+BinaryOption = Annotated[
+    bool,
+    typer.Option("--binary", help="Drop the middle class, and tell the low side from the high."),
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

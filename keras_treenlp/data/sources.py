@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
+from operator import not_
 
 from keras_treenlp.trees import Tree, available_splits
 from keras_treenlp.trees.formats import Format
@@ -71,4 +73,17 @@ class Source:
             return train, replace(self, data=dev).read(default="dev")
         if "dev" in self.splits():
             return train, self.read("dev")
-        return hold_out(train, HELD_OUT_FRACTION, seed)
+        return hold_out_known(train, seed)
+
+
+def hold_out_known(trees: list[Tree], seed: int = 0) -> tuple[list[Tree], list[Tree]]:
+    """Holds out about a tenth, with no label that the rest lacks: a model could not score it."""
+    kept, held = hold_out(trees, HELD_OUT_FRACTION, seed)
+    known = {None} | {node.label for tree in kept for node in tree.nodes()}
+    novel = [any(node.label not in known for node in tree.nodes()) for tree in held]
+    if not all(novel):
+        return [*kept, *compress(held, novel)], [*compress(held, map(not_, novel))]
+    return kept, [
+        tree.with_labels(node.label if node.label in known else None for node in tree.nodes())
+        for tree in held
+    ]

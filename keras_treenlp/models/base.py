@@ -105,7 +105,8 @@ class TaskModel(keras.Model, abc.ABC):
         """As in Keras, on labelled examples or on batches from `to_dataset`.
 
         The recipe supplies `batch_size`, `epochs` and `class_weight` where they are not given,
-        and its schedule, early stopping and weight averaging run before `callbacks`.
+        and its schedule, early stopping and weight averaging run before `callbacks`. One of
+        `callbacks` replaces the recipe's callback of the same class.
         """
         _refuse_labels(y)
         self._assert_compile_called("fit")
@@ -121,15 +122,20 @@ class TaskModel(keras.Model, abc.ABC):
         seed = None
         if shuffle:
             source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
-            seed = source.getrandbits(30) + initial_epoch
+            seed = source.getrandbits(30)
         batch_size = self.recipe.batch_size if batch_size is None else batch_size
         train = self.labelled_batches(x, batch_size, seed, sample_weight, class_weight)
+        if not isinstance(x, tf.data.Dataset):
+            for _ in range(initial_epoch):
+                iter(train)  # Uses up an epoch's order, so that a resumed run equals a whole one.
         if validation_data is not None:
             validation_data = self.labelled_batches(validation_data, validation_batch_size)
 
         guard = StopOnDivergence()
         own = [guard, *self._averaging()]
-        own += make_callbacks(self.recipe, self.optimizer, validation_data is not None)
+        given = {type(callback) for callback in _as_list(callbacks)}
+        from_recipe = make_callbacks(self.recipe, self.optimizer, validation_data is not None)
+        own += [callback for callback in from_recipe if type(callback) not in given]
         history = super().fit(
             train,
             epochs=self.recipe.epochs if epochs is None else epochs,

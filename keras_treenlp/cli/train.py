@@ -1,0 +1,191 @@
+"""`treenlp train`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from keras_treenlp.cli.console import plain, print_json, tell
+from keras_treenlp.cli.imports import import_files
+from keras_treenlp.cli.interrupts import Interrupts
+from keras_treenlp.cli.options import (
+    BinaryOption,
+    BracketsOption,
+    DataArgument,
+    DevOption,
+    EncodingOption,
+    EpochsOption,
+    FormatOption,
+    ImportOption,
+    JsonOption,
+    ModelOption,
+    MonitorOption,
+    RecipeOption,
+    SeedOption,
+    SetOption,
+    VectorsOption,
+)
+from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.cli.settings import recipe_from_options
+from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import check_writable, make_folder
+from keras_treenlp.reports.history import history_files
+from keras_treenlp.training.identity import digest_examples, digest_inputs
+from keras_treenlp.training.outcome import Outcome
+from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.training.resume import RunFolder
+
+
+def _setting(names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(names, help=help, metavar=metavar, rich_help_panel="Common settings")
+
+
+def train(
+    data: DataArgument,
+    out: Annotated[str, typer.Option(metavar="M.keras", help="The model file to write.")],
+    dev: DevOption = None,
+    model: ModelOption = None,
+    vectors: VectorsOption = None,
+    recipe_file: RecipeOption = None,
+    epochs: EpochsOption = None,
+    seed: SeedOption = None,
+    binary: BinaryOption = False,
+    monitor: MonitorOption = None,
+    fixed_vectors: Annotated[
+        bool, _setting("--fixed-vectors", "Leave the pretrained vectors as they are.")
+    ] = False,
+    lowercase: Annotated[
+        bool | None, _setting("--lowercase/--no-lowercase", "Look words up in lower case.")
+    ] = None,
+    units: Annotated[int | None, _setting("--units", "Width of a phrase vector.", "N")] = None,
+    batch_size: Annotated[int | None, _setting("--batch-size", "Examples per step.", "N")] = None,
+    learning_rate: Annotated[
+        float | None, _setting("--learning-rate", "The first learning rate.", "RATE")
+    ] = None,
+    dropout: Annotated[
+        float | None, _setting("--dropout", "Before the output; 0 turns all kinds off.", "SHARE")
+    ] = None,
+    class_weight: Annotated[
+        Literal["none", "balanced"] | None,
+        _setting("--class-weight", "With balanced, each class weighs the same in all."),
+    ] = None,
+    patience: Annotated[
+        int | None, _setting("--patience", "Stop after so many epochs without a better one.", "N")
+    ] = None,
+    assignments: SetOption = None,
+    imports: ImportOption = None,
+    tensorboard: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Also write TensorBoard logs here.")
+    ] = None,
+    format: FormatOption = None,
+    brackets: BracketsOption = "label",
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model and keep its best epoch. After a kill, the same command resumes."""
+    recipe = recipe_from_options(
+        recipe_file,
+        assignments,
+        model=model,
+        epochs=epochs,
+        seed=seed,
+        binary=binary or None,
+        monitor=monitor,
+        tune_vectors=False if fixed_vectors else None,
+        lowercase=lowercase,
+        units=units,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        dropout=dropout,
+        class_weight=class_weight,
+        patience=patience,
+    )
+    if fixed_vectors and vectors is None:
+        raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
+    with Interrupts() as interrupts, RunFolder.claim(out) as folder:
+        _check_outputs(folder.out, tensorboard, [data, dev, vectors, recipe_file])
+        inputs = digest_inputs(vectors, imports)
+        if SST in (data, dev):
+            start_tensorflow()
+        examples, dev_examples = Source(data, format, brackets, encoding).train_and_dev(dev)
+        import_files(imports)
+        from keras_treenlp.cli.fitting import fit_and_report
+        from keras_treenlp.models.catalog import make_classifier
+
+        network = make_classifier(examples, recipe, vectors)
+
+        sizes = {
+            "train_examples": len(network.usable_examples(examples)),
+            "dev_examples": len(network.usable_examples(dev_examples)),
+        }
+        tell(
+            f"Training {recipe.model} on {sizes['train_examples']:,} examples; "
+            f"{sizes['dev_examples']:,} more pick the best epoch by {network.recipe.monitor}."
+        )
+        identity = {"data": digest_examples(examples, dev_examples), **inputs}
+        identity["recipe"] = network.recipe.to_dict()
+        outcome = fit_and_report(
+            network, examples, dev_examples, folder, identity, interrupts, tensorboard
+        )
+        if outcome.ending != "interrupted":
+            folder.discard_state()
+        _report(outcome, folder.out, network.recipe, sizes, as_json)
+    if outcome.ending == "diverged":
+        raise typer.Exit(1)
+
+
+def _check_outputs(out: Path, tensorboard: str | None, inputs: Iterable[str | None]) -> None:
+    files = [Path(name) for name in inputs if name is not None and Path(name).exists()]
+    for output in (out, *history_files(out)):
+        check_writable(output)
+        if output.exists() and any(map(output.samefile, files)):
+            raise InputError(f"{output} is an input, and would be overwritten. Change --out.")
+    if tensorboard is not None:
+        make_folder(tensorboard)
+
+
+def _report(
+    outcome: Outcome, out: Path, recipe: Recipe, sizes: dict[str, int], as_json: bool
+) -> None:
+    if outcome.ending != "finished":
+        tell(_why_it_ended(outcome, out))
+    table, plot = history_files(out)
+    if as_json:
+        print_json(
+            {
+                "out": str(out) if outcome.saved else None,
+                "model": recipe.model,
+                "status": outcome.ending,
+                "epochs": len(outcome.history),
+                "best_epoch": outcome.best_epoch or None,
+                "resumed_after": outcome.resumed_after,
+                "monitor": outcome.monitor,
+                "dev": outcome.dev_scores,
+                "seconds": outcome.seconds,
+                **sizes,
+                "history": outcome.history,
+                "recipe": recipe.to_dict(),
+            }
+        )
+    elif outcome.best_epoch:
+        scores = ", ".join(f"{name} {value:.4f}" for name, value in outcome.dev_scores.items())
+        print(plain(f"Saved epoch {outcome.best_epoch} of {len(outcome.history)} to {out}"))
+        print(plain(f"Dev: {scores}"))
+        print(plain(f"History: {table} and {plot}"))
+
+
+def _why_it_ended(outcome: Outcome, out: Path) -> str:
+    done = len(outcome.history)
+    if outcome.ending == "stopped_early":
+        return f"Stopped early after epoch {done}: {outcome.monitor} no longer improved."
+    if outcome.best_epoch:
+        kept = f"{out} holds the best epoch so far."
+    elif outcome.saved:
+        kept = f"{out} holds the weights so far, which have not been scored."
+    else:
+        kept = f"{out} is left as it was." if out.exists() else "No model was saved."
+    if outcome.ending == "diverged":
+        return f"Training diverged in epoch {done + 1}. {kept}"
+    return f"Interrupted in epoch {done + 1}. {kept}" + " The same command resumes." * bool(done)

@@ -1,0 +1,44 @@
+"""A run's history, as a table and as curves."""
+
+import csv
+from pathlib import Path
+
+from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.training.outcome import Outcome
+
+
+def history_files(model_file: Path) -> tuple[Path, Path]:
+    """The table and the plot that belong to a model."""
+    return model_file.with_suffix(".history.csv"), model_file.with_suffix(".history.png")
+
+
+def write_history(outcome: Outcome, path: PathLike) -> None:
+    """Writes a CSV row per epoch."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.DictWriter(stream, outcome.history[0])
+        writer.writeheader()
+        writer.writerows(outcome.history)
+
+
+def plot_history(outcome: Outcome, path: PathLike) -> None:
+    """Draws a panel per metric, with the curves of training and dev, and marks the kept epoch."""
+    from matplotlib.figure import Figure  # Late, for its memory.
+
+    curves = {name: [row[name] for row in outcome.history] for name in outcome.history[0]}
+    metrics = list(outcome.dev_scores)
+    figure = Figure((3.8 * len(metrics), 3.4), dpi=120, layout="constrained")
+    panels = figure.subplots(1, len(metrics), squeeze=False)[0]
+    for panel, metric in zip(panels, metrics, strict=True):
+        panel.plot(curves["epoch"], curves[metric], ".-", label="training")
+        panel.plot(curves["epoch"], curves[f"val_{metric}"], ".-", label="dev")
+        kept = f"kept: epoch {outcome.best_epoch}, by {outcome.monitor.replace('_', ' ')}"
+        panel.axvline(outcome.best_epoch, color="gray", linestyle=":", label=kept)
+        panel.set(title=metric.replace("_", " ").capitalize(), xlabel="Epoch")
+        panel.locator_params("x", integer=True, min_n_ticks=1)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(axis="y", alpha=0.3)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
+    )
+    with replacing(path) as scratch:
+        figure.savefig(scratch)

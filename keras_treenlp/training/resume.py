@@ -1,0 +1,106 @@
+"""The folder beside a model file that holds its run's lock and the state to resume from."""
+
+import json
+import os
+import shutil
+import sys
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike, check_writable, replacing
+
+_NOTES = "notes.json"
+
+
+def _try_lock(stream: IO[str]) -> bool:
+    """The system frees the lock when the file is closed, however its holder ends."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    try:
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The last holder may have removed the file since we opened it.
+        return os.path.samestat(os.fstat(stream.fileno()), Path(stream.name).stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False
+
+
+class RunFolder:
+    """`M.keras.resume`. Get one from `claim`.
+
+    Attributes:
+        out: The model file.
+    """
+
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self.path = out.with_name(f"{out.name}.resume")
+        self._state = self.path / "state.npz"
+
+    @classmethod
+    @contextmanager
+    def claim(cls, out: PathLike) -> Iterator["RunFolder"]:
+        """Makes this process the one writer of `out`. The folder stays only if it has a state."""
+        folder = cls(Path(out))
+        check_writable(out)
+        if folder.out.suffix != ".keras":
+            raise InputError(f"Cannot write the model to {out}: its name must end in .keras.")
+        folder.path.mkdir(exist_ok=True)
+        with (folder.path / "lock").open("a") as lock:
+            if not _try_lock(lock):
+                raise InputError(
+                    f"Another run is already writing {out}. Wait for it, or change --out."
+                )
+            try:
+                yield folder
+            finally:
+                if not folder.has_state():
+                    shutil.rmtree(folder.path, ignore_errors=True)
+
+    def save_model(self, model: Any) -> None:
+        """By way of this folder, so that what a kill leaves half written goes when it goes."""
+        scratch = self.path / "model.keras"
+        model.save(scratch)
+        scratch.replace(self.out)
+
+    def model_stamp(self) -> list[int] | None:
+        """The checksums in the model file, or None if there is no whole one."""
+        try:
+            with zipfile.ZipFile(self.out) as archive:
+                return [member.CRC for member in archive.infolist()]
+        except (OSError, zipfile.BadZipFile):
+            return None
+
+    def has_state(self) -> bool:
+        return self._state.exists()
+
+    def write_state(self, notes: dict[str, Any], variables: Sequence[Any]) -> None:
+        """Holds a copy of one variable at a time, where `np.savez` would want them all."""
+        with replacing(self._state) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+            archive.writestr(_NOTES, json.dumps(notes))
+            for index, variable in enumerate(variables):
+                with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(variable), allow_pickle=False)
+
+    def read_notes(self) -> dict[str, Any] | None:
+        """The notes of the state, or None if it is damaged."""
+        try:
+            with zipfile.ZipFile(self._state) as archive:
+                return None if archive.testzip() else json.loads(archive.read(_NOTES))
+        except (zipfile.BadZipFile, KeyError, ValueError):
+            return None
+
+    def restore(self, variables: Sequence[Any]) -> None:
+        with np.load(self._state, allow_pickle=False) as arrays:
+            for index, variable in enumerate(variables):
+                variable.assign(arrays[str(index)])
+
+    def discard_state(self) -> None:
+        self._state.unlink(missing_ok=True)
