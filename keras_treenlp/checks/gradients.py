@@ -1,0 +1,135 @@
+"""The gradient check."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.cells import Cell
+from keras_treenlp.checks.copies import (
+    clone,
+    clone_loss,
+    copy_weights,
+    in_float64,
+    layers_of,
+    seeded,
+)
+from keras_treenlp.checks.differences import Objective, jitter, layer_objective, named_weights
+from keras_treenlp.checks.result import CheckResult, Finding, describe_error
+from keras_treenlp.checks.samples import encoder_inputs, sample_examples, varied_trees
+from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.models.base import TaskModel
+from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.trees import Tree
+
+_EXAMPLES = 4
+TRIAL_CATEGORIES = 3
+FLOAT64_ADVICE = (
+    "Checks run in float64, on a copy made from `get_config`. Give each new tensor the type of "
+    "the inputs, as in `tf.zeros(shape, inputs.dtype)`."
+)
+
+
+def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) -> CheckResult:
+    """Compares the gradients that training uses with central differences, weight by weight.
+
+    It works on a float64 copy whose weights are moved a little at random, with dropout on.
+
+    Args:
+        subject: One of our models, a cell, or any Keras layer or model.
+        data: Examples or trees, of which a few are used; for a layer, also a batch of its input.
+            Without any, trees are made up.
+        seed: Chooses the examples, the entries to try and the dropout.
+
+    Returns:
+        A finding per weight, whose `value` is the relative error. Up to 1e-5 passes.
+    """
+    if not isinstance(subject, keras.Layer):
+        raise InputError(f"Pass a model, a layer or a cell. Received: {subject!r}")
+    make = _task_objective if isinstance(subject, TaskModel) else _layer_objective
+    with seeded(seed) as generator, in_float64():
+        try:
+            findings = make(subject, data, generator).compare(generator)
+        except InputError:
+            raise
+        except Exception as error:  # The user's code may raise anything.
+            findings = [Finding("loss", False, describe_error(error), advice=FLOAT64_ADVICE)]
+    return CheckResult("Gradients", findings)
+
+
+def input_width(cell: Cell) -> int:
+    """The width of word vector to try a cell on. Unlike `units` if it can be, to show mix-ups."""
+    if config := cell.get_build_config():
+        return config["input_shape"][-1]
+    if not cell.units:
+        return 5
+    trial = clone(cell, built=False)
+    trial.num_categories = TRIAL_CATEGORIES
+    try:
+        trial.build((None, cell.units + 1))
+        output = trial.leaf(tf.zeros([1, cell.units + 1], trial.compute_dtype))[0]
+    except (ValueError, tf.errors.InvalidArgumentError):
+        return cell.units
+    return cell.units + 1 if output.shape[-1] == cell.units else cell.units
+
+
+def _task_objective(model: TaskModel, data: Any, generator: np.random.Generator) -> Objective:
+    if data is None and not isinstance(model, NodeModel):
+        raise InputError(f"Pass some labelled examples for this {type(model).__name__}.")
+    if not isinstance(data, tf.data.Dataset):
+        data = _trees_for(model, list(model.labels.ids)) if data is None else data
+        data = sample_examples(model, data, _EXAMPLES, int(generator.integers(2**31)))
+    copy = clone(model)
+    copy_weights(model, copy)
+    jitter(copy, generator)
+    copy.compile(loss=clone_loss(model))
+    class_weight = None if model.recipe.class_weight == "none" else model.recipe.class_weight
+    batch = next(iter(copy.labelled_batches(data, class_weight=class_weight)))
+    variables = {name: weight.value for name, weight in named_weights(copy).items()}
+    return Objective(lambda: copy.batch_loss(batch, training=True)[0], copy, variables)
+
+
+def _layer_objective(layer: keras.Layer, data: Any, generator: np.random.Generator) -> Objective:
+    copy = runner = clone(layer)
+    if isinstance(layer, Cell):
+        runner = TreeEncoder(copy, layer.num_categories if layer.built else TRIAL_CATEGORIES)
+    inputs = _inputs_for(layer, runner, data, generator)
+    runner(inputs)  # builds it
+    if layer.built:
+        copy_weights(layer, copy)
+    jitter(runner, generator)
+    return layer_objective(runner, inputs, True, generator)
+
+
+def _trees_for(layer: keras.Layer, labels: list[str]) -> list[Tree]:
+    embeddings = [part for part in layers_of(layer) if isinstance(part, TreeEmbedding)]
+    words = [word for embedding in embeddings for word in embedding.vocabulary[:8]]
+    categories = [name for embedding in embeddings for name in embedding.categories[:4]]
+    return varied_trees([*words, "<unknown>"], labels, categories, binary=False)
+
+
+def _inputs_for(
+    layer: keras.Layer, runner: keras.Layer, data: Any, generator: np.random.Generator
+) -> Any:
+    if isinstance(data, tf.data.Dataset):
+        data = keras.utils.unpack_x_y_sample_weight(next(iter(data)))[0]
+    elif data is None or (isinstance(data, list) and data and isinstance(data[0], Tree)):
+        trees = _trees_for(layer, []) if data is None else data[:_EXAMPLES]
+        if isinstance(runner, TreeEncoder):
+            width = input_width(getattr(layer, "cell", layer))
+            return encoder_inputs(trees, width, runner.num_categories, generator)
+        if not any(isinstance(part, TreeEmbedding) for part in layers_of(layer)):
+            raise InputError(f"Pass a batch of input for this {type(layer).__name__} as `data`.")
+        data = next(iter(to_dataset(trees)))[0]
+    if isinstance(layer, keras.Function) and isinstance(layer.input, Mapping):
+        data = {key: data[key] for key in layer.input}
+
+    def widened(value: Any) -> Any:
+        value = value if isinstance(value, tf.RaggedTensor) else tf.convert_to_tensor(value)
+        return tf.cast(value, tf.float64) if value.dtype.is_floating else value
+
+    return tf.nest.map_structure(widened, data)

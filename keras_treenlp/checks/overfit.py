@@ -1,0 +1,186 @@
+"""The overfit check: a model that cannot learn a few examples by heart has a fault."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.checks.copies import clone, clone_loss, layers_of, seeded
+from keras_treenlp.checks.result import CheckResult, Finding
+from keras_treenlp.checks.samples import sample_examples
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.models.base import TaskModel
+from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.training.callbacks import DivergenceWarning
+from keras_treenlp.trees import Tree
+
+TARGET = 0.99
+_STEPS_PER_ROUND = 25
+_NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
+
+_DROPOUTS = ("dropout", "embedding_dropout", "composition_dropout", "word_dropout")
+_PENALTIES = ("l1", "l2", "tensor_l2", "word_l2", "sparsity")
+_UNREGULARIZED: dict[str, Any] = {
+    **dict.fromkeys([*_DROPOUTS, "recurrent_dropout", *_PENALTIES], 0.0),
+    **{"regularizer": None, "schedule": "constant", "average_steps": 0, "patience": 0},
+}
+
+
+def check_overfit(
+    model: TaskModel,
+    trees: Iterable[Any],
+    *,
+    sample_size: int = 10,
+    max_steps: int = 1000,
+    seed: int = 0,
+) -> CheckResult:
+    """Trains a new copy on a few examples, until it gets 99% of their labels right.
+
+    The copy has the model's word vectors, loss and optimizer, but no dropout, penalties, decay of
+    the rate or weight averaging. A phrase that occurs with several labels may get any of them.
+
+    Args:
+        model: One of our models, compiled or not.
+        trees: Labelled examples to draw the sample from.
+        sample_size: How many to draw. Each step trains on all of them.
+        max_steps: When to give up.
+        seed: Chooses the sample and the first weights.
+
+    Returns:
+        The finding "accuracy", and the curves "loss" and "accuracy" with a point every 25 steps.
+    """
+    examples = sample_examples(model, trees, sample_size, seed)
+    with seeded(seed), warnings.catch_warnings():
+        warnings.simplefilter("ignore", DivergenceWarning)
+        copy = _fresh_copy(model)
+        progress = _Progress(copy, examples)
+        copy.fit(
+            copy.batch_examples(examples, len(examples), None, None)
+            .cache()
+            .repeat(_STEPS_PER_ROUND),
+            epochs=max(-(-max_steps // _STEPS_PER_ROUND), 1),
+            callbacks=[progress],
+            verbose=0,
+        )
+    accuracy = 0.0 if copy.diverged else progress.accuracies[-1]
+    text = (
+        f"{accuracy:.1%} of {len(progress.allowed)} labels in {len(examples)} examples after "
+        f"{int(copy.optimizer.iterations)} steps; it must reach {TARGET:.0%}"
+    )
+    finding = Finding("accuracy", accuracy >= TARGET, text, accuracy, _advice(copy, progress))
+    curves = {"loss": progress.losses, "accuracy": progress.accuracies}
+    return CheckResult("Overfitting", [finding], curves)
+
+
+def _fresh_copy(model: TaskModel) -> TaskModel:
+    copy = clone(model, _UNREGULARIZED)
+    for old, new in zip(model.weights, copy.weights, strict=True):
+        new.trainable, new.regularizer = old.trainable, None
+        if old.name.endswith("words") or not old.trainable:
+            new.assign(old.value)
+    for layer in layers_of(copy):
+        layer.activity_regularizer = None
+        if isinstance(layer, keras.layers.Dropout):
+            layer.rate = 0.0
+    optimizer = None
+    if model.compiled:
+        config = model.optimizer.get_config() | {"weight_decay": None, "use_ema": False}
+        if isinstance(rate := config["learning_rate"], dict):
+            config["learning_rate"] = float(keras.optimizers.schedules.deserialize(rate)(0))
+        elif model.recipe.schedule != "constant" and int(model.optimizer.iterations):
+            config["learning_rate"] = model.recipe.learning_rate  # A callback has lowered it.
+        optimizer = type(model.optimizer).from_config(config)
+    copy.compile(optimizer, clone_loss(model))
+    return copy
+
+
+class _Progress(keras.callbacks.Callback):
+    """Scores the sample after each round, and stops at the target.
+
+    Attributes:
+        allowed: For each label in the sample, the answers that count as right.
+    """
+
+    def __init__(self, model: TaskModel, examples: list[Any]) -> None:
+        super().__init__()
+        self.batches = list(model.labelled_batches(examples, len(examples)))
+        targets = np.concatenate([_rows(batch[1]) for batch in self.batches])
+        self.is_score = targets.dtype.kind == "f"
+        self.labelled = np.flatnonzero(np.isfinite(targets) if self.is_score else targets >= 0)
+        phrases: Sequence[int] = range(len(targets))
+        if isinstance(model, NodeModel):
+            phrases = _phrase_ids(model, examples)
+        answers = defaultdict(set)
+        for row in self.labelled:
+            answers[phrases[row]].add(targets[row])
+        self.allowed = [answers[phrases[row]] for row in self.labelled]
+        counts = Counter(answer for allowed in self.allowed for answer in allowed)
+        if max(counts.values(), default=0) >= TARGET * len(self.allowed):
+            raise InputError(
+                "One label fits 99% of the sample, so learning it would show nothing. "
+                "Pass examples with several labels."
+            )
+        self.margin = _NEAR * np.ptp(targets[self.labelled]) if self.is_score else 0
+        self.losses: list[float] = []
+        self.accuracies: list[float] = []
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        outputs = np.concatenate([_rows(self.model(batch[0])) for batch in self.batches])
+        answers = (outputs.ravel() if self.is_score else outputs.argmax(axis=-1))[self.labelled]
+        right = [
+            any(abs(answer - label) <= self.margin for label in allowed)
+            for answer, allowed in zip(answers, self.allowed, strict=True)
+        ]
+        self.losses.append(float(logs["loss"]))
+        self.accuracies.append(float(np.mean(right)))
+        self.model.stop_training |= self.accuracies[-1] >= TARGET
+
+
+def _rows(tensor: Any) -> np.ndarray:
+    return (tensor.values if isinstance(tensor, tf.RaggedTensor) else tensor).numpy()
+
+
+def _phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
+    """A number per node, the same for nodes that no weights could tell apart."""
+    parts = layers_of(model)
+    binary = any(isinstance(part, TreeEncoder) and part.cell.arity == 2 for part in parts)
+    categories = any(isinstance(part, TreeEmbedding) and part.categories for part in parts)
+    known: dict[Any, int] = {}
+    ids = []
+    for tree in trees:
+        own: dict[int, int] = {}
+        for node in reversed(tree.nodes()):
+            below = tuple(own[id(child)] for child in node.children)
+            word = node.token.lower() if node.token and model.recipe.lowercase else node.token
+            key = word, node.category if categories else None, below
+            takes_childs_state = binary and len(below) == 1 and word is None
+            own[id(node)] = below[0] if takes_childs_state else known.setdefault(key, len(known))
+        ids += [own[id(node)] for node in tree.nodes()]
+    return ids
+
+
+def _advice(model: TaskModel, progress: _Progress) -> str:
+    rate = f"`learning_rate` (now {float(model.optimizer.learning_rate):.3g})"
+    first, last = progress.losses[0], progress.losses[-1]
+    rises = np.mean(np.diff(progress.losses) > 0) if len(progress.losses) > 1 else 0
+    if (
+        model.diverged
+        or last > 1.05 * first
+        or (rises > 0.25 and np.ptp(progress.losses) > last / 20)
+    ):
+        return f"The loss jumps about or overflows. Try a tenth of {rate}, or `clip_norm = 5.0`."
+    if last > 0.9 * first:
+        return (
+            f"The loss hardly moves, from {first:.3g} to {last:.3g}. Try ten times {rate}. If that "
+            "changes nothing, run the gradient and health checks, and see that `compose` uses "
+            "all its children."
+        )
+    return (
+        f"The loss falls from {first:.3g} to {last:.3g}, which is not far enough. Raise `units` "
+        f"(now {model.recipe.units}) or {rate}, and see that `compose` uses all its children."
+    )
