@@ -87,6 +87,9 @@ class Cell(keras.layers.Layer, abc.ABC):
         """How many trained numbers a model should put after each word's vector, for `leaf`."""
         return 0
 
+    def build(self, input_shape: Shape) -> None:
+        """Makes the weights. Keras layers inside a cell need not be built here."""
+
     @abc.abstractmethod
     def leaf(self, inputs: tf.Tensor) -> State:
         """Gives the states of nodes without children from their vectors, (nodes, input_dim)."""

@@ -131,6 +131,8 @@ class TaskModel(keras.Model, abc.ABC):
         if validation_data is not None:
             validation_data = self.labelled_batches(validation_data, validation_batch_size)
 
+        if not self.optimizer.built:  # made during tracing, its variables would cost a second trace
+            self.optimizer.build(self.trainable_weights)
         guard = StopOnDivergence()
         own = [guard, *self._averaging()]
         given = {type(callback) for callback in _as_list(callbacks)}

@@ -11,7 +11,9 @@ from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.training.schedules import InverseTimeDecay
 
 _OPTIMIZERS = {"sgd": SGD, "adagrad": Adagrad, "rmsprop": RMSprop, "adam": Adam}
-_ERRORS = ("loss", "error")
+# Marks the optimizer that a recipe made, also through saving and loading.
+_OWN_NAME = "recipe_optimizer"
+_ERRORS = ("loss", "error", "mse")
 
 
 def monitor_mode(metric: str) -> str:
@@ -29,6 +31,7 @@ def make_optimizer(recipe: Recipe, weights: Sequence[keras.Variable]) -> RowOpti
         if weight.name == "tensor" or weight.name.endswith("words")
     }
     options: dict[str, Any] = {
+        "name": _OWN_NAME,
         "rate_scales": scales,
         "global_clipnorm": recipe.clip_norm or None,
         "clipvalue": recipe.clip_value or None,
@@ -45,10 +48,10 @@ def make_callbacks(
     callbacks = []
     monitor = f"val_{recipe.monitor}" if has_dev else "loss"
     watch = {"monitor": monitor, "mode": monitor_mode(monitor)}
-    if recipe.reset_adagrad and isinstance(optimizer, Adagrad):
-        callbacks.append(ResetAdagrad())
-    # A schedule that the user gave the optimizer beats the recipe's.
-    if isinstance(optimizer.learning_rate, keras.Variable):
+    # An optimizer of the user's own is left as it is.
+    if optimizer.name == _OWN_NAME:
+        if recipe.reset_adagrad and isinstance(optimizer, Adagrad):
+            callbacks.append(ResetAdagrad())
         if recipe.schedule == "halving":
             callbacks.append(keras.callbacks.LearningRateScheduler(_halved))
         elif recipe.schedule == "plateau":
