@@ -33,7 +33,7 @@ def summary_section(
         ["Majority baseline", *(percent(scores.majority_baseline) for scores in all_scores)],
     ]
     majorities = ", ".join(
-        f"{scores.majority_class} for {name.lower()}"
+        f'"{scores.majority_class}" for {name.lower()}'
         for name, scores in groups.items()
         if scores.count
     )

@@ -63,7 +63,9 @@ def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:
 
 
 def _sections(scores: TreeScores) -> Iterator[Section]:
-    groups = {"Roots": scores.roots, "All nodes": scores.nodes}
+    groups = {"Roots": scores.roots}
+    if scores.nodes.count > scores.roots.count:  # Else only roots have labels.
+        groups["All nodes"] = scores.nodes
     rows, notes = [], []
     if scores.trees_left_out:
         notes.append(
@@ -72,7 +74,7 @@ def _sections(scores: TreeScores) -> Iterator[Section]:
         )
     # With two classes, the binary figures would repeat the others.
     if scores.binary_roots and scores.binary_nodes and len(scores.nodes.classes) > 2:
-        sides = scores.binary_roots, scores.binary_nodes
+        sides = [scores.binary_roots, scores.binary_nodes][: len(groups)]
         rows.append(["Scored as binary", *(f"{each.count:,}" for each in sides)])
         rows.append(["Binary accuracy", *(percent(each.accuracy) for each in sides)])
         notes.append(

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import matplotlib.style
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -46,7 +47,9 @@ def confusion_plot(scores: ClassScores) -> str:
     side = max(2, len(shown) * (0.45 if with_numbers else 0.16)) + 0.08 * longest
     figure = Figure(figsize=(side + 1.4, side + 0.6))
     axes = figure.subplots()
-    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    # Without numbers in the cells, small shares need more ink to show.
+    shading = PowerNorm(1 if with_numbers else 0.5, vmin=0, vmax=1)
+    image = axes.imshow(shares, cmap="Blues", norm=shading, interpolation="none")
     axes.set_xticks(range(len(names)), names, rotation=0 if with_numbers and longest < 5 else 90)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted", ylabel="Label")

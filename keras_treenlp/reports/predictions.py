@@ -66,7 +66,7 @@ def prediction_records(
         rounded = row.astype(float).round(_DECIMALS).tolist()
         return {
             "text": " ".join(words),
-            "label": classes[row.argmax()],
+            "label": classes[int(row.argmax())],
             "probabilities": dict(zip(classes, rounded, strict=True)),
         }
 

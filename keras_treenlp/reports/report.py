@@ -66,7 +66,7 @@ class Section:
         table = Table(*columns, box=None, pad_edge=False, header_style="italic")
         for row in self.rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
-        notes = (Text(printable(note), style="dim") for note in self.notes)
+        notes = (Text(f"\n{printable(note)}") for note in self.notes)
         return Group(Text(), Text(self.title, style="bold"), table, *notes)
 
     def to_html(self) -> str:

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -160,6 +161,7 @@ def test_predict_ignores_labels_and_writes_what_precedes_an_error(treenlp, loade
     assert first.keys() == {"text", "label", "probabilities"}
     assert first["probabilities"] == approx(second["probabilities"], abs=1e-6)
     assert status == 2 and "standard input, line 3" in err
+    gc.collect()  # The stopped reader must let go of our standard input before that closes.
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs select on a pipe")

@@ -38,16 +38,25 @@ class Page(HTMLParser):
 def test_text_shows_the_figures_and_the_rules():
     report = report_on("123", [0, 0, 0, 2], [0, 0, 2, 2])
     rows = rows_of(report)
-    assert ["Accuracy", "75.0%", "75.0%"] in rows
-    assert ["Macro-F1", "73.3%", "73.3%"] in rows  # (4/5 + 2/3) / 2
-    assert ["1", "3", "66.7%", "3", "66.7%"] in rows
-    assert ["2", "0", "-", "0", "-"] in rows
+    assert ["Accuracy", "75.0%"] in rows
+    assert ["Macro-F1", "73.3%"] in rows  # (4/5 + 2/3) / 2
+    assert ["1", "3", "66.7%"] in rows
+    assert ["2", "0", "-"] in rows
     assert ["1", "2", "0", "1"] in rows
     assert ["X but Y", "0", "0", "-"] in rows
     text = " ".join(repr(report).split())
-    assert "most frequent in the scored data: 1 for roots" in text
+    assert 'most frequent in the scored data: "1" for roots' in text
     assert all(case["rule"] in text for case in report.hard_cases.values())
     assert report.root_accuracy == report["root_accuracy"] == 0.75
+
+
+def test_roots_and_all_nodes_stand_side_by_side():
+    trees = [Tree.from_string("(1 (2 a) (3 b))")]
+    scores = score_trees(trees, np.eye(3)[[0, 0, 0]], "123", {"1": 0, "2": 1, "3": 2})
+    rows = rows_of(tree_report(scores))
+    assert ["Accuracy", "100.0%", "33.3%"] in rows
+    assert ["Binary accuracy", "100.0%", "50.0%"] in rows
+    assert ["3", "0", "-", "1", "0.0%"] in rows
 
 
 def test_fifty_long_classes_fit_80_columns():
@@ -71,7 +80,7 @@ def test_the_page_stands_alone_and_labels_stay_text(tmp_path):
     classes = ["$\\bad{x$", "<b>", "a&amp;", "好"]
     report_on(classes, [0, 1, 2, 3], [0, 1, 1, 3], "</title><i>").save_html(tmp_path / "a.html")
     page = Page((tmp_path / "a.html").read_text(encoding="utf-8"))
-    assert page.tags.count("svg") == 3
+    assert page.tags.count("svg") == 2
     assert not {"b", "i", "script"} & {*page.tags}
     assert all(link.startswith(("#", "data:")) for link in page.links)
     for name in classes:
