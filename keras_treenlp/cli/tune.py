@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from keras_treenlp.cli.console import plain, print_json, tell
+from keras_treenlp.cli.console import plain, print_json, results, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     BracketsOption,
@@ -92,15 +92,24 @@ def _report(search: Search, folder: Path, as_json: bool) -> None:
         recipe = search.recipe(best).to_dict() if best else None
         print_json({"monitor": search.monitor, "trials": rows, "best_recipe": recipe})
         return
-    # A rich table would cut its twenty columns down to the width of the terminal.
-    lines = [list(rows[0]), *([_shown(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(text.rjust(width) for text, width in zip(line, widths, strict=True)))
+    _print_table(rows)
     if best:
         print(plain(f"Best: trial {best.number}, dev {search.monitor} {best.score:.4f}"))
         print(plain(f"Recipe: {folder / BEST}"))
     print(plain(f"Trials: {folder / TABLE} and {folder / PLOT}"))
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    """Columns that a terminal has no room for go on in a block below. Rich would cut them."""
+    columns = [[name, *(_shown(row[name]) for row in rows)] for name in rows[0]]
+    first, *rest = ([text.rjust(max(map(len, each))) for text in each] for each in columns)
+    blocks = [first]
+    for column in rest:
+        if results.is_terminal and len(f"{blocks[-1][0]}  {column[0]}") > results.width:
+            blocks.append(first)
+        blocks[-1] = [f"{line}  {text}" for line, text in zip(blocks[-1], column, strict=True)]
+    for block in blocks:
+        print(*block, "", sep="\n")
 
 
 def _shown(value: Any) -> str:

@@ -27,6 +27,8 @@ def make_space(recipe: Recipe, entries: dict[str, Options], weight_names: Iterab
         settled.add("clip_norm")
     if recipe.monitor == "loss":
         settled.update(_LOSS_TERMS)
+    if recipe.model == "bag":
+        settled.add("units")  # It has no hidden layer.
     if "tensor" not in weight_names:
         settled |= {"tensor_rate_scale", "tensor_l2"}
     varied = {name: each for name, each in _usual_options(base).items() if name not in settled}
@@ -52,6 +54,9 @@ def _usual_options(base: dict[str, Any]) -> dict[str, Options]:
     def among(name: str, *choices: Any) -> Options:
         return sorted({base[name], *choices})
 
+    def times(name: str, *factors: float) -> Options:
+        return among(name, *(max(int(base[name] * factor), 1) for factor in factors))
+
     def around(name: str, factor: float) -> Options:
         low, high = base[name] / factor, base[name] * factor
         return {"min": low, "max": high, "log": True} if low > 0 else among(name, 1.0)
@@ -76,8 +81,8 @@ def _usual_options(base: dict[str, Any]) -> dict[str, Options]:
         "tensor_rate_scale": around("tensor_rate_scale", 10),
         "schedule": ["constant", "halving", "inverse_time", "plateau"],
         "clip_norm": among("clip_norm", 0.0, 5.0, 25.0),
-        "units": among("units", max(base["units"] * 2 // 3, 1), base["units"] * 4 // 3),
-        "batch_size": among("batch_size", 16, 25, 50, 100),
+        "units": times("units", 2 / 3, 4 / 3),
+        "batch_size": times("batch_size", 2 / 3, 2, 4),
         "l2": among("l2", 0.0, 1e-5, 1e-4, 1e-3),
         "tensor_l2": among("tensor_l2", 1e-4, 1e-3, 1e-2, 1e-1),
         "root_weight": among("root_weight", 1.0, 2.0, 4.0, 8.0),

@@ -1,5 +1,6 @@
 """The classifiers as a keras-tuner hypermodel."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,7 +29,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
 
     Args:
         trees: The training trees, for the vocabulary and the classes.
-        model: The name of a cell. The default is the recipe's.
+        model: The name of a cell or a baseline. The default is the recipe's.
         space: A dict or TOML file that changes what is searched: a value fixes a setting, a list
             gives its choices, and `{"min": ..., "max": ..., "log": ...}` its range. It beats
             `recipe`.
@@ -52,7 +53,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
     ) -> None:
         super().__init__()
         self.trees = require_trees(trees)
-        explicit = Recipe.resolve(model=model, **settings).given()
+        explicit = {k: v for k, v in (settings | {"model": model}).items() if v is not None}
         self.entries = {k: v for k, v in read_space(space).items() if k not in explicit}
         fixed = {
             name: options[0]
@@ -63,8 +64,8 @@ class TreeHyperModel(keras_tuner.HyperModel):
         self.vectors = self._read(vectors)
 
         sample = make_classifier(self.trees, self.fixed, self.vectors)
-        if self.vectors is not None:
-            self.fixed = self.fixed.replace(embedding_dim=self.vectors.matrix.shape[1])
+        if self.vectors is not None or sample.recipe.embedding_dim != self.fixed.embedding_dim:
+            self.fixed = self.fixed.replace(embedding_dim=sample.recipe.embedding_dim)
         names = {weight.name for weight in sample.trainable_weights}
         self.space = make_space(self.fixed, self.entries, names)
         monitor = self.fixed.monitor
@@ -106,9 +107,12 @@ class TreeHyperModel(keras_tuner.HyperModel):
         """
         history = model.fit(*args, **kwargs)
         epochs = len(history.epoch)
-        if model.diverged:
+        # The last step can ruin the weights without a training loss to show it.
+        losses = history.history.get("val_loss", [])
+        diverged = model.diverged or not all(map(math.isfinite, losses))
+        if diverged:
             history.history = {
                 name: [_WORST[monitor_mode(name)]] * epochs for name in history.history
             }
-        history.history["diverged"] = [float(model.diverged)] * epochs
+        history.history["diverged"] = [float(diverged)] * epochs
         return history

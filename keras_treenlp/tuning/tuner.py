@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import os
 import shutil
 import time
@@ -202,15 +201,16 @@ def _train(
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DivergenceWarning)
-        history = model.fit(
+        history = hypermodel.fit(
+            trial.hyperparameters,
+            model,
             hypermodel.trees,
             validation_data=dev,
             callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=tell_epoch)],
             verbose=0,
         ).history
     scores = history[objective.name]
-    # The last step can ruin the weights without a training loss to show it.
-    if model.diverged or not all(map(math.isfinite, history["val_loss"])):
+    if any(history["diverged"]):
         return {objective.name: 0, "diverged": 1}
     sign = 1 if objective.direction == "min" else -1
     # The loss breaks ties, as in `treenlp train`.
