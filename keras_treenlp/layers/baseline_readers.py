@@ -143,6 +143,9 @@ class Recurrent(PhraseReader):
         self.lstms = keras.layers.Bidirectional(
             keras.layers.LSTM(units, dtype=self.dtype_policy), dtype=self.dtype_policy, name="lstms"
         )
+        # They obey a mask, but Keras 3.16 marks them as not doing so and warns at each trace.
+        for layer in (self.lstms, self.lstms.forward_layer, self.lstms.backward_layer):
+            layer.supports_masking = True
 
     def build(self, input_shape: Shape) -> None:
         self.lstms.build((None, None, input_shape[-1]))

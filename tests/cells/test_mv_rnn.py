@@ -7,7 +7,10 @@ import keras_treenlp as tn
 from keras_treenlp.cells import MVRNNCell
 from keras_treenlp.data.vectors import WordVectors
 
-TREES = [tn.Tree.from_string(text) for text in ("(0 (1 not) (1 good))", "(1 (1 very) (0 bad))")]
+TREES = [
+    tn.Tree.from_string(text)
+    for text in ("(0 (0 (1 not) (1 good)) (1 now))", "(1 (1 very) (0 bad))")
+]
 VECTORS = WordVectors(["good", "fine"], np.array([[1, 2, 3], [4, 5, 6]], np.float32))
 
 
@@ -53,7 +56,7 @@ def test_low_rank_factors_leave_zero_and_only_rows_in_use_move():
     model = tn.TreeClassifier.from_trees(
         TREES, "mv_rnn", units=2, embedding_dim=3, rank=1, word_init_scale=0.0, dropout=0, seed=0
     )
-    model.compile()
+    model.compile(run_eagerly=True)
     model.fit(TREES[:1], epochs=4, verbose=0)
     rows = dict(zip(model.embedding.vocabulary, model.embedding.words.numpy()[1:], strict=True))
     assert rows["not"].shape == (3 + 2 + 2 + 2,)

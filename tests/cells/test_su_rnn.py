@@ -87,7 +87,7 @@ def test_it_learns_what_a_cell_without_categories_cannot():
 def test_it_trains_when_every_pair_is_rare():
     trees = [parsed("(S (A a) (B b))").with_labels("010")]
     model = tn.TreeClassifier.from_trees(trees, "su_rnn", units=2, dropout=0, seed=0)
-    model.compile()
+    model.compile(run_eagerly=True)
     losses = model.fit(trees, epochs=3, verbose=0).history["loss"]
     assert model.encoder.cell.pairs == []
     assert losses[-1] < losses[0]

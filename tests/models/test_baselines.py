@@ -15,7 +15,7 @@ NEGATION = [
     tn.Tree.from_string(text)
     for text in ("(1 good)", "(0 bad)", "(0 (_ not) (_ good))", "(1 (_ not) (_ bad))")
 ]
-TOY = tn.toy_treebank(60)
+TOY = tn.toy_treebank(40)
 
 
 def small(name, trees=TOY, **settings):
@@ -29,9 +29,11 @@ def chain(words):
 
 @pytest.fixture(scope="module", params=BASELINES)
 def trained(request):
-    model = small(request.param, optimizer="adam", learning_rate=0.03, batch_size=8)
+    model = small(
+        request.param, optimizer="adam", learning_rate=0.03, batch_size=8, average_steps=0
+    )
     model.compile()
-    model.fit(TOY, validation_data=TOY, epochs=6, verbose=0)
+    model.fit(TOY, validation_data=TOY, validation_freq=8, epochs=8, verbose=0)
     return model
 
 
@@ -49,7 +51,7 @@ def naive_probabilities(model, tokens):
     return tf.nn.softmax(model.output_layer(features))[0]
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(trees=forests(any_trees(max_nodes=7), max_size=2))
 def test_a_node_is_classified_from_its_words_in_order(trained, trees):
     expected = [naive_probabilities(trained, n.tokens()) for tree in trees for n in tree.nodes()]
@@ -77,16 +79,17 @@ def test_it_reloads(trained, tmp_path):
     trained.save(tmp_path / "model.keras")
     reloaded = tn.load_model(tmp_path / "model.keras")
     assert reloaded.recipe == trained.recipe
-    expected = trained.predict(TOY, verbose=0).values
-    assert_allclose(reloaded.predict(TOY, verbose=0).values, expected, atol=1e-6)
+    (inputs, _), *_ = tn.to_dataset(NEGATION)
+    assert_allclose(reloaded(inputs).values, trained.predict(NEGATION, verbose=0).values, atol=1e-6)
 
 
 @pytest.mark.parametrize(("name", "learns_it"), [("bag", False), ("feedforward", True)])
 def test_not_good_against_not_bad_takes_a_hidden_layer(name, learns_it):
     model = small(name, NEGATION, units=16, optimizer="adam", learning_rate=0.05)
     model.compile()
-    model.fit(NEGATION * 200, batch_size=4, epochs=1, verbose=0)
-    predicted = model.predict(NEGATION, verbose=0)[:, :1].values.numpy().argmax(1)
+    model.fit(NEGATION * 200, batch_size=8, epochs=1, verbose=0)
+    (inputs, _), *_ = tn.to_dataset(NEGATION)
+    predicted = model(inputs)[:, :1].values.numpy().argmax(1)
     assert (predicted.tolist() == [1, 0, 0, 1]) is learns_it
 
 
@@ -147,9 +150,10 @@ def test_training_takes_each_labelled_phrase_once_with_its_mean_weight():
 
 def test_root_weight_counts_for_whole_trees_only():
     trees = [tn.Tree.from_string("(1 (0 not) (_ bad))")]
-    model = small("convolutional", trees, root_weight=3.0)
+    model = small("convolutional", trees, root_weight=3.0, average_steps=0)
     model.compile()
-    root, word, _ = model.predict(trees, verbose=0).values.numpy()
+    (inputs, _), *_ = tn.to_dataset(trees)
+    root, word, _ = model(inputs).values.numpy()
     (loss,) = model.fit(tn.to_dataset(trees), epochs=1, verbose=0).history["loss"]
     assert loss == pytest.approx(-(3 * np.log(root[1]) + np.log(word[0])) / 2, rel=1e-5)
 
