@@ -25,6 +25,9 @@ class RecordedOracle(keras_tuner.Oracle):
     so a kill can damage them or repeat that trial.
     """
 
+    ongoing_trials: dict[str, OracleTrial]
+    _retry_queue: list[str]
+
     def attach(self, search: Search, on_change: Callable[[Trial], None]) -> None:
         """Takes up where `search` stopped. Trials that were running come first."""
         self.search, self.on_change = search, on_change
