@@ -15,7 +15,8 @@ from keras_treenlp.cli.interrupts import Interrupts
 from keras_treenlp.files import replacing
 from keras_treenlp.models.catalog import make_classifier
 from keras_treenlp.models.loading import load_model
-from keras_treenlp.reports.comparison import score_model
+from keras_treenlp.reports.comparison import run_scores
+from keras_treenlp.reports.evaluation import score_model
 from keras_treenlp.reports.history import history_files
 from keras_treenlp.training.identity import Identity, changes, digest_examples
 from keras_treenlp.training.outcome import Outcome
@@ -126,7 +127,8 @@ class Runs:
         """By the digest of the trees, so that other test trees need no new training."""
         model = load_model(file, compile=False)
         return {
-            self._digests[split]: score_model(model, trees) for split, trees in self.scored.items()
+            self._digests[split]: run_scores(score_model(model, trees))
+            for split, trees in self.scored.items()
         }
 
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.reports.predictions import node_batches, predict_nodes
-from keras_treenlp.reports.scoring import score_trees
-from keras_treenlp.trees import Tree
+from keras_treenlp.reports.scoring import TreeScores
 
 METRICS = {
     "root_accuracy": "Root",
@@ -22,10 +20,8 @@ METHOD = {
 Run = Mapping[str, Any]
 
 
-def score_model(model: Any, trees: Sequence[Tree]) -> dict[str, Any]:
+def run_scores(scores: TreeScores) -> dict[str, Any]:
     """The `METRICS`, None where one does not apply, and a 1 or 0 per root in `roots_right`."""
-    probabilities = np.concatenate([predict_nodes(model, batch) for batch in node_batches(trees)])
-    scores = score_trees(trees, probabilities, model.classes, model.labels.ids)
     figures = scores.to_dict()
     return {
         **{metric: figures.get(metric) for metric in METRICS},
@@ -37,7 +33,7 @@ def compare_runs(runs: Sequence[Run], split: str) -> dict[str, Any]:
     """Sums up runs by model, the best first.
 
     Args:
-        runs: Each has `model`, `seconds`, and under "dev" and `split` what `score_model` gave,
+        runs: Each has `model`, `seconds`, and under "dev" and `split` what `run_scores` gave,
             or None if it diverged at once. Such a run is left out of the means.
     """
     scored: dict[str, list[Run]] = {run["model"]: [] for run in runs}

@@ -1,0 +1,88 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+import keras_treenlp as tn
+from keras_treenlp.cli import compare_runs, fitting
+from keras_treenlp.cli.main import main
+
+COMPARE = ["compare", "toy.txt", "--epochs", 2, "--set", "units=4"]
+
+
+@pytest.fixture
+def treenlp(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fitting, "plot_history", lambda *_: None)
+    tn.write_trees(tn.toy_treebank(100), "toy.txt")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
+    def signal_after_an_epoch(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fitting, "write_history", signal_after_an_epoch)
+        assert treenlp(*COMPARE, "--models", "rnn", "--seeds", 1)[:2] == (143, "")
+
+    status, out, err = treenlp(*COMPARE, "--models", "rnn", "--seeds", 2, "--json")
+    assert status == 0 and "Resuming after epoch 1" in err and err.count("Epoch 1/") == 1
+    result = json.loads(out)
+    first, second = result["runs"]
+    assert (first["seed"], second["seed"], result["trees"]) == (0, 1, 9)
+    mean = (first["test"]["node_accuracy"] + second["test"]["node_accuracy"]) / 2
+    assert result["models"][0]["node_accuracy"]["mean"] == pytest.approx(mean)
+    # The saved model scores on dev what its best epoch did in training.
+    record = json.loads(Path("comparison/rnn-seed0.json").read_text())
+    best = record["outcome"]["history"][first["best_epoch"] - 1]
+    assert first["dev"]["node_accuracy"] == pytest.approx(best["val_node_accuracy"])
+
+    status, out, err = treenlp(*COMPARE, "--models", "rnn,rntn", "rnn", "--seeds", 1)
+    assert status == 0 and err.count("Already trained") == 1 and err.count("Epoch 1/") == 1
+    assert all(word in out for word in ("rntn", "Binary root", "paired t-test"))
+
+    status, _, err = treenlp(*COMPARE, "--models", "rnn", "--seeds", 1, "--epochs", 1)
+    assert status == 0 and "its recipe (epochs) changed" in err and "Epoch 1/1" in err
+    assert not list(Path("comparison").glob("*.resume"))
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_diverged_run_is_recorded_and_left_out(treenlp, monkeypatch):
+    make = compare_runs.make_classifier
+
+    def spoiled(*arguments):
+        model = make(*arguments)
+        model.output_layer.bias.assign([float("nan")] * 5)
+        return model
+
+    monkeypatch.setattr(compare_runs, "make_classifier", spoiled)
+    status, out, err = treenlp(*COMPARE, "--models", "rnn", "--seeds", 1, "--json")
+    (run,) = json.loads(out)["runs"]
+    assert (status, run["status"], run["test"]) == (1, "diverged", None)
+    assert "is left out" in err
+    assert [file.name for file in Path("comparison").iterdir()] == ["rnn-seed0.json"]
+    status, _, err = treenlp(*COMPARE, "--models", "rnn", "--seeds", 1)
+    assert status == 1 and "Already trained" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--models", "rnn", "rntm"], "Did you mean 'rntn'"),
+        (["--models", ","], "one or more names"),
+        (["--models", "rnn", "--out", "toy.txt"], "it is a file"),
+        (["--models", "rnn", "--split", "tset"], "Unknown split"),
+    ],
+)
+def test_a_mistake_shows_before_any_training(treenlp, options, message):
+    status, _, err = treenlp(*COMPARE, *options)
+    assert status == 2 and message in err and "Run 1" not in err
