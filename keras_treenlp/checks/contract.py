@@ -14,13 +14,13 @@ import tensorflow as tf
 from keras_treenlp.cells import Cell
 from keras_treenlp.checks.copies import clone, in_float64, seeded
 from keras_treenlp.checks.differences import Objective, jitter, layer_objective, named_weights
-from keras_treenlp.checks.gradients import FLOAT64_ADVICE, TRIAL_CATEGORIES, input_width
+from keras_treenlp.checks.gradients import FLOAT64_ADVICE
 from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
-from keras_treenlp.checks.samples import encoder_inputs, varied_trees
+from keras_treenlp.checks.samples import encoder_inputs
+from keras_treenlp.checks.trial_encoder import trial_encoder, trial_trees, word_width
 from keras_treenlp.data.dataset import to_dataset
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers import TreeEncoder
 from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.loading import load_model
 
@@ -37,6 +37,8 @@ _ADVICE = {
     "batch independence": _OWN_ROWS,
     "one trace": "The number of rows is not known while tracing, and may be 0. Use "
     "`tf.shape(x)[0]`, not `x.shape[0]` or `len(x)`, and TensorFlow's ops, not NumPy's.",
+    "training gradients": FLOAT64_ADVICE,
+    "autodiff gradients": FLOAT64_ADVICE,
     "all weights used": "Use the weight in `leaf` or `compose`, or remove it.",
     "training step": "`categories` is None on trees without any, unless the class sets "
     "`needs_categories = True`. A word vector may be all zeros, so keep roots and logs off 0.",
@@ -58,6 +60,8 @@ def check_cell(cell: Cell, *, seed: int = 0) -> CheckResult:
     """
     if not isinstance(cell, Cell):
         raise InputError(f"Pass a cell object, such as `MyCell(units=4)`. Received: {cell!r}")
+    if cell.built and cell.needs_categories:
+        raise InputError("This cell is tied to the categories of its model. Pass a new one.")
     with seeded(seed) as generator:
         trial = _Trial(cell, generator)
         with in_float64():
@@ -121,11 +125,10 @@ class _Trial:
         return "a copy made from it has the same settings"
 
     def shapes(self) -> str:
-        self.width = input_width(self.cell)
-        self.trees = varied_trees("abcde", "012", "XY", binary=self.cell.arity == 2)
-        self.inputs = encoder_inputs(self.trees, self.width, TRIAL_CATEGORIES, self.generator)
-        self.encoder = TreeEncoder(clone(self.cell, built=False), TRIAL_CATEGORIES)
-        self.encoder.build({"vectors": (None, None, self.width)})
+        self.trees, self.word_width = trial_trees(self.cell), word_width(self.cell)
+        self.encoder, width = trial_encoder(self.cell, self.word_width)
+        self.encoder.build({"vectors": (None, None, width)})
+        self.inputs = encoder_inputs(self.trees, width, self.encoder.num_categories, self.generator)
         jitter(self.encoder, self.generator)
         forest = self._node_by_node(training=False)
         inner = [node for node, children in enumerate(forest.children) if children]
@@ -196,8 +199,8 @@ class _Trial:
         return TreeClassifier.from_trees(
             self.trees,
             clone(self.cell, built=False),
-            embedding_dim=self.width,
-            use_categories=getattr(self.cell, "needs_categories", False),
+            embedding_dim=self.word_width,
+            use_categories=self.cell.needs_categories,
             word_init_scale=0.5,
             average_steps=0,
         )

@@ -9,6 +9,8 @@ from typing import Any
 import keras
 import numpy as np
 
+_LIBRARIES = ("keras.", "keras_treenlp.")  # Keras finds their classes and functions by itself.
+
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[np.random.Generator]:
@@ -51,7 +53,11 @@ def clone(
     """
     parts = layers_of(layer)
     objects = [*map(type, parts), *(getattr(part, "activation", None) for part in parts)]
-    known = {keras.saving.get_registered_name(o): o for o in objects if hasattr(o, "__name__")}
+    known = {
+        keras.saving.get_registered_name(custom): custom
+        for custom in objects
+        if hasattr(custom, "__name__") and not custom.__module__.startswith(_LIBRARIES)
+    }
     config = _edited(keras.saving.serialize_keras_object(layer), changes or {})
     config.pop("compile_config", None)
     if not built:

@@ -39,6 +39,8 @@ def named_weights(layer: keras.Layer) -> dict[str, keras.Variable]:
     seen: Counter[str] = Counter()
     named = {}
     for weight in layer.trainable_weights:
+        if 0 in weight.shape:
+            continue
         name = f"{owners[id(weight)]}/{weight.name}"
         seen[name] += 1
         named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = weight
@@ -168,8 +170,6 @@ def _probes(
     The direction moves every entry, so it finds an error in those that are not tried singly.
     """
     start = variable.numpy()
-    if not start.size:
-        return
     direction = generator.choice([-1.0, 1.0], start.shape) / math.sqrt(start.size)
     yield lambda step: variable.assign(start + step * direction), np.sum(gradient * direction)
     if start.size == 1:
@@ -196,7 +196,7 @@ def layer_objective(
     variables = {name: weight.value for name, weight in named_weights(layer).items()}
     sources = {}
     for path, tensor in keras.tree.flatten_with_path(inputs):
-        if tensor.dtype.is_floating:
+        if tensor.dtype.is_floating and tf.size(_flat(tensor)):
             name = "/".join(["input", *map(str, path)])
             variables[name] = sources[id(tensor)] = tf.Variable(_flat(tensor))
     seed = int(generator.integers(2**31))

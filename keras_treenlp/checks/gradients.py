@@ -19,18 +19,21 @@ from keras_treenlp.checks.copies import (
 from keras_treenlp.checks.differences import Objective, jitter, layer_objective, named_weights
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs, sample_examples, varied_trees
+from keras_treenlp.checks.trial_encoder import trial_encoder, word_width
 from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.pairs import Pair
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.models.pair import PairModel
+from keras_treenlp.models.pair_scorer import PairScorer
 from keras_treenlp.trees import Tree
 
 _EXAMPLES = 4
-TRIAL_CATEGORIES = 3
 FLOAT64_ADVICE = (
     "Checks run in float64, on a copy made from `get_config`. Give each new tensor the type of "
-    "the inputs, as in `tf.zeros(shape, inputs.dtype)`."
+    "the inputs, as in `tf.zeros(shape, inputs.dtype)`. TensorFlow 2.22 cannot differentiate a "
+    "float64 `tf.tanh` inside a branch of `tf.cond`, so keep it outside."
 )
 
 
@@ -61,27 +64,9 @@ def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) ->
     return CheckResult("Gradients", findings)
 
 
-def input_width(cell: Cell) -> int:
-    """The width of word vector to try a cell on. Unlike `units` if it can be, to show mix-ups."""
-    if config := cell.get_build_config():
-        return config["input_shape"][-1]
-    if not cell.units:
-        return 5
-    trial = clone(cell, built=False)
-    trial.num_categories = TRIAL_CATEGORIES
-    try:
-        trial.build((None, cell.units + 1))
-        output = trial.leaf(tf.zeros([1, cell.units + 1], trial.compute_dtype))[0]
-    except (ValueError, tf.errors.InvalidArgumentError):
-        return cell.units
-    return cell.units + 1 if output.shape[-1] == cell.units else cell.units
-
-
 def _task_objective(model: TaskModel, data: Any, generator: np.random.Generator) -> Objective:
-    if data is None and not isinstance(model, NodeModel):
-        raise InputError(f"Pass some labelled examples for this {type(model).__name__}.")
     if not isinstance(data, tf.data.Dataset):
-        data = _trees_for(model, list(model.labels.ids)) if data is None else data
+        data = _examples_for(model) if data is None else data
         data = sample_examples(model, data, _EXAMPLES, int(generator.integers(2**31)))
     copy = clone(model)
     copy_weights(model, copy)
@@ -95,14 +80,34 @@ def _task_objective(model: TaskModel, data: Any, generator: np.random.Generator)
 
 def _layer_objective(layer: keras.Layer, data: Any, generator: np.random.Generator) -> Objective:
     copy = runner = clone(layer)
-    if isinstance(layer, Cell):
-        runner = TreeEncoder(copy, layer.num_categories if layer.built else TRIAL_CATEGORIES)
-    inputs = _inputs_for(layer, runner, data, generator)
+    cell = layer.cell if isinstance(layer, TreeEncoder) else layer
+    width = 0
+    if isinstance(cell, Cell):
+        config = cell.get_build_config()
+        width = config["input_shape"][-1] if config else word_width(cell)
+    if isinstance(layer, Cell) and layer.built:
+        runner = TreeEncoder(copy, layer.num_categories)
+    elif isinstance(layer, Cell):
+        runner, width = trial_encoder(layer, width)
+    inputs = _inputs_for(runner, data, width, generator)
     runner(inputs)  # builds it
     if layer.built:
         copy_weights(layer, copy)
     jitter(runner, generator)
     return layer_objective(runner, inputs, True, generator)
+
+
+def _examples_for(model: TaskModel) -> list[Any]:
+    if isinstance(model, PairScorer):
+        labels: list[Any] = list(model.score_range)
+    elif hasattr(model, "labels"):
+        labels = list(model.labels.ids)
+    else:
+        raise InputError(f"Pass some labelled examples for this {type(model).__name__}.")
+    if not isinstance(model, PairModel):
+        return _trees_for(model, labels)
+    trees = _trees_for(model, [])
+    return list(map(Pair, trees, trees[1:], labels))
 
 
 def _trees_for(layer: keras.Layer, labels: list[str]) -> list[Tree]:
@@ -112,16 +117,13 @@ def _trees_for(layer: keras.Layer, labels: list[str]) -> list[Tree]:
     return varied_trees([*words, "<unknown>"], labels, categories, binary=False)
 
 
-def _inputs_for(
-    layer: keras.Layer, runner: keras.Layer, data: Any, generator: np.random.Generator
-) -> Any:
+def _inputs_for(layer: keras.Layer, data: Any, width: int, generator: np.random.Generator) -> Any:
     if isinstance(data, tf.data.Dataset):
         data = keras.utils.unpack_x_y_sample_weight(next(iter(data)))[0]
     elif data is None or (isinstance(data, list) and data and isinstance(data[0], Tree)):
         trees = _trees_for(layer, []) if data is None else data[:_EXAMPLES]
-        if isinstance(runner, TreeEncoder):
-            width = input_width(getattr(layer, "cell", layer))
-            return encoder_inputs(trees, width, runner.num_categories, generator)
+        if isinstance(layer, TreeEncoder):
+            return encoder_inputs(trees, width, layer.num_categories, generator)
         if not any(isinstance(part, TreeEmbedding) for part in layers_of(layer)):
             raise InputError(f"Pass a batch of input for this {type(layer).__name__} as `data`.")
         data = next(iter(to_dataset(trees)))[0]

@@ -103,7 +103,7 @@ def _trees_in(examples: Sequence[Any]) -> list[Tree]:
     trees: list[Tree] = []
     nodes = 0
     for example in examples:
-        parts = [example] if isinstance(example, Tree) else [example.first, example.second]
+        parts = [example] if isinstance(example, Tree) else example[:2]
         trees += parts
         nodes += sum(len(tree.nodes()) for tree in parts)
         if nodes >= _ENOUGH_NODES:

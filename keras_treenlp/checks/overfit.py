@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import keras
@@ -15,12 +15,14 @@ from keras_treenlp.checks.samples import sample_examples
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.models.pair import PairModel
+from keras_treenlp.models.pair_scorer import PairScorer
+from keras_treenlp.models.tagger import Tagger, as_sentences
 from keras_treenlp.training.callbacks import DivergenceWarning
 from keras_treenlp.trees import Tree
 
 TARGET = 0.99
-_STEPS_PER_ROUND = 25
+_STEPS_PER_ROUND = 50
 _NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
 
 _DROPOUTS = ("dropout", "embedding_dropout", "composition_dropout", "word_dropout")
@@ -52,17 +54,18 @@ def check_overfit(
         seed: Chooses the sample and the first weights.
 
     Returns:
-        The finding "accuracy", and the curves "loss" and "accuracy" with a point every 25 steps.
+        The finding "accuracy", and the curves "loss" and "accuracy" with a point every 50 steps.
     """
     examples = sample_examples(model, trees, sample_size, seed)
     with seeded(seed), warnings.catch_warnings():
         warnings.simplefilter("ignore", DivergenceWarning)
         copy = _fresh_copy(model)
         progress = _Progress(copy, examples)
-        copy.fit(
-            copy.batch_examples(examples, len(examples), None, None)
-            .cache()
-            .repeat(_STEPS_PER_ROUND),
+        batch = copy.batch_examples(examples, len(examples), None, None)
+        # A baseline's own `fit` would merge the repeats into one set of phrases.
+        TaskModel.fit(
+            copy,
+            batch.cache().repeat(_STEPS_PER_ROUND),
             epochs=max(-(-max_steps // _STEPS_PER_ROUND), 1),
             callbacks=[progress],
             verbose=0,
@@ -108,13 +111,13 @@ class _Progress(keras.callbacks.Callback):
 
     def __init__(self, model: TaskModel, examples: list[Any]) -> None:
         super().__init__()
-        self.batches = list(model.labelled_batches(examples, len(examples)))
-        targets = np.concatenate([_rows(batch[1]) for batch in self.batches])
-        self.is_score = targets.dtype.kind == "f"
-        self.labelled = np.flatnonzero(np.isfinite(targets) if self.is_score else targets >= 0)
-        phrases: Sequence[int] = range(len(targets))
-        if isinstance(model, NodeModel):
-            phrases = _phrase_ids(model, examples)
+        batch = next(iter(model.labelled_batches(examples, len(examples))))
+        self.inputs, targets, *_ = batch
+        self.first_loss = float(model.batch_loss(batch, training=False)[0])
+        targets = _rows(targets).ravel()
+        self.is_score = isinstance(model, PairScorer)
+        self.labelled = np.flatnonzero(self.is_score | (targets >= 0))
+        phrases = _what_is_seen(model, examples)
         answers = defaultdict(set)
         for row in self.labelled:
             answers[phrases[row]].add(targets[row])
@@ -130,8 +133,11 @@ class _Progress(keras.callbacks.Callback):
         self.accuracies: list[float] = []
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        outputs = np.concatenate([_rows(self.model(batch[0])) for batch in self.batches])
-        answers = (outputs.ravel() if self.is_score else outputs.argmax(axis=-1))[self.labelled]
+        outputs = self.model(self.inputs)
+        if self.is_score:
+            answers = _rows(self.model.to_scores(outputs))[self.labelled, 0]
+        else:
+            answers = _rows(outputs).argmax(axis=-1)[self.labelled]
         right = [
             any(abs(answer - label) <= self.margin for label in allowed)
             for answer, allowed in zip(answers, self.allowed, strict=True)
@@ -145,10 +151,23 @@ def _rows(tensor: Any) -> np.ndarray:
     return (tensor.values if isinstance(tensor, tf.RaggedTensor) else tensor).numpy()
 
 
-def _phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
-    """A number per node, the same for nodes that no weights could tell apart."""
+def _what_is_seen(model: TaskModel, examples: list[Any]) -> Sequence[Hashable]:
+    """A key for each prediction, the same for those that no weights could tell apart."""
+    if isinstance(model, Tagger):
+        edge = [""] * (model.recipe.window // 2)
+        return [
+            tuple([*edge, *words, *edge][start : start + model.recipe.window])
+            for words, _ in as_sentences(examples)
+            for start in range(len(words))
+        ]
+    if isinstance(model, PairModel):
+        return [tuple(pair[:2]) for pair in examples]
+    return _phrase_ids(model, examples)
+
+
+def _phrase_ids(model: TaskModel, trees: list[Tree]) -> list[int]:
     parts = layers_of(model)
-    binary = any(isinstance(part, TreeEncoder) and part.cell.arity == 2 for part in parts)
+    skips_chains = not any(isinstance(p, TreeEncoder) and p.cell.arity is None for p in parts)
     categories = any(isinstance(part, TreeEmbedding) and part.categories for part in parts)
     known: dict[Any, int] = {}
     ids = []
@@ -158,7 +177,7 @@ def _phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
             below = tuple(own[id(child)] for child in node.children)
             word = node.token.lower() if node.token and model.recipe.lowercase else node.token
             key = word, node.category if categories else None, below
-            takes_childs_state = binary and len(below) == 1 and word is None
+            takes_childs_state = skips_chains and len(below) == 1 and word is None
             own[id(node)] = below[0] if takes_childs_state else known.setdefault(key, len(known))
         ids += [own[id(node)] for node in tree.nodes()]
     return ids
@@ -166,13 +185,9 @@ def _phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
 
 def _advice(model: TaskModel, progress: _Progress) -> str:
     rate = f"`learning_rate` (now {float(model.optimizer.learning_rate):.3g})"
-    first, last = progress.losses[0], progress.losses[-1]
-    rises = np.mean(np.diff(progress.losses) > 0) if len(progress.losses) > 1 else 0
-    if (
-        model.diverged
-        or last > 1.05 * first
-        or (rises > 0.25 and np.ptp(progress.losses) > last / 20)
-    ):
+    first, last = progress.first_loss, progress.losses[-1]
+    jumps = np.diff([first, *progress.losses]) > last / 20
+    if model.diverged or last > 1.05 * first or jumps.mean() > 0.2:
         return f"The loss jumps about or overflows. Try a tenth of {rate}, or `clip_norm = 5.0`."
     if last > 0.9 * first:
         return (
