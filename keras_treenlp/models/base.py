@@ -126,8 +126,10 @@ class TaskModel(keras.Model, abc.ABC):
         batch_size = self.recipe.batch_size if batch_size is None else batch_size
         train = self.labelled_batches(x, batch_size, seed, sample_weight, class_weight)
         if not isinstance(x, tf.data.Dataset):
-            for _ in range(initial_epoch):
-                iter(train)  # Uses up an epoch's order, so that a resumed run equals a whole one.
+            # Each iterator draws a new order, and Keras opens two per epoch. With those of the
+            # earlier epochs used up, a resumed run equals a whole one.
+            for _ in range(2 * initial_epoch):
+                iter(train)
         if validation_data is not None:
             validation_data = self.labelled_batches(validation_data, validation_batch_size)
 
