@@ -17,6 +17,7 @@ from keras_treenlp.cli.options import (
     SplitOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.cli.tasks import ColumnsOption, check_task_options, saved_task, source_for_model
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import check_writable
@@ -36,10 +37,12 @@ def evaluate(
     split: SplitOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: ColumnsOption = None,
     encoding: EncodingOption = "utf-8",
 ) -> None:
-    """Score a model on a file of labelled trees or on a split (test, unless you name one)."""
+    """Score a model on a labelled file or on a split (test, unless you name one)."""
     check_model_exists(model)
+    check_task_options(task := saved_task(model), columns)
     if html is not None:
         check_writable(html)
         if Path(html).resolve() in (Path(model).resolve(), Path(data).resolve()):
@@ -47,13 +50,20 @@ def evaluate(
     if data == SST:
         start_tensorflow()
     source = Source(data, format, brackets, encoding)
-    located = list(source.located(split, default="test"))
     subject = (
         f"{Path(model).name} on {'standard input' if data == '-' else Path(data).name or data}"
     )
     if source.splits():
         subject += f", {split or 'test'}"
-    report = _tree_report(open_model(model, imports), located, subject)
+    if task == "classify":
+        located = list(source.located(split, default="test"))
+        report = _tree_report(open_model(model, imports), located, subject)
+    else:
+        from keras_treenlp.reports.evaluation import TASK_REPORTS
+
+        loaded = open_model(model, imports)
+        examples = source_for_model(loaded, data, format, columns, encoding)
+        report = TASK_REPORTS[task](loaded, examples.read(split, default="test"), subject)
     if as_json:
         print_json(report.to_dict())
     else:

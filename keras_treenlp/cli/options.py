@@ -82,7 +82,7 @@ MonitorOption = Annotated[
         "--monitor",
         metavar="METRIC",
         help="The dev metric to choose by: root_accuracy, node_accuracy, root_macro_f1, "
-        "node_macro_f1 or loss.",
+        "node_macro_f1 or loss. Pairs and tags have pearson, mse, accuracy, macro_f1, span_f1.",
     ),
 ]
 BinaryOption = Annotated[

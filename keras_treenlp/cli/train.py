@@ -28,7 +28,14 @@ from keras_treenlp.cli.options import (
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.cli.tasks import (
+    ColumnsOption,
+    TargetOption,
+    TaskOption,
+    make_model,
+    training_source,
+)
+from keras_treenlp.data.sources import SST
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import check_writable, make_folder
 from keras_treenlp.reports.history import history_files
@@ -46,6 +53,7 @@ def train(
     data: DataArgument,
     out: Annotated[str, typer.Option(metavar="M.keras", help="The model file to write.")],
     dev: DevOption = None,
+    task: TaskOption = None,
     model: ModelOption = None,
     vectors: VectorsOption = None,
     recipe_file: RecipeOption = None,
@@ -81,6 +89,8 @@ def train(
     ] = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: ColumnsOption = None,
+    target: TargetOption = None,
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
 ) -> None:
@@ -88,6 +98,7 @@ def train(
     recipe = recipe_from_options(
         recipe_file,
         assignments,
+        task=task,
         model=model,
         epochs=epochs,
         seed=seed,
@@ -109,12 +120,12 @@ def train(
         inputs = digest_inputs(vectors, imports)
         if SST in (data, dev):
             start_tensorflow()
-        examples, dev_examples = Source(data, format, brackets, encoding).train_and_dev(dev)
+        source = training_source(recipe.task, data, format, brackets, columns, target, encoding)
+        examples, dev_examples = source.train_and_dev(dev)
         import_files(imports)
         from keras_treenlp.cli.fitting import fit_and_report
-        from keras_treenlp.models.catalog import make_classifier
 
-        network = make_classifier(examples, recipe, vectors)
+        network = make_model(examples, recipe, vectors)
 
         sizes = {
             "train_examples": len(network.usable_examples(examples)),

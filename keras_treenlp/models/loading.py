@@ -10,7 +10,10 @@ import keras
 
 # Importing a class registers it with Keras.
 import keras_treenlp.models.baseline
-import keras_treenlp.models.classifier  # noqa: F401
+import keras_treenlp.models.classifier
+import keras_treenlp.models.pair_classifier
+import keras_treenlp.models.pair_scorer
+import keras_treenlp.models.tagger  # noqa: F401
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 

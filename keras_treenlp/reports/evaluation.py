@@ -1,6 +1,6 @@
 """Evaluates a model that labels nodes, and lays out the report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,15 @@ from keras_treenlp.reports.class_sections import (
     summary_section,
 )
 from keras_treenlp.reports.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
+from keras_treenlp.reports.pairs import evaluate_pairs
 from keras_treenlp.reports.plots import accuracy_plot
 from keras_treenlp.reports.predictions import node_batches, predict_nodes
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.reports.scoring import LengthBand, TreeScores, check_labels, score_trees
+from keras_treenlp.reports.tagging import evaluate_tagger
 from keras_treenlp.trees import Tree
 
+TASK_REPORTS: dict[str, Callable[..., Report]] = {"pair": evaluate_pairs, "tag": evaluate_tagger}
 _CASE_TITLES = {
     "negated_positive": "Negated positive",
     "negated_negative": "Negated negative",
@@ -26,15 +29,18 @@ _CASE_TITLES = {
 }
 
 
-def evaluate(model: Any, trees: Iterable[Tree]) -> Report:
-    """Scores a model on labelled trees, as `treenlp evaluate` does.
+def evaluate(model: Any, trees: Iterable[Any]) -> Report:
+    """Scores a model on labelled trees, pairs or tagged sentences, as `treenlp evaluate` does.
 
     Raises:
         InputError: If the trees have no labels, or one that training never saw.
     """
     from keras_treenlp.models.node_model import require_trees  # Imports TensorFlow.
 
-    trees = require_trees([trees] if isinstance(trees, Tree) else trees)
+    trees = [trees] if isinstance(trees, Tree) else trees
+    if model.recipe.task in TASK_REPORTS:
+        return TASK_REPORTS[model.recipe.task](model, trees)
+    trees = require_trees(trees)
     for index, tree in enumerate(trees):
         check_labels(tree, model.labels.ids, f"trees[{index}]")
     if not has_labels(trees):

@@ -10,22 +10,26 @@ from keras_treenlp.reports.scoring import word_counts
 from keras_treenlp.trees import Tree
 
 BATCH_NODES = 8192
-_DECIMALS = 7  # float32 holds no more.
+DECIMALS = 7  # float32 holds no more.
 
 
 def node_batches(
-    trees: Iterable[Tree], max_nodes: int = BATCH_NODES, stalled: Callable[[], bool] = lambda: False
-) -> Iterator[list[Tree]]:
+    trees: Iterable[Any],
+    max_nodes: int = BATCH_NODES,
+    stalled: Callable[[], bool] = lambda: False,
+    size_of: Callable[[Any], int] = lambda tree: len(tree.nodes()),
+) -> Iterator[list[Any]]:
     """Groups trees in order, up to `max_nodes` at a time; a larger tree goes alone.
 
     A batch also ends when `stalled` says that the next tree would have to be waited for. If
-    reading fails, the trees before the failure still come out, and then the error.
+    reading fails, the trees before the failure still come out, and then the error. With
+    `size_of`, it groups other examples.
     """
-    batch: list[Tree] = []
+    batch: list[Any] = []
     room = max_nodes
     try:
         for tree in trees:
-            size = len(tree.nodes())
+            size = size_of(tree)
             if batch and size > room:
                 yield batch
                 batch, room = [], max_nodes
@@ -46,9 +50,14 @@ def predict_nodes(model: Any, batch: Sequence[Tree]) -> np.ndarray:
     """Gives `[node, class]` probabilities for the nodes of one batch laid end to end."""
     from keras_treenlp.data.dataset import TreeArrays  # Imports TensorFlow.
 
+    return predict_batch(model, TreeArrays(batch).take(np.arange(len(batch)))[0])
+
+
+def predict_batch(model: Any, inputs: Any) -> np.ndarray:
+    """Gives the predictions for one batch of tensors, with ragged rows laid end to end."""
     # `model.predict` would build a tf.data pipeline for every batch.
-    inputs = TreeArrays(batch).take(np.arange(len(batch)))[0]
-    probabilities = model.predict_on_batch(inputs).values.numpy()
+    outputs = model.predict_on_batch(inputs)
+    probabilities = np.asarray(getattr(outputs, "values", outputs))
     if not np.isfinite(probabilities).all():
         raise InputError(
             "The model predicts NaN, as after training that diverged. "
@@ -57,18 +66,22 @@ def predict_nodes(model: Any, batch: Sequence[Tree]) -> np.ndarray:
     return probabilities
 
 
+def describe_class(row: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """The `label` and the `probabilities` of one prediction."""
+    rounded = row.astype(float).round(DECIMALS).tolist()
+    return {
+        "label": classes[int(row.argmax())],
+        "probabilities": dict(zip(classes, rounded, strict=True)),
+    }
+
+
 def prediction_records(
     trees: Iterable[Tree], probabilities: np.ndarray, classes: Sequence[str], phrases: bool
 ) -> Iterator[dict[str, Any]]:
     """Yields each tree's `text`, `label` and `probabilities`; with `phrases`, every node's too."""
 
     def describe(words: list[str], row: np.ndarray) -> dict[str, Any]:
-        rounded = row.astype(float).round(_DECIMALS).tolist()
-        return {
-            "text": " ".join(words),
-            "label": classes[int(row.argmax())],
-            "probabilities": dict(zip(classes, rounded, strict=True)),
-        }
+        return {"text": " ".join(words), **describe_class(row, classes)}
 
     offset = 0
     for tree in trees:

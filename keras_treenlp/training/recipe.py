@@ -23,6 +23,9 @@ _NOT_NEGATIVE: _Rule = (lambda value: value >= 0, "0 or more")
 _SHARE: _Rule = (lambda value: 0 <= value < 1, "from 0 to below 1")
 _INNER_SHARE: _Rule = (lambda value: 0 < value < 1, "between 0 and 1")
 _SEED: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
+_BINS: _Rule = (lambda value: 2 <= value <= 1000, "from 2 to 1000")
+_WINDOW: _Rule = (lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
+_LETTERS: _Rule = (lambda value: 0 <= value <= 20, "from 0 to 20")
 _DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
 
 
@@ -38,13 +41,14 @@ def _setting(default: Any, meaning: str, rule: _Rule | None = None, *, cell: boo
 
 @dataclass(frozen=True, init=False)
 class Recipe:
-    """Settings by name. Those not given come from the default recipe of `model`.
+    """Settings by name. Those not given come from the default recipes of `task`, then `model`.
 
     A recipe remembers which settings it was given, so `Recipe(units=50)` changes only the width
     of whichever cell it is used with. `dropout=0` also turns off the other kinds of dropout,
     unless they are given with it.
     """
 
+    task: str = _setting("classify", "What the model does.", _one_of("classify", "pair", "tag"))
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
     binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
     units: int = _setting(50, "Width of a phrase vector.", _POSITIVE)
@@ -55,6 +59,14 @@ class Recipe:
     max_extra_words: int = _setting(
         50_000, "How many words to keep that only the vector file has.", _NOT_NEGATIVE
     )
+    hidden_units: int = _setting(50, "Width of a pair model's hidden layer.", _POSITIVE)
+    hidden_activation: str = _setting(
+        "sigmoid", "Its activation, or a tagger's.", _one_of("sigmoid", "tanh", "relu")
+    )
+    score_bins: int = _setting(5, "Steps on the scale of a pair's score.", _BINS)
+    window: int = _setting(5, "Words that a tagger sees at once.", _WINDOW)
+    suffix_length: int = _setting(4, "A tagger sees endings of up to so many letters.", _LETTERS)
+    capitals: bool = _setting(True, "A tagger sees the pattern of capitals, digits and signs.")
 
     activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
     activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
@@ -128,12 +140,13 @@ class Recipe:
     )
     seed: int | None = _setting(None, "Seeds the weights, dropout and shuffling.", _SEED)
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         given = {key: _checked(key, value) for key, value in settings.items()}
         if given.get("dropout") == 0:
             given = dict.fromkeys(_DROPOUTS, 0.0) | given
         values = {name: field.default for name, field in _FIELDS.items()}
-        values |= _defaults_of(given.get("model", values["model"])) | given
+        for_task = _defaults_of(given.get("task", values["task"]))
+        values |= _defaults_of((values | for_task | given)["model"]) | for_task | given
         if values["clip_norm"] and values["clip_value"]:
             raise InputError("Set clip_norm or clip_value, not both.")
         vars(self).update(values, _given=given)
@@ -214,9 +227,9 @@ _KINDS = {
 
 
 def _checked(key: str, value: Any) -> Any:
+    if isinstance(value, Mapping):
+        raise InputError(f"A recipe has no sections. Remove the line [{key}].")
     if key not in _FIELDS:
-        if isinstance(value, Mapping):
-            raise InputError(f"A recipe has no sections. Remove the line [{key}].")
         (nearest,) = difflib.get_close_matches(key.lower(), _FIELDS, n=1, cutoff=0)
         raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
     field = _FIELDS[key]

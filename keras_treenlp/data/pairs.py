@@ -1,0 +1,247 @@
+"""Pairs of trees with a score or a class: from folders like SICK's, or tables like SNLI's."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal, NamedTuple, cast, get_args
+
+from keras_treenlp.data.tables import merge_spellings, read_table
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.brackets import parse_tree
+from keras_treenlp.trees.formats import Format
+from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.trees.parent_arrays import read_parent_arrays
+from keras_treenlp.trees.splits import files_of_split, opened
+from keras_treenlp.trees.text import File, error_at, name_of, read_lines, shorten
+
+Target = Literal["score", "class"]
+SNLI_COLUMNS = ("sentence1_parse", "sentence2_parse", "gold_label")
+
+_NO_LABEL = ("", "-")
+_FIRST_SIDES = ("a.parents", "a.cparents")
+_SICK_COLUMNS = ("pair_ID", "entailment_judgment")
+_WORD = re.compile(r"[^\s()]+", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
+
+
+class Pair(NamedTuple):
+    """Two trees, and either a score (a number) or a class (a string)."""
+
+    first: Tree
+    second: Tree
+    label: float | str | None = None
+
+
+class _Row(NamedTuple):
+    """A pair whose label is still text, with the place of that label."""
+
+    first: Tree
+    second: Tree
+    label: str
+    source: str
+    line: int
+
+
+def read_pairs(
+    path: PathLike,
+    *,
+    split: str | None = None,
+    target: Target | None = None,
+    format: Format | None = None,
+    columns: Sequence[str] | None = None,
+    classes: Iterable[str] = (),
+    encoding: str = "utf-8",
+) -> list[Pair]:
+    """Reads labelled pairs. Those whose label is empty or "-" are skipped, with a warning.
+
+    Args:
+        path: A folder laid out like SICK's, a table, or a folder or zip with splits of either.
+        split: "train" (the default), "dev" or "test".
+        target: Whether a label is a "score" or a "class". By default a folder gives its scores,
+            and a table its classes.
+        format: A folder's "parents" (dependency trees, the default) or "cparents" (constituency).
+        columns: A table's columns for the first tree, the second tree and the label.
+        classes: Spellings to give the classes that differ from them only in case or spacing.
+        encoding: The encoding of the text.
+    """
+    if target not in (None, *get_args(Target)):
+        raise InputError(f'`target` must be "score" or "class". Received: target={target!r}')
+    with opened(path) as root:
+        files = files_of_split(root, split, format or "parents")
+        if folder := _folder_of_sides(files):
+            target = target or "score"
+            rows = _labelled_from_folder(folder, target, format, encoding)
+        else:
+            rows = list(_from_tables(files, columns, True, encoding))
+        source = name_of(folder or files[0])
+    labelled = [row for row in rows if row.label not in _NO_LABEL]
+    if not labelled:
+        raise InputError(f"{source} holds no pairs with a label.")
+    if skipped := len(rows) - len(labelled):
+        message = f"{source}: skipped {skipped:,} of {len(rows):,} pairs, which have no label."
+        warnings.warn(message, stacklevel=2)
+    if target == "score":
+        return [Pair(row.first, row.second, _read_score(row)) for row in labelled]
+    labels = [row.label for row in labelled]
+    if target is None and _look_like_scores(set(labels)):
+        raise InputError(
+            f"The labels in {source} look like scores, such as {shorten(max(labels, key=len))}. "
+            "Pass --target score, or --target class to make each number a class."
+        )
+    spellings = merge_spellings(labels, classes)
+    return [Pair(row.first, row.second, spellings[row.label]) for row in labelled]
+
+
+def iter_unlabelled_pairs(
+    path: PathLike,
+    *,
+    split: str | None = None,
+    format: Format | None = None,
+    columns: Sequence[str] | None = None,
+    encoding: str = "utf-8",
+) -> Iterator[Pair]:
+    """Streams every pair, without reading labels. The arguments are as in `read_pairs`."""
+    with opened(path) as root:
+        files = files_of_split(root, split, format or "parents")
+        if folder := _folder_of_sides(files):
+            yield from (pair for _, pair in _sides(folder, format, encoding))
+        else:
+            rows = _from_tables(files, columns, False, encoding)
+            yield from (Pair(row.first, row.second) for row in rows)
+
+
+def _look_like_scores(labels: set[str]) -> bool:
+    numbers = [label.replace(",", ".") for label in labels]
+    return are_numbers(numbers) and not all(float(number).is_integer() for number in numbers)
+
+
+def _read_score(row: _Row) -> float:
+    text = row.label.replace("\N{MINUS SIGN}", "-")
+    if _DECIMAL_COMMA.fullmatch(text):  # Not 1,234, which may be a thousand.
+        text = text.replace(",", ".")
+    if are_numbers([text]) and math.isfinite(float(text)):
+        return float(text)
+    raise error_at(
+        row.source,
+        row.line,
+        f"a score is a number with a decimal point, such as 3.5. Received: {shorten(row.label)}",
+    )
+
+
+def _folder_of_sides(files: list[File]) -> File | None:
+    sides = [file for file in files if file.name in _FIRST_SIDES]
+    return cast(File, sides[0].parent) if sides else None
+
+
+def _sides(folder: File, format: Format | None, encoding: str) -> Iterator[tuple[int, Pair]]:
+    format = format or ("parents" if (folder / "a.parents").exists() else "cparents")
+    if format not in ("parents", "cparents"):
+        raise InputError(f"{folder} holds parent arrays. Pass --format parents or cparents.")
+    files = [folder / f"{side}.{format}" for side in "ab"]
+    sides = [read_parent_arrays(file, format, encoding) for file in files]
+    for first, second in zip_longest(*sides):
+        if not (first and second and first[0] == second[0]):
+            line = min(side[0] for side in (first, second) if side)
+            problem = f"only one of {files[0].name} and {files[1].name} has a tree here."
+            raise error_at(str(folder), line, f"{problem} The files must match line by line.")
+        yield first[0], Pair(first[1], second[1])
+
+
+def _labelled_from_folder(
+    folder: File, target: Target, format: Format | None, encoding: str
+) -> list[_Row]:
+    pairs = dict(_sides(folder, format, encoding))
+    file = folder / ("sim.txt" if target == "score" else "id.txt")
+    values = {number: line.strip() for number, line in read_lines(file, encoding)}
+    filled = {number for number, value in values.items() if value}
+    if unmatched := (pairs.keys() - values.keys()) | (filled - pairs.keys()):
+        raise error_at(
+            str(file), min(unmatched), "this file and the trees must match line by line."
+        )
+    if target == "class":
+        judgments = _judgments_beside(folder, encoding)
+        if unknown := [number for number in pairs if values[number] not in judgments]:
+            problem = f"no SICK*.txt table has the pair_ID {shorten(values[unknown[0]])}."
+            raise error_at(str(file), unknown[0], f"{problem} Put the tables beside {folder.name}.")
+        values = {number: judgments[values[number]] for number in pairs}
+    return [_Row(a, b, values[number], str(file), number) for number, (a, b, _) in pairs.items()]
+
+
+def _judgments_beside(folder: File, encoding: str) -> dict[str, str]:
+    above = (folder.resolve() if isinstance(folder, Path) else folder).parent
+    entries: list[File] = [*cast(File, above).iterdir(), *folder.iterdir()]
+    return {
+        row.cells[0]: row.cells[1]
+        for file in entries
+        if re.fullmatch(r"sick.*\.txt", file.name, re.IGNORECASE)
+        for row in read_table(file, _SICK_COLUMNS, encoding=encoding)
+    }
+
+
+def _from_tables(
+    files: list[File], columns: Sequence[str] | None, labelled: bool, encoding: str
+) -> Iterator[_Row]:
+    columns = SNLI_COLUMNS if columns is None else columns
+    if len(columns) != 3 and (labelled or len(columns) != 2):
+        raise InputError(
+            "Name the columns of the first tree, the second tree and the label, as in "
+            f"--columns {','.join(SNLI_COLUMNS)}. Received: {shorten(','.join(columns))}"
+        )
+    for file in files:
+        source = name_of(file)
+        for line, cells in read_table(file, columns[: 2 + labelled], encoding=encoding):
+            try:
+                first, second = map(_read_tree, cells[:2], columns)
+            except InputError as error:
+                raise error_at(source, line, error) from None
+            yield _Row(first, second, cells[2] if labelled else "", source, line)
+
+
+def _read_tree(text: str, column: str) -> Tree:
+    """Brackets alone cannot tell `(the dog)` from `(NN dog)`, so the column's name decides."""
+    tagless, where = "binary" in column.casefold(), f"the column {shorten(column)}"
+    if not text.startswith("(") and not (tagless and _WORD.fullmatch(text)):
+        raise InputError(
+            f"{where} holds {shorten(text)}, but pairs need trees, such as (S (N Dogs) (V bark)). "
+            "Parse the sentences, and name the columns of the trees with --columns."
+        )
+    if tagless:
+        tree = _parse_tagless(text, where)
+        if not _is_binary(tree):
+            raise InputError(
+                f"{where} must hold brackets without tags, each around two parts. "
+                'If they do have tags, take "binary" out of its name.'
+            )
+        return tree
+    tree = _parse(text, where)
+    untagged = any(node.children and not node.category for node in tree.nodes())
+    spaced = not re.search(r"\(\S|\S\)", text)
+    if (untagged or spaced) and _is_binary(_parse_tagless(text, where)):
+        raise InputError(
+            f"the brackets in {where} seem to have no tags, so words would be read as tags. "
+            'Put "binary" in its name, as in sentence1_binary_parse.'
+        )
+    return tree
+
+
+def _parse_tagless(text: str, where: str) -> Tree:
+    pieces = re.findall(r"[()]|[^\s()]+", text, re.ASCII)
+    tagged = ({"(": "(_", ")": ")"}.get(piece, f"(_ {piece})") for piece in pieces)
+    return _parse(" ".join(tagged), where)
+
+
+def _parse(text: str, where: str) -> Tree:
+    try:
+        return parse_tree(text, "category")
+    except InputError as error:
+        problem = re.sub(r"^The string(, line \d+:)?", "", str(error)).strip()
+        raise InputError(f"in {where}: {problem}") from None
+
+
+def _is_binary(tree: Tree) -> bool:
+    return all(len(node.children) in (0, 2) for node in tree.nodes())

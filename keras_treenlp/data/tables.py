@@ -1,0 +1,172 @@
+"""Named columns of CSV, TSV and JSON Lines files, as spreadsheets and scripts save them."""
+
+import csv
+import json
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.trees.formats import extension_of
+from keras_treenlp.trees.text import File, Lines, error_at, name_of, read_lines, shorten
+
+_DELIMITERS = "\t,;"
+_JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
+_LINES_TO_HEADER = 20
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+
+class Row(NamedTuple):
+    """The line where a row starts, and its cells in the order asked for, less outer spaces."""
+
+    line: int
+    cells: list[str]
+
+
+def read_table(
+    file: File, columns: Sequence[str], optional: Collection[str] = (), encoding: str = "utf-8"
+) -> Iterator[Row]:
+    """Streams the rows that are not empty. An `optional` column that is missing gives "".
+
+    Names match in any letter case, and spaces, hyphens and underscores in them are alike. The
+    header is the first line with those names, and it shows which delimiter the file uses.
+    """
+    source, lines = name_of(file), read_lines(file, encoding)
+    first = next((line for line in lines if line[1].strip()), None)
+    if first is None:
+        raise InputError(f"{source} holds no rows.")
+    is_json = extension_of(file.name) in _JSON_EXTENSIONS or first[1].lstrip().startswith("{")
+    read = _json_rows if is_json else _delimited_rows
+    required = [name for name in columns if name not in optional]
+    return read(chain([first], lines), source, columns, required)
+
+
+def _key(name: str) -> str:
+    return "_".join(re.findall(r"[^\s_-]+", name.casefold()))
+
+
+def _missing(names: Iterable[str], required: Iterable[str]) -> list[str]:
+    keys = set(map(_key, names))
+    return [name for name in required if _key(name) not in keys]
+
+
+def _lacks_columns(source: str, line: int, names: Sequence[str], missing: list[str]) -> InputError:
+    present = ", ".join(shorten(name) for name in islice(filter(None, names), 20))
+    return error_at(
+        source,
+        line,
+        f"no column is called {' or '.join(map(shorten, missing))}. Found: {present}. "
+        "Name the columns to read with --columns.",
+    )
+
+
+def _json_rows(
+    lines: Lines, source: str, columns: Sequence[str], required: Sequence[str]
+) -> Iterator[Row]:
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise error_at(source, number, "in JSON Lines, each line is one whole {...} object.")
+        if missing := _missing(record, required):
+            raise _lacks_columns(source, number, list(record), missing)
+        required = ()  # The first row stands for a header. Later ones may leave a value out.
+        values = {_key(name): value for name, value in record.items()}
+        cells = []
+        for name in columns:
+            value = values.get(_key(name))
+            if isinstance(value, list | dict):
+                raise error_at(source, number, f"{shorten(name)} must be text or a number.")
+            cells.append("" if value is None else str(value).strip())
+        yield Row(number, cells)
+
+
+def _find_header(lines: Lines, source: str, required: Sequence[str]) -> tuple[str, list[str]]:
+    """Gives the delimiter and the names, and leaves `lines` just after them."""
+    candidates = []
+    for number, line in islice(lines, _LINES_TO_HEADER):
+        for delimiter in _DELIMITERS:
+            names = line.split(delimiter)
+            if '"' in line and len(line) < csv.field_size_limit():
+                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            if not (missing := _missing(names, required)):
+                return delimiter, [name.strip() for name in names]
+            candidates.append((len(missing), -sum(map(bool, names)), number, names, missing))
+    # Commas in the text of a row must not make it look more like a header than the first line.
+    fewest = min(candidate[0] for candidate in candidates)
+    best = [candidate for candidate in candidates if candidate[0] == fewest]
+    wide = [candidate for candidate in best if candidate[1] < -1] or best
+    _, _, number, names, missing = min(wide, key=lambda candidate: (candidate[2], candidate[1]))
+    raise _lacks_columns(source, number, names, missing)
+
+
+def _delimited_rows(
+    lines: Lines, source: str, columns: Sequence[str], required: Sequence[str]
+) -> Iterator[Row]:
+    delimiter, names = _find_header(lines, source, required)
+    keys = list(map(_key, names))
+    for name in columns:
+        if keys.count(_key(name)) > 1:
+            raise InputError(f"{source} has two columns called {shorten(name)}. Rename one.")
+    places = [keys.index(_key(name)) if _key(name) in keys else None for name in columns]
+    needed = max((place + 1 for place in places if place is not None), default=0)
+    for number, line in lines:
+        cells = line.split(delimiter)
+        if delimiter == "\t" and len(cells) == len(names):
+            # Corpora write a bare " between tabs, which a CSV reader would take for quoting.
+            cells = list(map(_unquoted, cells))
+        elif '"' in line:
+            cells = _quoted_row(line, lines, delimiter, source, number)
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or cells == names:  # Files that were joined repeat their header.
+            continue
+        if len(cells) < needed or any(cells[len(names) :]):
+            raise error_at(
+                source,
+                number,
+                f"the row has {len(cells)} cells and the header {len(names)}. "
+                f"Put a cell in double quotes if it holds {delimiter!r} or a line break.",
+            )
+        yield Row(number, ["" if place is None else cells[place] for place in places])
+
+
+def _unquoted(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
+
+
+def _quoted_row(line: str, rest: Lines, delimiter: str, source: str, number: int) -> list[str]:
+    """Takes more lines from `rest` while a quoted cell is open."""
+    texts = (text + "\n" for text in chain([line.rstrip(" ")], (text for _, text in rest)))
+    try:
+        return next(csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        advice = 'End a quoted cell with ", and write "" for a quote inside it.'
+        raise error_at(source, number, f"cannot split the row ({error}). {advice}") from None
+
+
+def merge_spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
+    """Maps labels that differ only in case or spacing to one spelling, and warns that it did.
+
+    That spelling is the `known` one, else the commonest, else the one in lower case.
+    """
+
+    def form(label: str) -> str:
+        return " ".join(label.casefold().split())
+
+    counts, known = Counter(labels), list(known)
+    ranked = sorted(counts, key=lambda label: (counts[label], label.islower()))
+    chosen = {form(label): label for label in (*ranked, *known)}
+    spellings = {label: label if label in known else chosen[form(label)] for label in counts}
+    if merged := [f"{shorten(a)} as {shorten(b)}" for a, b in spellings.items() if a != b]:
+        warnings.warn(
+            f"Labels that differ only in case or spaces were merged: {', '.join(merged[:10])}.",
+            stacklevel=2,
+        )
+    return spellings

@@ -1,0 +1,188 @@
+"""What models of two sentences share: one encoder for both, and a hidden layer on top."""
+
+import abc
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.cells import Cell
+from keras_treenlp.data.dataset import TreeArrays, batches
+from keras_treenlp.data.pairs import Pair
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.forest import indices_of
+from keras_treenlp.models.backbone import (
+    Vectors,
+    build_backbone,
+    encode_nodes,
+    make_backbone,
+    start_recipe,
+)
+from keras_treenlp.models.base import TaskModel
+from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
+from keras_treenlp.trees import Tree
+
+Inputs = Mapping[str, tf.RaggedTensor]
+
+
+def require_pairs(examples: Iterable[Any]) -> list[Pair]:
+    pairs = []
+    for example in examples:
+        fits = isinstance(example, tuple | list) and len(example) in (2, 3)
+        if not fits or not all(isinstance(side, Tree) for side in example[:2]):
+            raise InputError(
+                f"Item {len(pairs)} is not (tree, tree) or (tree, tree, label). "
+                "Make pairs with `tn.read_pairs` or `tn.Pair`."
+            )
+        pairs.append(Pair(*example))
+    return pairs
+
+
+class PairModel(TaskModel):
+    """`softmax(W g(V features(a, b)))`, where `a` and `b` are the roots of two trees.
+
+    A batch is as in `to_dataset`, with the two trees of each pair in consecutive rows, so that
+    one call of the encoder serves both.
+
+    Attributes:
+        inner_words: Whether the training trees had words on inner nodes, as dependency trees do.
+    """
+
+    monitors: tuple[str, ...]
+    """The metrics that can choose an epoch. The first is the default."""
+
+    def __init__(
+        self,
+        embedding: TreeEmbedding,
+        encoder: TreeEncoder,
+        inner_words: bool,
+        recipe: RecipeLike,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(recipe, **kwargs)
+        if self.recipe.monitor not in self.monitors:
+            raise InputError(
+                f"For these pairs, `monitor` must be one of {', '.join(self.monitors)}. "
+                f"Received: monitor={self.recipe.monitor!r}"
+            )
+        if self.recipe.binary:
+            raise InputError("`binary` is for classifying trees, not pairs. Leave it out.")
+        self.embedding = embedding
+        self.encoder = encoder
+        self.inner_words = inner_words
+        self.hidden_layer = keras.layers.Dense(
+            self.recipe.hidden_units,
+            self.recipe.hidden_activation,
+            dtype=self.dtype_policy,
+            name="hidden",
+        )
+        self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
+
+    def build_head(self, output_layer: keras.layers.Dense) -> None:
+        """Ends a subclass's constructor."""
+        root = tf.zeros((1, build_backbone(self.embedding, self.encoder)))
+        self.hidden_layer.build(self.pair_features(root, root).shape)
+        self.output_layer = output_layer
+        self.output_layer.dtype_policy = self.variable_dtype
+        self.output_layer.build((None, self.recipe.hidden_units))
+        self.built = True
+        penalize_matrices(self.weights, self.recipe)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        pairs: Iterable[Pair],
+        cell: Cell | str | None = None,
+        *,
+        vectors: Vectors = None,
+        recipe: RecipeLike = None,
+        **settings: Any,
+    ) -> Self:
+        """Makes an untrained model for the words and labels of `pairs`.
+
+        The other arguments are as in `TreeClassifier.from_trees`.
+        """
+        pairs = require_pairs(pairs)
+        head = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
+        recipe = start_recipe(cell, recipe, {**settings, "task": "pair"})
+        recipe = cls.with_monitor(recipe)
+        trees = [tree for pair in pairs for tree in (pair.first, pair.second)]
+        inner_words = any(node.token and node.children for tree in trees for node in tree.nodes())
+        embedding, encoder, recipe = make_backbone(trees, cell, recipe, vectors)
+        return cls(embedding, encoder, inner_words=inner_words, recipe=recipe, **head)
+
+    @classmethod
+    def with_monitor(cls, recipe: Recipe) -> Recipe:
+        """Fills in this kind of model's metric, unless the recipe was given one."""
+        return recipe if "monitor" in recipe.given() else recipe.replace(monitor=cls.monitors[0])
+
+    @classmethod
+    @abc.abstractmethod
+    def describe_labels(cls, labels: list[Any]) -> dict[str, Any]:
+        """Checks training labels, and gives the constructor's arguments that follow from them."""
+
+    @abc.abstractmethod
+    def label_tensor(self, labels: Sequence[Any]) -> tf.Tensor:
+        """Checks labels, none of them None, and gives them as a vector."""
+
+    @abc.abstractmethod
+    def pair_features(self, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        """Gives (pairs, features) from the roots, which are (pairs, units) each."""
+
+    def call(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
+        nodes = encode_nodes(self.embedding, self.encoder, inputs, bool(training))
+        if training and self.recipe.sparsity:
+            self.add_loss(KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)(nodes))
+        roots = tf.gather(nodes, indices_of(inputs["parents"].values < 0))
+        sides = tf.unstack(tf.reshape(roots, [-1, 2, nodes.shape[-1]]), axis=1)
+        hidden = self.hidden_layer(self.pair_features(*sides))
+        logits = self.output_layer(self.output_dropout(hidden, training=training))
+        return keras.activations.softmax(logits)
+
+    def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
+        return keras.KerasTensor((None, self.output_layer.units), self.variable_dtype)
+
+    def usable_examples(self, examples: list[Any]) -> list[int]:
+        pairs = require_pairs(examples)
+        if not (kept := [index for index, pair in enumerate(pairs) if pair.label is not None]):
+            raise InputError("None of these pairs has a label.")
+        self.label_tensor([pairs[index].label for index in kept])
+        return kept
+
+    def predict(
+        self, x: Any, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
+    ) -> Any:
+        """As in Keras, on pairs of trees. Labels are not read."""
+        if isinstance(x, Iterable) and not isinstance(x, tf.data.Dataset):
+            x = [pair[:2] for pair in require_pairs(x)]
+        return super().predict(x, batch_size, verbose, **kwargs)
+
+    def batch_examples(
+        self, examples: list[Any], batch_size: int, seed: int | None, sample_weight: Any
+    ) -> tf.data.Dataset:
+        pairs = require_pairs(examples)
+        arrays = TreeArrays(tree for pair in pairs for tree in (pair.first, pair.second))
+        labels = [pair.label for pair in pairs]
+        columns = [] if None in labels else [self.label_tensor(labels)]
+        if sample_weight is not None:
+            if not all(np.ndim(weight) == 0 for weight in sample_weight):
+                raise InputError("`sample_weight` needs one number for each pair.")
+            columns.append(tf.constant(np.asarray(sample_weight, self.variable_dtype)))
+
+        def take(rows: tf.Tensor) -> tuple[Any, ...]:
+            inputs, _ = arrays.take(tf.reshape(tf.stack([2 * rows, 2 * rows + 1], axis=1), [-1]))
+            return inputs, *(tf.gather(column, rows) for column in columns)
+
+        return batches(len(pairs), take, batch_size, seed is not None, seed)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "embedding": keras.saving.serialize_keras_object(self.embedding),
+            "encoder": keras.saving.serialize_keras_object(self.encoder),
+            "inner_words": self.inner_words,
+        }

@@ -1,0 +1,77 @@
+"""Predictions and reports for pairs of trees."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_treenlp.data.pairs import Pair
+from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
+from keras_treenlp.reports.classification import ClassScores
+from keras_treenlp.reports.predictions import describe_class, node_batches, predict_batch
+from keras_treenlp.reports.report import Report, Section
+
+
+def pair_size(pair: Pair) -> int:
+    return len(pair.first.nodes()) + len(pair.second.nodes())
+
+
+def predict_pairs(model: Any, batch: Sequence[Pair]) -> np.ndarray:
+    """Gives a score, or the probability of each class, for each pair of one batch."""
+    from keras_treenlp.data.dataset import TreeArrays  # Imports TensorFlow.
+
+    trees = TreeArrays(tree for pair in batch for tree in (pair.first, pair.second))
+    return predict_batch(model, trees.take(np.arange(len(trees)))[0])
+
+
+def pair_records(model: Any, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+    """Yields each pair's two texts, with its `score` or its `label` and `probabilities`."""
+    for pair, row in zip(batch, predict_pairs(model, batch), strict=True):
+        texts = {"first": " ".join(pair.first.tokens()), "second": " ".join(pair.second.tokens())}
+        # Through `str`, a float32 keeps only the digits that it has.
+        yield texts | (
+            describe_class(row, model.classes) if row.ndim else {"score": float(str(row))}
+        )
+
+
+def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation") -> Report:
+    """Scores a `PairScorer` or a `PairClassifier` on the pairs that have a label."""
+    from keras_treenlp.models.pair import require_pairs  # Imports TensorFlow.
+
+    given = require_pairs(pairs)
+    labelled = [given[index] for index in model.usable_examples(given)]
+    labels: list[Any] = [pair.label for pair in labelled]
+    batches = node_batches(labelled, size_of=pair_size)
+    predicted = np.concatenate([predict_pairs(model, batch) for batch in batches])
+    title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
+    if predicted.ndim == 1:
+        return score_report(title, np.array(labels, float), predicted.astype(float))
+    targets = [model.labels.ids[label] for label in labels]
+    scores = ClassScores(model.classes, targets, predicted.argmax(axis=1))
+    groups = {"Pairs": scores}
+    return Report(
+        title,
+        {"pairs": scores.count, "classes": scores.classes, **scores.to_dict()},
+        [summary_section(groups), recall_section(groups), confusion_section("Confusion", scores)],
+    )
+
+
+def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
+    """The correlations are None if all true or all predicted scores are equal."""
+    from scipy import stats  # Late, for its start-up time.
+
+    varied = np.ptp(true) > 0 and np.ptp(predicted) > 0
+    figures = {
+        "pearson": float(stats.pearsonr(true, predicted).statistic) if varied else None,
+        "spearman": float(stats.spearmanr(true, predicted).statistic) if varied else None,
+        "mse": float(np.mean((true - predicted) ** 2)),
+        "baseline_mse": float(true.var()),
+    }
+    names = ["Pearson's r", "Spearman's rho", "Mean squared error", "Baseline's squared error"]
+    rows = [
+        [name, "-" if value is None else f"{value:.4f}"]
+        for name, value in zip(names, figures.values(), strict=True)
+    ]
+    note = f"The baseline always answers the mean of the scored data, {true.mean():.4g}."
+    section = Section("Summary", ["", "Pairs"], rows, [note])
+    return Report(title, {"pairs": len(true), **figures}, [section])

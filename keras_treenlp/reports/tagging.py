@@ -1,0 +1,122 @@
+"""Predictions and reports for tagged sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predicted_spans
+from keras_treenlp.data.tagged import TaggedSentence
+from keras_treenlp.reports.class_sections import (
+    confusion_section,
+    percent,
+    recall_section,
+    summary_section,
+)
+from keras_treenlp.reports.classification import ClassScores, share
+from keras_treenlp.reports.predictions import DECIMALS, node_batches, predict_batch
+from keras_treenlp.reports.report import Report, Section
+
+
+def sentence_size(sentence: TaggedSentence) -> int:
+    return len(sentence.words)
+
+
+def tag_records(model: Any, batch: Sequence[TaggedSentence]) -> Iterator[dict[str, Any]]:
+    """Yields each sentence's `tokens`, `tags` and `confidences`, and `spans` if tags mark any."""
+    import tensorflow as tf
+
+    sizes, classes = [*map(sentence_size, batch)], model.classes
+    words = tf.constant([word for sentence in batch for word in sentence.words], tf.string)
+    probabilities = predict_batch(model, tf.RaggedTensor.from_row_lengths(words, sizes))
+    marks_spans = model.marks_spans
+    for sentence, rows in zip(batch, np.split(probabilities, np.cumsum(sizes)[:-1]), strict=True):
+        tags = [classes[index] for index in rows.argmax(axis=1)]
+        record: dict[str, Any] = {
+            "text": " ".join(sentence.words),
+            "tokens": list(sentence.words),
+            "tags": tags,
+            "confidences": rows.max(axis=1).astype(float).round(DECIMALS).tolist(),
+        }
+        if marks_spans:
+            record["spans"] = [
+                {"text": " ".join(sentence.words[start:stop]), "label": kind, "span": [start, stop]}
+                for kind, start, stop in sorted(find_spans(tags), key=lambda span: span.start)
+            ]
+        yield record
+
+
+def evaluate_tagger(model: Any, sentences: Iterable[Any], subject: str = "Evaluation") -> Report:
+    """Scores a `Tagger` on the words that have a tag."""
+    from keras_treenlp.models.tagger import as_sentences  # Imports TensorFlow.
+
+    given = as_sentences(sentences)
+    tagged = [given[index] for index in model.usable_examples(given)]
+    batches = node_batches(tagged, size_of=sentence_size)
+    predicted = [record["tags"] for batch in batches for record in tag_records(model, batch)]
+    title = f"{subject}: {len(tagged):,} {'sentence' if len(tagged) == 1 else 'sentences'}"
+    return tag_report(title, [sentence.tags for sentence in tagged], predicted, model.classes)
+
+
+def tag_report(
+    title: str,
+    true: Sequence[Sequence[str | None]],
+    predicted: Sequence[Sequence[str]],
+    known: Sequence[str],
+) -> Report:
+    """True tags that are not among the `known` ones become classes that are never predicted."""
+    unseen = {tag for tags in true for tag in tags if tag} - set(known)
+    classes = [*known, *sorted(unseen)]
+    ids = {tag: index for index, tag in enumerate(classes)}
+    words = [
+        (ids[tag], ids[guess])
+        for tags, guesses in zip(true, predicted, strict=True)
+        for tag, guess in zip(tags, guesses, strict=True)
+        if tag
+    ]
+    scores = ClassScores(classes, *zip(*words, strict=True))
+    figures = {"sentences": len(true), "words": scores.count, "classes": classes}
+    figures |= scores.to_dict()
+    groups, notes = {"Words": scores}, []
+    if count := scores.support[len(known) :].sum():
+        notes.append(f"Words whose tag did not occur in training count as errors: {count:,}.")
+    sections = [summary_section(groups, more_notes=notes)]
+    if are_span_tags(known):
+        total, by_kind = _score_spans(true, predicted)
+        figures |= {f"span_{name}": total[name] for name in ("precision", "recall", "f1")}
+        figures |= {"spans": total["spans"], "span_kinds": by_kind}
+        sections.append(_span_section([("All", total), *by_kind.items()]))
+    sections += [recall_section(groups), confusion_section("Confusion", scores)]
+    return Report(title, figures, sections)
+
+
+def _score_spans(
+    true: Sequence[Sequence[str | None]], predicted: Sequence[Sequence[str]]
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    counts: list[Counter[str]] = [Counter() for _ in range(3)]
+    for wanted, found in map(true_and_predicted_spans, true, predicted):
+        for counter, spans in zip(counts, (wanted, found, wanted & found), strict=True):
+            counter.update(span.kind for span in spans)
+
+    def figures(wanted: int, found: int, right: int) -> dict[str, Any]:
+        return {
+            "spans": wanted,
+            "precision": share(right, found),
+            "recall": share(right, wanted),
+            "f1": share(2 * right, wanted + found),
+        }
+
+    kinds = sorted(counts[0] | counts[1])
+    by_kind = {kind: figures(*(counter[kind] for counter in counts)) for kind in kinds}
+    return figures(*(counter.total() for counter in counts)), by_kind
+
+
+def _span_section(kinds: list[tuple[str, dict[str, Any]]]) -> Section:
+    rows = [
+        [kind, f"{each['spans']:,}", *(percent(each[key]) for key in ("precision", "recall", "f1"))]
+        for kind, each in kinds
+        if kind
+    ]
+    note = "A span is right if its first word, its last word and its kind are."
+    return Section("Spans", ["Kind", "Count", "Precision", "Recall", "F1"], rows, [note])

@@ -1,0 +1,73 @@
+import pytest
+
+from keras_treenlp import InputError
+from keras_treenlp.data.tables import merge_spellings, read_table
+from tests.inputs import INPUTS
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, columns=("text", "label"), **options):
+        (tmp_path / "table").write_text(text, encoding="utf-8")
+        return [row.cells for row in read_table(tmp_path / "table", columns, **options)]
+
+    return read
+
+
+def test_a_spreadsheets_export_reads_as_the_clean_file():
+    clean = list(read_table(INPUTS / "reviews.csv", ["text", "label"]))
+    saved = list(read_table(INPUTS / "reviews-excel.csv", ["text", "label"]))
+    with pytest.warns(UserWarning, match="merged: 'Positive' as 'positive', 'NEGATIVE' as 'neg"):
+        spellings = merge_spellings(row.cells[1] for row in saved)
+    assert [[text, spellings[label]] for _, (text, label) in saved] == [row.cells for row in clean]
+    assert clean[2].cells[0] == 'He said "superb" and\nhe was right'
+    assert [row.line for row in saved] == [4, 5, 6, 9]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'text,label\n"""Oh"", no",1\n',
+        'id, "Label", "TEXT"\n7, 1, """Oh"", no"\n',
+        'sep=;\ntext;label;;\n"""Oh"", no";1;;\n;;;\ntext;label;;\n',
+        'text\tlabel\n"Oh", no\t1\n',
+        'text\tlabel\n"""Oh"", no"\t1\n',
+        '\n{"Text": "\\"Oh\\", no", "label": 1, "other": []}\n\n',
+    ],
+)
+def test_every_layout_gives_the_same_row(read, text):
+    assert read(text) == [['"Oh", no', "1"]]
+
+
+def test_a_bare_quote_between_tabs_does_not_swallow_the_next_row(read):
+    assert read('text\tlabel\n"a\t1\nb"\t2\n') == [['"a', "1"], ['b"', "2"]]
+
+
+def test_optional_columns_and_nulls_are_empty(read):
+    assert read("text\nhello\n", optional=["label"]) == [["hello", ""]]
+    assert read('{"text": "hello", "label": null}') == [["hello", ""]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "holds no rows"),
+        ("Survey\ntext;mood\na, b, c;x\n", "line 2: no column is called 'label'.*'text', 'mood'"),
+        ("text,label,Label\n", "two columns called 'label'"),
+        ("text,label\nwell, no,1\n", "line 2: the row has 3 cells and the header 2"),
+        ("text,label\nwell\n", "line 2: the row has 1 cells"),
+        ('text,label\na,1\n"open,1\nb,2\n', "line 3: cannot split the row"),
+        ('{"text": "a", "label": 1}\n{"text": "b",\n', "line 2: in JSON Lines"),
+        ('{"text": ["a"], "label": 1}\n', "line 1: 'text' must be text"),
+        ('{"text": "a"}\n', "line 1: no column is called 'label'"),
+    ],
+)
+def test_a_bad_table_names_its_line_and_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_known_spellings_win_and_stay_apart():
+    with pytest.warns(UserWarning, match="'yes' as 'Yes'"):
+        spellings = merge_spellings(["yes", "yes", "a", "A"], known=["Yes", "a", "A"])
+    assert spellings == {"yes": "Yes", "a": "a", "A": "A"}

@@ -1,0 +1,83 @@
+import pytest
+
+import keras_treenlp as tn
+from keras_treenlp.data.spans import are_span_tags, find_spans
+from tests.inputs import INPUTS
+
+EXPECTED = [(["#", "5"], ["B-NP", "I-NP"]), (["(", "Go"], ["O", "B-VP"])]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="data.txt", **options):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tn.read_tagged(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("# # B-NP\n5 CD I-NP\n\n( ( O\nGo VB B-VP", None),
+        (
+            "\ufeff-DOCSTART- -X- O\r\n\r\n#\tB-NP \r\n5\tI-NP\r\n \r\n\r\n(  O\r\nGo  B-VP\r\n",
+            None,
+        ),
+        ("# id = 1\n1 # B-NP x\n2 5 I-NP x\n\n1 -LRB- O x\n2 Go B-VP x\n", (2, 3)),
+        ("(S (B-NP #) (-NONE- *T*) (I-NP 5))\n( (S (O -LRB-) (B-VP Go)))", None),
+    ],
+)
+@pytest.mark.parametrize("name", ["data.txt", "data.conll", "eng.testa"])
+def test_every_layout_gives_the_same_sentences(read, text, columns, name):
+    assert read(text, name, columns=columns) == EXPECTED
+
+
+def test_a_column_file_may_begin_with_a_bracket(read):
+    assert read("( ( O\nGo VB B-VP\n") == EXPECTED[1:]
+
+
+def test_conllu_gives_upos_in_word_order_under_any_name(read):
+    sentences = tn.read_tagged(INPUTS / "words.conllu")
+    assert sentences[0] == (["I", "ca", "n't", "swim"], ["PRON", "AUX", "PART", "VERB"])
+    assert read((INPUTS / "words.conllu").read_text()) == sentences
+
+
+def test_words_may_lack_tags(read):
+    assert read("Go\nhome\n") == read("Go _\nhome _\n") == [(["Go", "home"], [None, None])]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("a DT O\ndog NN\n", None, "line 2: expected 3 columns, but 'dog NN' has 2"),
+        ("a DT\n", (1, 3), "line 1: expected 3 columns"),
+        ("a DT\n", (0, 1), "from 1"),
+        ("a,DT\n", None, "line 1: put a space or a tab"),
+        ("1 a O\n2 b O\n3 c O\n4 d O\n", None, "first column numbers the words"),
+        ("(S (N a) (V b))\n", (1, 2), "holds trees"),
+        ("-DOCSTART- O\n\n", None, "holds no words"),
+    ],
+)
+def test_a_bad_file_names_its_cause(read, text, columns, message):
+    with pytest.raises(tn.InputError, match=message):
+        read(text, columns=columns)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "B-A I-A B-A O B-X-Y B-A",
+        "I-A I-A B-A O I-X-Y I-A",
+        "B-A E-A S-A O S-X-Y S-A",
+        "I-A E-A I-A O E-X-Y E-A",
+    ],
+)
+def test_all_schemes_mark_the_same_spans(tags):
+    assert are_span_tags(tags.split())
+    assert find_spans(tags.split()) == {("A", 0, 2), ("A", 2, 3), ("X-Y", 4, 5), ("A", 5, 6)}
+
+
+def test_parts_of_speech_mark_no_spans():
+    assert not are_span_tags(["O", "INTJ"])
+    assert not are_span_tags(["O"])
