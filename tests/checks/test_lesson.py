@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+LESSON = Path(__file__).parents[2] / "examples" / "lesson.ipynb"
+
+
+def outputs_of(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def test_the_lesson_runs_and_its_assertions_hold(tmp_path):
+    notebook = nbformat.read(LESSON, as_version=4)
+    assert not outputs_of(notebook), "Clear the outputs before you commit the notebook."
+    client = NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}})
+    client.execute()
+    shown = [kind for output in outputs_of(notebook) for kind in output.get("data", {})]
+    assert (shown.count("image/png"), shown.count("text/html")) == (4, 3)

@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import keras_treenlp as tn
+from keras_treenlp.cli.main import main
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_cell.py"
+
+
+@pytest.fixture
+def check(capsys, tmp_path):
+    tn.write_trees(tn.toy_treebank(40), tmp_path / "toy.txt")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["check", str(tmp_path / "toy.txt"), *map(str, arguments)])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_an_imported_cell_passes(check):
+    status, out, _ = check("--import", EXAMPLE, "--model", "gated_mix")
+    assert status == 0, out
+    for line in ("Gradients: passed", "Health: passed", "Overfitting: passed"):
+        assert line in out.splitlines()
+
+
+def test_a_model_that_is_too_small_exits_with_1(check):
+    status, out, _ = check("--model", "rnn", "--set", "units=1", "--json")
+    report = json.loads(out)
+    assert (status, report["passed"], report["gradients"]["passed"]) == (1, False, True)
+    assert "`units` (now 1)" in report["overfit"]["advice"][0]
+
+
+def test_an_unknown_model_is_a_mistake_not_a_failed_check(check):
+    status, out, err = check("--model", "rnnn")
+    assert (status, out) == (2, "")
+    assert "Did you mean 'rnn'" in err
