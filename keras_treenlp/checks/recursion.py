@@ -1,5 +1,6 @@
 """Applies a cell one node at a time, without any of the encoder's batching."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 
 import tensorflow as tf
@@ -77,6 +78,7 @@ class NodeByNode:
     def _stacked(self, nodes: Sequence[int]) -> State:
         if len(nodes) == 1:
             return self.states[nodes[0]]
-        with tf.init_scope():  # In a trace, each state would become an argument of its own.
+        # In a trace, each state would become an argument of its own. But `init_scope` stops a tape.
+        with tf.init_scope() if tf.inside_function() else contextlib.nullcontext():
             parts = zip(*(self.states[node] for node in nodes), strict=True)
             return tuple(tf.concat(part, axis=0) for part in parts)

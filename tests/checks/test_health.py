@@ -29,6 +29,11 @@ def test_one_saturated_gate_within_compose_is_found():
     assert "saturated" in failed(model)
 
 
+def test_the_gradient_is_followed_through_nodes_with_several_children():
+    model = tn.TreeClassifier.from_trees(TREES, "child_sum_lstm", units=4, embedding_dim=4, seed=0)
+    assert failed(model) == []
+
+
 def test_dead_rectifiers_are_counted():
     model = rnn(activation="relu")
     model.encoder.cell.bias.assign([-1.0] * 6 + [1.0] * 2)
