@@ -59,7 +59,7 @@ def main(folder: Path) -> None:
     tn.write_trees(map(tn.Tree.from_string, SENTENCES), sentences)
     print(f"Generated {sum(SPLITS.values()):,} restaurant reviews in {data}.")
 
-    print(treenlp("train", data, "--model", "rntn", "--epochs", 5, "--out", model), end="")
+    print(treenlp("train", data, "--model", "rntn", "--epochs", 3, "--out", model), end="")
 
     scores = json.loads(treenlp("evaluate", model, data, "--split", "test", "--json"))
     print(f"Sentences right: {scores['root_accuracy']:.1%} of {scores['roots']:,}")
