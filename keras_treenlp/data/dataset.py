@@ -53,9 +53,7 @@ class TreeArrays:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def take(
-        self, trees: tf.Tensor, weights: tf.Tensor | None = None
-    ) -> tuple[dict[str, tf.RaggedTensor], *tuple[tf.RaggedTensor, ...]]:
+    def take(self, trees: tf.Tensor, weights: tf.Tensor | None = None) -> tuple[Any, ...]:
         """Gives the inputs and labels of a batch, and its part of per-node `weights` if given."""
         nodes = tf.ragged.range(tf.gather(self._splits, trees), tf.gather(self._splits, trees + 1))
         columns = tf.unstack(tf.gather(self._columns, nodes.values, axis=1))

@@ -116,7 +116,7 @@ class TreeEncoder(keras.layers.Layer):
         if categories is not None:
             categories = tf.cast(categories, tf.int32)
             count = self.num_categories
-        if count:
+        if categories is not None and count:
             valid = tf.reduce_all((categories >= 0) & (categories < count))
             with tf.control_dependencies([check(valid, f"A category id is not below {count}.")]):
                 keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)

@@ -4,13 +4,14 @@ import abc
 import random
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.models.tracing import for_any_batch
 from keras_treenlp.training.assembly import make_callbacks, make_optimizer
 from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.callbacks import StopOnDivergence
@@ -19,7 +20,7 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 
 FORMAT_VERSION = 1
 _PREDICTION_BATCH = 256
-Data = Iterable[Any] | tf.data.Dataset
+Data: TypeAlias = Iterable[Any] | tf.data.Dataset
 
 
 class TaskModel(keras.Model, abc.ABC):
@@ -30,6 +31,8 @@ class TaskModel(keras.Model, abc.ABC):
         diverged: Whether the last `fit` stopped on a loss that was not a number.
         average: The running average of the weights, once `fit` has begun one.
     """
+
+    predict_function: Any
 
     def __init__(self, recipe: RecipeLike, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -133,7 +136,8 @@ class TaskModel(keras.Model, abc.ABC):
         if validation_data is not None:
             validation_data = self.labelled_batches(validation_data, validation_batch_size)
 
-        if not self.optimizer.built:  # made during tracing, its variables would cost a second trace
+        # Made during tracing, its variables would cost a second trace.
+        if not self.optimizer.built:
             self.optimizer.build(self.trainable_weights)
         guard = StopOnDivergence()
         own = [guard, *self._averaging()]
@@ -261,7 +265,7 @@ class TaskModel(keras.Model, abc.ABC):
         if self.run_eagerly or self.distribute_strategy.num_replicas_in_sync > 1:
             super().make_predict_function(force)
         elif self.predict_function is None or force:
-            step = _for_any_batch(self.predict_step)
+            step = for_any_batch(self.predict_step)
             self.predict_function = lambda batches: keras.tree.map_structure(
                 lambda *parts: tf.concat(parts, axis=0), *map(step, batches)
             )
@@ -288,26 +292,6 @@ class TaskModel(keras.Model, abc.ABC):
         if arguments.pop("format_version") > FORMAT_VERSION:
             raise InputError("This model comes from a later release. Upgrade keras-treenlp.")
         return cls(**keras.saving.deserialize_keras_object(arguments, custom_objects))
-
-
-def _for_any_batch(step: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    function = tf.function(step, autograph=False)
-    traces: dict[str, Callable[[Any], Any]] = {}
-
-    def spec_of(value: Any) -> tf.TypeSpec:
-        if isinstance(value, tf.RaggedTensor):
-            rank, splits = value.ragged_rank, value.row_splits.dtype
-            shape = [None] * (rank + 1) + value.shape[rank + 1 :]
-            return tf.RaggedTensorSpec(shape, value.dtype, rank, splits)
-        return tf.TensorSpec([None, *value.shape[1:]], value.dtype)
-
-    def run(batch: Any) -> Any:
-        specs = tf.nest.map_structure(spec_of, batch)
-        if (key := repr(specs)) not in traces:
-            traces[key] = function.get_concrete_function(specs)
-        return traces[key](batch)
-
-    return run
 
 
 def _refuse_labels(y: Any) -> None:

@@ -6,12 +6,12 @@ table at every step. These add up the occurrences first and touch only those row
 
 import abc
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
-Gradient = tf.Tensor | tf.IndexedSlices
+Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
 
 def merge_repeated_rows(gradient: Gradient) -> Gradient:

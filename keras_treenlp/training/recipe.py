@@ -144,7 +144,7 @@ class Recipe:
         given = {key: _checked(key, value) for key, value in settings.items()}
         if given.get("dropout") == 0:
             given = dict.fromkeys(_DROPOUTS, 0.0) | given
-        values = {name: field.default for name, field in _FIELDS.items()}
+        values: dict[str, Any] = {name: field.default for name, field in _FIELDS.items()}
         for_task = _defaults_of(given.get("task", values["task"]))
         values |= _defaults_of((values | for_task | given)["model"]) | for_task | given
         if values["clip_norm"] and values["clip_value"]:
@@ -218,7 +218,7 @@ class Recipe:
 
 RecipeLike = Recipe | Mapping[str, Any] | PathLike | None
 _FIELDS = {field.name: field for field in dataclasses.fields(Recipe)}
-_KINDS = {
+_KINDS: dict[Any, tuple[type, str]] = {
     bool: (bool, "true or false"),
     int: (numbers.Integral, "a whole number"),
     float: (numbers.Real, "a number"),
@@ -233,6 +233,7 @@ def _checked(key: str, value: Any) -> Any:
         (nearest,) = difflib.get_close_matches(key.lower(), _FIELDS, n=1, cutoff=0)
         raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
     field = _FIELDS[key]
+    kind: Any
     kind, *optional = typing.get_args(field.type) or [field.type]
     if value is None and optional:
         return None
