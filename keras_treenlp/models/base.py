@@ -127,7 +127,7 @@ class TaskModel(keras.Model, abc.ABC):
             source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
             seed = source.getrandbits(30)
         batch_size = self.recipe.batch_size if batch_size is None else batch_size
-        train = self.labelled_batches(x, batch_size, seed, sample_weight, class_weight)
+        train = self.training_batches(x, batch_size, seed, sample_weight, class_weight)
         if not isinstance(x, tf.data.Dataset):
             # Each iterator draws a new order, and Keras opens two per epoch. With those of the
             # earlier epochs used up, a resumed run equals a whole one.
@@ -191,6 +191,12 @@ class TaskModel(keras.Model, abc.ABC):
             examples = _as_examples(x)
             x = self.batch_examples(examples, batch_size or _PREDICTION_BATCH, None, None)
         return super().predict(x, verbose=verbose, **kwargs)
+
+    def training_batches(
+        self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
+    ) -> tf.data.Dataset:
+        """The batches that `fit` trains on, for a task that makes them differently."""
+        return self.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
 
     def labelled_batches(
         self,

@@ -46,7 +46,6 @@ class BaselineClassifier(NodeModel):
             baseline.build((None, embedding.embedding_dim))
         self.output_layer.build((None, baseline.width))
         self.built = True
-        self._awaits_training_data = False
         penalize_matrices(self.weights, self.recipe)
 
     @classmethod
@@ -89,30 +88,13 @@ class BaselineClassifier(NodeModel):
         words, rows = self.embedding.distinct_words(inputs["tokens"].flat_values, training)
         return self.baseline.encode(forest, words, rows)
 
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """As `TreeClassifier.fit`."""
-        # The training data is the first that `fit` passes to `labelled_batches`.
-        self._awaits_training_data = isinstance(self.baseline, PhraseReader)
-        try:
-            return super().fit(*args, **kwargs)
-        finally:
-            self._awaits_training_data = False
-
-    def labelled_batches(
-        self,
-        data: Data,
-        batch_size: int | None = None,
-        seed: int | None = None,
-        sample_weight: Any = None,
-        class_weight: Any = None,
+    def training_batches(
+        self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
     ) -> tf.data.Dataset:
-        if not self._awaits_training_data:
-            return super().labelled_batches(data, batch_size, seed, sample_weight, class_weight)
-        self._awaits_training_data = False
-        trees = super().labelled_batches(data, _TREES_PER_SCAN, None, sample_weight, class_weight)
-        return phrase_batches(
-            trees, self.recipe.batch_size if batch_size is None else batch_size, seed
-        )
+        if not isinstance(self.baseline, PhraseReader):
+            return super().training_batches(data, batch_size, seed, sample_weight, class_weight)
+        trees = self.labelled_batches(data, _TREES_PER_SCAN, None, sample_weight, class_weight)
+        return phrase_batches(trees, batch_size, seed)
 
     def batch_examples(
         self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
