@@ -62,9 +62,9 @@ def check_overfit(
         copy = _fresh_copy(model)
         progress = _Progress(copy, examples)
         batch = copy.batch_examples(examples, len(examples), None, None)
-        # A baseline's own `fit` would merge the repeats into one set of phrases.
-        TaskModel.fit(
-            copy,
+        # A baseline would merge the repeats into one set of phrases, and so take too few steps.
+        copy.training_batches = copy.labelled_batches  # type: ignore[method-assign]
+        copy.fit(
             batch.cache().repeat(_STEPS_PER_ROUND),
             epochs=max(-(-max_steps // _STEPS_PER_ROUND), 1),
             callbacks=[progress],
@@ -116,7 +116,7 @@ class _Progress(keras.callbacks.Callback):
         self.first_loss = float(model.batch_loss(batch, training=False)[0])
         targets = _rows(targets).ravel()
         self.is_score = isinstance(model, PairScorer)
-        self.labelled = np.flatnonzero(self.is_score | (targets >= 0))
+        self.labelled = np.flatnonzero(self.is_score | (targets >= 0)).tolist()
         phrases = _what_is_seen(model, examples)
         answers = defaultdict(set)
         for row in self.labelled:

@@ -37,7 +37,7 @@ class NodeByNode:
             if parent >= 0:
                 self.children[parent].append(node)
         self.leaf_vectors = vectors
-        if encoder.num_categories:
+        if encoder.category_vectors is not None:
             self.leaf_vectors += tf.gather(encoder.category_vectors.value, categories)
         self.states: dict[int, State] = {}
         for node in reversed(range(len(parents))):

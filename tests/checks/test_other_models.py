@@ -9,7 +9,7 @@ TREES = tn.toy_treebank(6)
 PAIRS = [(TREES[index], TREES[index + 1], 1.0 + index) for index in range(4)]
 MODELS = {
     "tagger": lambda: (Tagger.from_sentences(TREES, embedding_dim=8, hidden_units=16), TREES),
-    "baseline": lambda: (BaselineClassifier.from_trees(TREES, "feedforward"), TREES),
+    "baseline": lambda: (BaselineClassifier.from_trees(TREES, "convolutional"), TREES),
     "pair": lambda: (
         PairScorer.from_pairs(PAIRS, units=8, embedding_dim=8, tune_vectors=True),
         PAIRS,
