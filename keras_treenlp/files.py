@@ -1,10 +1,12 @@
-"""Output files that appear whole or not at all."""
+"""Output files that appear whole or not at all, and have one writer."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from keras_treenlp.errors import InputError
 
@@ -48,3 +50,17 @@ def make_folder(path: PathLike) -> Path:
         reason = "it is a file" if folder.is_file() else error.strerror
         raise InputError(f"Cannot write to the folder {path}: {reason}. Choose another.") from error
     return folder
+
+
+def try_lock(stream: IO[str]) -> bool:
+    """The system frees the lock when the file is closed, however its holder ends."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    try:
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The last holder may have removed the file since we opened it.
+        return os.path.samestat(os.fstat(stream.fileno()), Path(stream.name).stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False

@@ -34,7 +34,7 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
 
     Args:
         units: Width of a phrase vector.
-        rank: Rows of `U` and of `V`. None gives each word a full matrix.
+        rank: Rows of `U` and of `V`. 0 gives each word a full matrix.
         matrix_scale: Multiplies what the word supplies. Below 1, matrices learn more slowly
             than vectors.
         matrix_in_input: Whether the last `matrix_width` columns of a leaf's input are the
@@ -46,14 +46,14 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
     def __init__(
         self,
         units: int,
-        rank: int | None = None,
+        rank: int = 0,
         matrix_scale: float = 1.0,
         matrix_in_input: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(units, **kwargs)
-        if rank is not None and not 1 <= rank <= units:
-            raise ValueError(f"`rank` must be from 1 to units={units}. Received: rank={rank}")
+        if not 0 <= rank <= units:
+            raise ValueError(f"`rank` must be from 0 to units={units}. Received: rank={rank}")
         self.rank = rank
         self.matrix_scale = matrix_scale
         self.matrix_in_input = matrix_in_input
@@ -61,7 +61,7 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
     @property
     def matrix_width(self) -> int:
         """How many numbers a word has for its matrix."""
-        return self.units * (self.units if self.rank is None else 1 + 2 * self.rank)
+        return self.units * (1 + 2 * self.rank if self.rank else self.units)
 
     def reserve_word_columns(self) -> int:
         if not self.built:
@@ -88,7 +88,7 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
                     stddev=0.1 / (width * self.units) ** 0.5
                 ),
             )
-        if self.rank is not None:
+        if self.rank:
             self.shared_factor = self.add_weight(
                 name="shared_factor",
                 shape=(self.rank, self.units),
@@ -110,7 +110,7 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
     def _word_matrices(self, own: tf.Tensor) -> tf.Tensor:
         identity = tf.eye(self.units, dtype=own.dtype)
         rows = tf.reshape(own, (-1, self.matrix_width // self.units, self.units))
-        if self.rank is None:
+        if not self.rank:
             return identity + rows
         diagonal, first, second = tf.split(rows, [1, self.rank, self.rank], axis=1)
         product = tf.matmul(first + self.shared_factor, second, transpose_a=True)

@@ -78,7 +78,7 @@ class Recipe:
     )
     forget_bias: float | None = _setting(None, "First bias of an LSTM's forget gates.", cell=True)
     rank: int | None = _setting(
-        None, "Rank of mv_rnn's word matrices; full if left out.", _POSITIVE, cell=True
+        None, "Rank of mv_rnn's word matrices; 0 for full ones.", _NOT_NEGATIVE, cell=True
     )
     matrix_scale: float | None = _setting(
         None, "Multiplies the learnt part of those matrices.", _POSITIVE, cell=True

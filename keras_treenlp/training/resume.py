@@ -1,35 +1,19 @@
 """The folder beside a model file that holds its run's lock and the state to resume from."""
 
 import json
-import os
 import shutil
-import sys
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import PathLike, check_writable, replacing
+from keras_treenlp.files import PathLike, check_writable, replacing, try_lock
 
 _NOTES = "notes.json"
-
-
-def _try_lock(stream: IO[str]) -> bool:
-    """The system frees the lock when the file is closed, however its holder ends."""
-    if sys.platform == "win32":
-        return True
-    import fcntl
-
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # The last holder may have removed the file since we opened it.
-        return os.path.samestat(os.fstat(stream.fileno()), Path(stream.name).stat())
-    except (BlockingIOError, FileNotFoundError):
-        return False
 
 
 class RunFolder:
@@ -54,7 +38,7 @@ class RunFolder:
             raise InputError(f"Cannot write the model to {out}: its name must end in .keras.")
         folder.path.mkdir(exist_ok=True)
         with (folder.path / "lock").open("a") as lock:
-            if not _try_lock(lock):
+            if not try_lock(lock):
                 raise InputError(
                     f"Another run is already writing {out}. Wait for it, or change --out."
                 )

@@ -20,11 +20,10 @@ from keras_tuner.src.distribute.oracle_client import OracleClient
 from keras_tuner.src.distribute.utils import has_chief_oracle, is_chief_oracle
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import PathLike, check_writable
+from keras_treenlp.files import PathLike, check_writable, try_lock
 from keras_treenlp.models.node_model import require_trees
 from keras_treenlp.training.callbacks import DivergenceWarning
 from keras_treenlp.training.identity import digest_examples
-from keras_treenlp.training.resume import _try_lock
 from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.chief import chief_address, serve
 from keras_treenlp.tuning.hypermodel import TreeHyperModel
@@ -80,7 +79,7 @@ def run_search(
     for name in (RECORD, BEST, TABLE, PLOT):
         check_writable(folder / name)
     with (folder / ".lock").open("a") as lock:
-        if not _try_lock(lock):
+        if not try_lock(lock):
             raise InputError(f"Another search is writing {out}. Wait for it, or change the folder.")
         search = _resumed(search, folder, progress)
         hypermodel.space = search.space

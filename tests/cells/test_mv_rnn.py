@@ -65,7 +65,7 @@ def test_low_rank_factors_leave_zero_and_only_rows_in_use_move():
 
 
 def test_pretrained_vectors_fill_the_vector_part():
-    model = tn.TreeClassifier.from_trees(TREES, "mv_rnn", units=2, vectors=VECTORS)
+    model = tn.TreeClassifier.from_trees(TREES, "mv_rnn", units=2, rank=0, vectors=VECTORS)
     rows, _ = model.embedding.distinct_words(tf.constant(["good", "fine"]), training=False)
     assert_allclose(rows, [[1, 2, 3, 0, 0, 0, 0], [4, 5, 6, 0, 0, 0, 0]])
     assert model.recipe.embedding_dim == 3
@@ -76,9 +76,9 @@ def test_pretrained_vectors_fill_the_vector_part():
     [
         ({"vectors": VECTORS, "tune_vectors": False}, "Set tune_vectors = true"),
         ({"vectors": VECTORS, "embedding_dim": 5}, "3 dimensions, but embedding_dim is 5"),
-        ({"rank": 3}, "`rank` must be from 1 to units=2"),
+        ({"rank": 3}, "`rank` must be from 0 to units=2"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(tn.InputError, match=message):
-        tn.TreeClassifier.from_trees(TREES, "mv_rnn", units=2, **settings)
+        tn.TreeClassifier.from_trees(TREES, "mv_rnn", units=2, **{"rank": 1} | settings)

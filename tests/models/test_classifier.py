@@ -1,4 +1,5 @@
 import gc
+import os
 import subprocess
 import sys
 import weakref
@@ -83,7 +84,8 @@ model = keras.models.load_model("m.keras")
 numpy.save("p.npy", model.predict(tn.toy_treebank(60, seed=1), verbose=0).values)
 assert int(model.optimizer.iterations) > 0 and model.recipe.learning_rate == 0.2
 """
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    stock = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=stock, check=True)
     assert_allclose(np.load(tmp_path / "p.npy"), probabilities(trained[0], DEV), atol=1e-6)
 
 

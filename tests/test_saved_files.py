@@ -1,0 +1,34 @@
+"""Files that a release wrote must open in every later one. Add to `saved/`; never replace."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import keras_treenlp as tn
+
+SAVED = Path(__file__).with_name("saved")
+FIRST = tn.Tree.from_parents([1, -1, 1], tokens=["Not", "bad", "!"], categories=["mod", "", "end"])
+SECOND = tn.Tree.from_string("(_ (_ very) (_ novel))")
+
+
+def predictions(model):
+    examples = [(FIRST, SECOND)] if model.recipe.task == "pair" else [FIRST, SECOND]
+    batch = next(iter(model.batch_examples(examples, 2, None, None)))
+    outputs = model.predict_step(batch)
+    return np.ravel(getattr(outputs, "flat_values", outputs)).tolist()
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.keras")), ids=lambda path: path.stem)
+def test_a_saved_model_predicts_what_it_did(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    model = tn.load_model(path)
+    assert int(model.optimizer.iterations) == 1
+    np.testing.assert_allclose(predictions(model), expected, atol=1e-5)
+
+
+def test_a_saved_recipe_gives_what_it_did():
+    recipe = tn.Recipe.load(SAVED / "v1-recipe.toml")
+    assert (recipe.model, recipe.units, recipe.optimizer) == ("rntn", 7, "adam")
+    assert recipe.tensor_rate_scale == 0.25
