@@ -131,8 +131,9 @@ def train(
             "train_examples": len(network.usable_examples(examples)),
             "dev_examples": len(network.usable_examples(dev_examples)),
         }
+        name = "a tagger" if recipe.task == "tag" else recipe.model
         tell(
-            f"Training {recipe.model} on {sizes['train_examples']:,} examples; "
+            f"Training {name} on {sizes['train_examples']:,} examples; "
             f"{sizes['dev_examples']:,} more pick the best epoch by {network.recipe.monitor}."
         )
         identity = {"data": digest_examples(examples, dev_examples), **inputs}

@@ -30,7 +30,7 @@ Inputs = Mapping[str, tf.RaggedTensor]
 
 
 def require_pairs(examples: Iterable[Any]) -> list[Pair]:
-    pairs = []
+    pairs: list[Pair] = []
     for example in examples:
         fits = isinstance(example, tuple | list) and len(example) in (2, 3)
         if not fits or not all(isinstance(side, Tree) for side in example[:2]):
