@@ -52,6 +52,8 @@ class NodeModel(TaskModel):
 
     def __init__(self, label_counts: Mapping[str, int], recipe: RecipeLike, **kwargs: Any) -> None:
         super().__init__(recipe, **kwargs)
+        if self.recipe.task != "classify":
+            raise InputError(f"This model classifies, but the recipe's task is {self.recipe.task}.")
         if self.recipe.monitor not in MONITORS:
             raise InputError(
                 f"`monitor` must be one of {', '.join(MONITORS)}. "

@@ -227,6 +227,7 @@ def test_mistakes_are_named(trained, tmp_path):
     (tmp_path / "junk.keras").write_text("junk")
     for mistake, message in [
         (lambda: small(cell="lstm_tree"), "Did you mean"),
+        (lambda: small(task="tag"), "task is tag"),
         (lambda: small(unitz=3), "Did you mean 'units'"),
         (lambda: small(cell="tree_lstm", activation="relu"), "no setting `activation`"),
         (lambda: small(activation="tahn"), "tahn"),
