@@ -13,8 +13,8 @@ from typing import Annotated
 import typer
 
 from keras_treenlp import __version__
-from keras_treenlp.cli.compare import compare
 from keras_treenlp.cli.check import check
+from keras_treenlp.cli.compare import compare
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
 from keras_treenlp.cli.evaluate import evaluate
