@@ -37,7 +37,7 @@ def step_seconds(model: Any, trees: list[tn.Tree]) -> float:
 
     ends: list[float] = []
     clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: ends.append(time.perf_counter())
+        on_train_batch_end=lambda *_, **__: ends.append(time.perf_counter())
     )
     model.fit(trees, epochs=1, verbose=0, callbacks=[clock])
     return (ends[-1] - ends[0]) / (len(ends) - 1)

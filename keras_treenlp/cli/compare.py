@@ -28,7 +28,8 @@ from keras_treenlp.cli.options import (
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.data.sources import SST, Source, hold_out_known
+from keras_treenlp.data.holding import hold_out_known, tree_labels
+from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import make_folder
 from keras_treenlp.reports.comparison import METHOD, METRICS, compare_runs
@@ -130,9 +131,9 @@ def _read(
     elif split == "test" and split in source.splits():
         scored[split] = source.read(split)
     elif split == "test":
-        if len(train) < 2:
+        train, scored[split] = hold_out_known(train, tree_labels)
+        if not scored[split]:
             raise InputError("Too few trees to hold some out for the test. Pass --test FILE.")
-        train, scored[split] = hold_out_known(train)
         tell(f"There is no test split, so {len(scored[split]):,} of the trees are held out as one.")
     return train, scored
 

@@ -18,6 +18,10 @@ def plain(text: object) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def tell(message: object) -> None:
     """Writes one line to standard error."""
     print(plain(message), file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_treenlp.cli.console import print_json, tell
+from keras_treenlp.cli.console import counted, print_json, tell
 from keras_treenlp.cli.inference import ModelArgument, check_model_exists, open_model, progress_bar
 from keras_treenlp.cli.options import (
     BracketsOption,
@@ -83,7 +83,7 @@ def predict(
                 print_json(record)
                 count += 1
             bar.update(progress, completed=count)
-    tell(f"Labelled {count:,} {noun}{'s' * (count != 1)}.")
+    tell(f"Labelled {counted(count, noun)}.")
 
 
 def _input_has_stalled() -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from keras_treenlp.cli.console import plain, print_json, tell
+from keras_treenlp.cli.console import counted, plain, print_json, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.interrupts import Interrupts
 from keras_treenlp.cli.options import (
@@ -133,8 +133,8 @@ def train(
         }
         name = "a tagger" if recipe.task == "tag" else recipe.model
         tell(
-            f"Training {name} on {sizes['train_examples']:,} examples; "
-            f"{sizes['dev_examples']:,} more pick the best epoch by {network.recipe.monitor}."
+            f"Training {name} on {counted(sizes['train_examples'], 'example')}, and picking the "
+            f"best epoch by {network.recipe.monitor} on {sizes['dev_examples']:,}."
         )
         identity = {"data": digest_examples(examples, dev_examples), **inputs}
         identity["recipe"] = network.recipe.to_dict()

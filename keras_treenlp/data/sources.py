@@ -3,19 +3,16 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
-from operator import not_
 
+from keras_treenlp.data.holding import split_off_dev, tree_labels
 from keras_treenlp.trees import Tree, available_splits
 from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.labels import stray_label_warning
 from keras_treenlp.trees.reading import LocatedTree, iter_located
 from keras_treenlp.trees.splits import SPLITS, split_called
-from keras_treenlp.trees.transforms import hold_out
 from keras_treenlp.trees.tree import Brackets
 
 SST = "sst"
-HELD_OUT_FRACTION = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,17 +70,4 @@ class Source:
             return train, replace(self, data=dev).read(default="dev")
         if "dev" in self.splits():
             return train, self.read("dev")
-        return hold_out_known(train, seed)
-
-
-def hold_out_known(trees: list[Tree], seed: int = 0) -> tuple[list[Tree], list[Tree]]:
-    """Holds out about a tenth, with no label that the rest lacks: a model could not score it."""
-    kept, held = hold_out(trees, HELD_OUT_FRACTION, seed)
-    known = {None} | {node.label for tree in kept for node in tree.nodes()}
-    novel = [any(node.label not in known for node in tree.nodes()) for tree in held]
-    if not all(novel):
-        return [*kept, *compress(held, novel)], [*compress(held, map(not_, novel))]
-    return kept, [
-        tree.with_labels(node.label if node.label in known else None for node in tree.nodes())
-        for tree in held
-    ]
+        return split_off_dev(train, tree_labels, seed)

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
+from keras_treenlp.data.holding import split_off_dev
 from keras_treenlp.data.pairs import Pair, Target, iter_unlabelled_pairs, read_pairs
-from keras_treenlp.data.sources import HELD_OUT_FRACTION
 from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import Tree, available_splits
+from keras_treenlp.trees import available_splits
 from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.text import shorten
-from keras_treenlp.trees.transforms import hold_out
-
-Example = TypeVar("Example")
 
 
 @dataclass(frozen=True)
@@ -44,10 +41,9 @@ class PairSource:
     def train_and_dev(self, dev: str | None = None) -> tuple[list[Pair], list[Pair]]:
         """As in `Source`."""
         train = self.read()
-        classes = [pair.label if isinstance(pair.label, str) else None for pair in train]
         if dev is None and "dev" not in available_splits(self.data):
-            return _hold_out(train, classes)
-        known = sorted(set(filter(None, classes)))
+            return split_off_dev(train, _class_of)
+        known = sorted({name for pair in train for name in _class_of(pair)})
         target: Target = "class" if known else "score"
         source = replace(self, data=dev or self.data, target=target, classes=known)
         return train, source.read(default="dev")
@@ -90,7 +86,7 @@ class TagSource:
         """As in `Source`."""
         train = self.read()
         if dev is None and "dev" not in available_splits(self.data):
-            return _hold_out(train, [None] * len(train))
+            return split_off_dev(train, lambda sentence: [None, *sentence.tags])
         return train, replace(self, data=dev or self.data).read(default="dev")
 
 
@@ -98,15 +94,5 @@ def _split_of(data: str, split: str | None, default: str) -> str | None:
     return split or (default if available_splits(data) else None)
 
 
-def _hold_out(
-    examples: list[Example], classes: Sequence[str | None]
-) -> tuple[list[Example], list[Example]]:
-    """Divides examples as `hold_out` would divide trees with these root labels."""
-    if len(examples) < 2:
-        raise InputError("One example is too few to hold some out. Add more, or pass --dev FILE.")
-    stand_ins = [Tree(label, position=index) for index, label in enumerate(classes)]
-    kept, held = (
-        [examples[tree.position or 0] for tree in part]
-        for part in hold_out(stand_ins, HELD_OUT_FRACTION, seed=0)
-    )
-    return kept, held
+def _class_of(pair: Pair) -> list[str]:
+    return [pair.label] if isinstance(pair.label, str) else []

@@ -66,7 +66,16 @@ class TreeEncoder(keras.layers.Layer):
                 "The input must be a dict of `parents`, `vectors` and `has_token`. "
                 f"Received: {input_shape}"
             )
-        width = input_shape["vectors"][-1]
+        if (width := input_shape["vectors"][-1]) is None:
+            raise ValueError(
+                "The last axis of `vectors` must have a fixed width. Make the tensor with "
+                f"`ragged_rank=1`. Received: shape={input_shape['vectors']}"
+            )
+        # Weights made inside a trace would have no values yet for the trial below.
+        with tf.init_scope():
+            self._build(width, "categories" in input_shape)
+
+    def _build(self, width: int, has_categories: bool) -> None:
         if not self.cell.built:
             self.cell.num_categories = self.num_categories
             self.cell.build((None, width))
@@ -78,12 +87,11 @@ class TreeEncoder(keras.layers.Layer):
                 initializer=keras.initializers.RandomUniform(-0.05, 0.05),
             )
         # A trial on one tiny tree gives the output's width, and builds any layers in the cell.
-        with tf.init_scope():
-            zeros = tf.zeros([3], tf.int32)
-            forest = Forest(tf.constant([-1, 0, 0]), tf.constant([False, True, True]), zeros)
-            categories = zeros if self.num_categories or "categories" in input_shape else None
-            words = tf.zeros([1, width], self.variable_dtype)
-            self.units = self.encode(forest, words, zeros, categories, False).shape[-1]
+        zeros = tf.zeros([3], tf.int32)
+        forest = Forest(tf.constant([-1, 0, 0]), tf.constant([False, True, True]), zeros)
+        categories = zeros if self.num_categories or has_categories else None
+        words = tf.zeros([1, width], self.variable_dtype)
+        self.units = self.encode(forest, words, zeros, categories, False).shape[-1]
 
     def call(self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False) -> Any:
         forest = read_forest(inputs, "vectors", "has_token")

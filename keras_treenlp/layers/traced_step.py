@@ -29,8 +29,9 @@ class TracedStep:
         layer: Owns the variables that `step` uses.
 
     Attributes:
-        is_supported: False if the ops cannot be copied: they hold control flow, write to weights
-            or read weights that `layer` does not own. The other attributes are then incomplete.
+        is_supported: False if the ops cannot be copied: they hold control flow or complex
+            numbers, give results that are not floats, write to weights, or use variables that
+            `layer` does not own. The other attributes are then incomplete.
         weights, arguments, results: Placeholders and outputs of the forward pass.
         effects: Ops that each level must run, such as moving a random seed on.
         constants: Tensors that depend on the weights alone.
@@ -69,9 +70,20 @@ class TracedStep:
 
     def _trace_forward(self, step: Callable[..., Any], layer: keras.layers.Layer) -> bool:
         mapping = list(zip(layer.weights, self.weights, strict=True))
-        with static_gradients(), keras.StatelessScope(mapping) as scope:
+        with static_gradients(), keras.StatelessScope(mapping, collect_losses=True) as scope:
             self.results = [tf.identity(result) for result in step(self.arguments)]
-        if any(scope.get_current_value(weight) is not value for weight, value in mapping):
+        if scope.losses:
+            raise ValueError(
+                f"`{type(layer).__name__}.compose` adds a loss, which cannot leave the loop over "
+                "levels. Put a regularizer on a weight, or a penalty on the encoder's output."
+            )
+        ops = tf.compat.v1.get_default_graph().get_operations()
+        if (
+            any(scope.get_current_value(weight) is not value for weight, value in mapping)
+            or scope.state_mapping.keys() - set(map(id, layer.variables))
+            or not all(result.dtype.is_floating for result in self.results)
+            or any(tensor.dtype.is_complex for op in ops for tensor in op.outputs)
+        ):
             return False
         owned = set(map(id, layer.weights))
         for seed in layer.variables:

@@ -37,6 +37,10 @@ def start_recipe(
     elif cell is not None:
         settings["model"] = cell
     resolved = Recipe.resolve(recipe, **settings)
+    if isinstance(cell, Cell):
+        for name in resolved.cell_options().keys() & settings.keys():
+            if settings[name] is not None:
+                raise InputError(f"The cell is made already, so pass `{name}` to its constructor.")
     if resolved.seed is not None:
         keras.utils.set_random_seed(resolved.seed)
     return resolved

@@ -39,6 +39,7 @@ class TaskModel(keras.Model, abc.ABC):
         self.recipe = Recipe.resolve(recipe)
         self.diverged = False
         self.average: WeightAverage | None = None
+        self._earlier_fits = 0
 
     @abc.abstractmethod
     def batch_examples(
@@ -125,7 +126,9 @@ class TaskModel(keras.Model, abc.ABC):
         seed = None
         if shuffle:
             source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
-            seed = source.getrandbits(30)
+            # A loop of one-epoch fits must not see one order again and again.
+            seed = source.getrandbits(30) + (0 if initial_epoch else self._earlier_fits)
+        self._earlier_fits += 1
         batch_size = self.recipe.batch_size if batch_size is None else batch_size
         train = self.training_batches(x, batch_size, seed, sample_weight, class_weight)
         if not isinstance(x, tf.data.Dataset):
@@ -192,6 +195,28 @@ class TaskModel(keras.Model, abc.ABC):
             x = self.batch_examples(examples, batch_size or _PREDICTION_BATCH, None, None)
         return super().predict(x, verbose=verbose, **kwargs)
 
+    def train_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None,
+        return_dict: bool = False,
+    ) -> Any:  # fmt: skip
+        """As in Keras, on one batch from `to_dataset`."""
+        batch = self._encoded(x, y, sample_weight, class_weight)
+        return super().train_on_batch(*batch, return_dict=return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        """As in Keras, on one batch from `to_dataset`."""
+        return super().test_on_batch(*self._encoded(x, y, sample_weight), return_dict=return_dict)
+
+    def _encoded(
+        self, inputs: Any, labels: Any, weights: Any, class_weight: Any = None
+    ) -> tuple[Any, ...]:
+        if labels is None:
+            raise InputError("A batch must be `(inputs, labels)`, as `to_dataset` gives it.")
+        batch = self.encode_targets(inputs, labels, weights, class_weight)
+        return keras.utils.pack_x_y_sample_weight(*batch)
+
     def training_batches(
         self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
     ) -> tf.data.Dataset:
@@ -222,10 +247,7 @@ class TaskModel(keras.Model, abc.ABC):
 
         @tf.autograph.experimental.do_not_convert
         def encode(inputs: Any, labels: Any = None, weights: Any = None) -> tuple[Any, ...]:
-            if labels is None:
-                raise InputError("The dataset must give `(inputs, labels)`, as `to_dataset` does.")
-            batch = self.encode_targets(inputs, labels, weights, class_weight)
-            return keras.utils.pack_x_y_sample_weight(*batch)
+            return self._encoded(inputs, labels, weights, class_weight)
 
         return data.map(encode).prefetch(2)
 
@@ -244,7 +266,9 @@ class TaskModel(keras.Model, abc.ABC):
         if not isinstance(self.optimizer, RowOptimizer):
             gradients = [merge_repeated_rows(gradient) for gradient in gradients]
         if self.average is not None:
-            self.average.before_step(gradients)
+            # Any other optimizer may move rows that have no gradient.
+            lazy = isinstance(self.optimizer, RowOptimizer) and not self.optimizer.weight_decay
+            self.average.before_step(gradients, all_rows=not lazy)
         self.optimizer.apply(gradients, weights)
         return self._logs(data, loss, predictions)
 

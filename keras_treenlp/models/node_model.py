@@ -104,6 +104,8 @@ class NodeModel(TaskModel):
         self, inputs: Inputs, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
     ) -> tuple[Inputs, tf.RaggedTensor, Any]:
         parents = inputs["parents"]
+        if not isinstance(parents, tf.RaggedTensor):
+            raise InputError("The dataset must give ragged batches. Call `ragged_batch` on it.")
         root_is_first = tf.reduce_all(tf.gather(parents.values, parents.row_starts()) < 0)
         with tf.control_dependencies([check(root_is_first, "Node 0 must be the tree's root.")]):
             ids = self.labels.encode(labels.values)

@@ -41,12 +41,12 @@ class WeightAverage:
             average.assign(weight)
         self.is_swapped_in = False
 
-    def before_step(self, gradients: Sequence[Gradient | None]) -> None:
+    def before_step(self, gradients: Sequence[Gradient | None], all_rows: bool = False) -> None:
         """Brings the rows that are about to change up to date, and moves the clock on."""
         clock = self.clock.read_value()
         for index, gradient in enumerate(gradients):
             if gradient is not None:
-                self._catch_up(index, gradient, clock)
+                self._catch_up(index, None if all_rows else gradient, clock)
         # A short memory at first, so that the initial weights are soon forgotten.
         step = self.step.assign_add(1)
         decay = tf.minimum(step / (step + 9), self.steps / (self.steps + 1))

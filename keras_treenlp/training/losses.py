@@ -19,6 +19,14 @@ def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) ->
     return weights * tf.gather(per_tree, rows_of_values(labels.row_splits))
 
 
+def labels_for(scorer: Any, labels: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
+    """Class indices, or one-hot rows for a Keras loss or metric that takes those."""
+    name = getattr(scorer, "__name__", type(scorer).__name__).lower()
+    if "sparse" not in name and ("categorical" in name or name in ("f1score", "fbetascore")):
+        return tf.one_hot(labels, scores.shape[-1], dtype=scores.dtype)
+    return labels
+
+
 @keras.saving.register_keras_serializable("keras_treenlp")
 class NodeLoss(keras.losses.Loss):
     """A Keras loss, summed over the labelled nodes and divided by the number of trees.
@@ -27,7 +35,7 @@ class NodeLoss(keras.losses.Loss):
     Labels are ragged `[tree, (node)]` class indices, with -1 for none.
 
     Args:
-        loss: Any loss that takes class indices, by name, function or object.
+        loss: A sparse or a categorical loss, by name, function or object.
     """
 
     def __init__(self, loss: Any = "sparse_categorical_crossentropy", **kwargs: Any) -> None:
@@ -38,7 +46,8 @@ class NodeLoss(keras.losses.Loss):
         self, y_true: tf.RaggedTensor, y_pred: tf.RaggedTensor, sample_weight: Any = None
     ) -> tf.Tensor:
         per_node = getattr(self.loss, "call", self.loss)
-        losses = per_node(tf.maximum(y_true.values, 0), y_pred.values)
+        labels = labels_for(self.loss, tf.maximum(y_true.values, 0), y_pred.values)
+        losses = per_node(labels, y_pred.values)
         total = tf.reduce_sum(losses * weights_per_node(y_true, sample_weight, losses.dtype))
         return total / tf.cast(y_true.nrows(), total.dtype)
 

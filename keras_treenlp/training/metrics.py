@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.training.losses import weights_per_node
+from keras_treenlp.training.losses import labels_for, weights_per_node
 
 
 class TreeMetric(keras.metrics.Metric):
@@ -111,6 +111,7 @@ class OverNodes(TreeMetric):
         self._direction = getattr(metric, "_direction", "down")
 
     def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        labels = labels_for(getattr(self.metric, "_fn", None) or self.metric, labels, scores)
         self.metric.update_state(labels, scores, sample_weight=weights)
 
     def result(self) -> Any:

@@ -13,7 +13,6 @@ import keras_treenlp as tn
 from keras_treenlp.cli import fitting
 from keras_treenlp.cli.main import main
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.data.sources import hold_out_known
 from keras_treenlp.models import run
 from keras_treenlp.training.resume import RunFolder
 from tests.inputs import INPUTS
@@ -225,15 +224,18 @@ def test_options_beat_the_recipe_file_and_values_are_read_as_typed():
     assert recipe.given() == {"units": 9, "epochs": 4, "seed": 5, **expected}
 
 
-def test_held_out_trees_have_no_label_that_training_lacks():
-    rare = [
-        tn.Tree("a", children=[tn.Tree(str(index) if index % 2 else "a", token="word")])
-        for index in range(100)
-    ]
-    for trees in (rare, rare[1::2]):
-        kept, held = hold_out_known(trees)
-        assert held and len(kept) + len(held) == len(trees)
-        assert {node.label for tree in held for node in tree.nodes()} <= {"a", None}
+@pytest.mark.parametrize(
+    "arguments",
+    ["clean.txt", "clean.txt --binary", "partly-labelled.txt", "words.conllu --task tag"],
+)
+def test_a_tiny_file_trains_whole_with_a_warning(treenlp, no_plot, arguments):
+    name, *options = arguments.split()
+    options += [] if "tag" in options else ["--model", "rnn"]
+    status, out, err = treenlp(
+        "train", INPUTS / name, *TRAIN[2:4], *options, "--epochs=1", "--json"
+    )
+    assert status == 0 and "too few examples to hold some out" in err
+    assert json.loads(out)["train_examples"] == json.loads(out)["dev_examples"]
 
 
 def test_a_state_that_cannot_be_trusted_is_not_resumed():
