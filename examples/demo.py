@@ -1,4 +1,4 @@
-"""Trains on a generated treebank, scores the model, and shows how it labels each phrase.
+"""Trains on a generated treebank, scores the model, and ends with the English preset.
 
 python examples/demo.py [FOLDER]
 """
@@ -10,19 +10,11 @@ import sys
 from pathlib import Path
 
 from rich.console import Console
-from rich.text import Text
-from rich.tree import Tree as Outline
 
 import keras_treenlp as tn
 
 SPLITS = {"train": 4000, "dev": 300, "test": 500}
-CLASSES = {
-    "0": ("very negative", "bold red"),
-    "1": ("negative", "red"),
-    "2": ("neutral", "dim"),
-    "3": ("positive", "green"),
-    "4": ("very positive", "bold green"),
-}
+NAMES = "very negative,negative,neutral,positive,very positive"
 # No labels: _ leaves them to the model.
 SENTENCES = [
     "(_ (_ (_ the) (_ soup)) (_ (_ was) (_ (_ not) (_ bad))))",
@@ -30,25 +22,18 @@ SENTENCES = [
     "(_ (_ (_ (_ the) (_ service)) (_ (_ was) (_ slow)))"
     "   (_ (_ but) (_ (_ (_ the) (_ cake)) (_ (_ was) (_ (_ really) (_ tasty))))))",
 ]
+REVIEW = "The plot is dull, but the actors aren't bad at all."
 
 console = Console(markup=False, highlight=False)
 
 
-def treenlp(*arguments: object) -> str:
-    """Shows a command, runs it, and gives its standard output."""
+def treenlp(*arguments: object, capture: bool = False) -> str:
+    """Shows a command and runs it. With `capture`, gives its standard output."""
     words = [str(argument) for argument in arguments]
     console.print(f"\n$ treenlp {shlex.join(words)}", style="bold", soft_wrap=True)
     command = [sys.executable, "-m", "keras_treenlp", *words]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def outline(phrases: list[dict]) -> Outline:
-    branches: list[Outline] = []
-    for phrase in phrases:
-        name, style = CLASSES[phrase["label"]]
-        line = Text.assemble(phrase["text"], "  ", (f"[{name}]", style))
-        branches.append(branches[phrase["parent"]].add(line) if branches else Outline(line))
-    return branches[0]
+    output = subprocess.PIPE if capture else None
+    return subprocess.run(command, stdout=output, text=True, check=True).stdout
 
 
 def main(folder: Path) -> None:
@@ -59,14 +44,16 @@ def main(folder: Path) -> None:
     tn.write_trees(map(tn.Tree.from_string, SENTENCES), sentences)
     print(f"Generated {sum(SPLITS.values()):,} restaurant reviews in {data}.")
 
-    print(treenlp("train", data, "--model", "rntn", "--epochs", 3, "--out", model), end="")
+    treenlp("train", data, "--model", "rntn", "--epochs", 3, "--class-names", NAMES, "--out", model)
 
-    scores = json.loads(treenlp("evaluate", model, data, "--split", "test", "--json"))
+    scores = json.loads(treenlp("evaluate", model, data, "--split", "test", "--json", capture=True))
     print(f"Sentences right: {scores['root_accuracy']:.1%} of {scores['roots']:,}")
     print(f"Phrases right:   {scores['node_accuracy']:.1%} of {scores['nodes']:,}")
 
-    for line in treenlp("predict", model, sentences, "--phrases").splitlines():
-        console.print("", outline(json.loads(line)["phrases"]))
+    for line in treenlp("predict", model, sentences, capture=True).splitlines():
+        print("{text}  [{name}]".format(**json.loads(line)))
+
+    treenlp("explain", REVIEW, "--html", folder / "explanation.html")
 
 
 if __name__ == "__main__":

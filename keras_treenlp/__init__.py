@@ -4,7 +4,7 @@ import sys
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.lazy import lazy_getattr
-from keras_treenlp.trees import Tree, binarize, read_trees, write_trees
+from keras_treenlp.trees import Text, Tree, binarize, read_texts, read_trees, write_trees
 
 __version__ = "0.1.0"
 
@@ -18,6 +18,7 @@ _LAZY = {
     "TaggedSentence": "data.tagged",
     "Tagger": "models.tagger",
     "TreeClassifier": "models.classifier",
+    "TreeParser": "models.parser",
     "cells": None,
     "check_cell": "checks.contract",
     "check_gradients": "checks.gradients",
@@ -26,6 +27,7 @@ _LAZY = {
     "evaluate": "reports.evaluation",
     "layers": None,
     "load_model": "models.loading",
+    "parse": "models.parsers",
     "read_pairs": "data.pairs",
     "read_tagged": "data.tagged",
     "to_dataset": "data.dataset",
@@ -34,7 +36,7 @@ _LAZY = {
     "tuning": None,
 }
 __getattr__ = lazy_getattr(__name__, _LAZY)
-__all__ = ["InputError", "Tree", "binarize", "read_trees", "write_trees"]
+__all__ = ["InputError", "Text", "Tree", "binarize", "read_texts", "read_trees", "write_trees"]
 __all__ += list(_LAZY)
 
 

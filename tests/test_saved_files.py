@@ -14,9 +14,12 @@ SECOND = tn.Tree.from_string("(_ (_ very) (_ novel))")
 
 
 def predictions(model):
+    if model.recipe.task == "classify" and model.parser:
+        return model.predict(["Not bad, and very novel!"], verbose=0).ravel().tolist()
     examples = [(FIRST, SECOND)] if model.recipe.task == "pair" else [FIRST, SECOND]
     batch = next(iter(model.batch_examples(examples, 2, None, None)))
     outputs = model.predict_step(batch)
+    outputs = outputs["margin"] if model.recipe.task == "parse" else outputs
     return np.ravel(getattr(outputs, "flat_values", outputs)).tolist()
 
 

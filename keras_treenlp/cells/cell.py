@@ -63,9 +63,10 @@ class Cell(keras.layers.Layer, abc.ABC):
 
     def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if getattr(cls.compose, "__isabstractmethod__", False):
-            return
         is_ours = cls.__module__.startswith("keras_treenlp.")
+        is_part_of_a_layer = is_ours and cls.__name__.startswith("_")
+        if is_part_of_a_layer or getattr(cls.compose, "__isabstractmethod__", False):
+            return
         keras.saving.register_keras_serializable("keras_treenlp" if is_ours else "cells")(cls)
         words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", cls.__name__.removesuffix("Cell"))
         name = name or "_".join(words).lower()

@@ -8,6 +8,8 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from keras_treenlp.drawing.text import printable
+
 _WIDTH = 100
 
 
@@ -81,7 +83,7 @@ class CheckResult:
 
     def __repr__(self) -> str:
         width = max((len(finding.name) for finding in self.findings), default=0)
-        lines = [_printable(self._heading)]
+        lines = [printable(self._heading)]
         for finding in self.findings:
             lines += _wrapped(f"  {finding.verdict:<6}  {finding.name:<{width}}  ", finding.text)
         for advice in self.advice:
@@ -111,12 +113,8 @@ def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def _wrapped(start: str, text: str) -> list[str]:
-    start = _printable(start)
+    start = printable(start)
     width = max(_WIDTH, len(start) + 40)
     indent = " " * len(start)
-    return textwrap.wrap(_printable(text), width, initial_indent=start, subsequent_indent=indent)
+    return textwrap.wrap(printable(text), width, initial_indent=start, subsequent_indent=indent)

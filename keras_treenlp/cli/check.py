@@ -15,10 +15,12 @@ from keras_treenlp.cli.options import (
     RecipeOption,
     SeedOption,
     SetOption,
+    TextColumnsOption,
     VectorsOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
 from keras_treenlp.data.sources import Source
 
 
@@ -32,20 +34,26 @@ def check(
     imports: ImportOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: TextColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
 ) -> None:
     """Check a model before you train it: gradients, health and overfitting. Exit 1 if one fails."""
     recipe = recipe_from_options(recipe_file, assignments, model=model, seed=seed)
+    parsing = Parsing(parser, too_long)
     start_tensorflow()
     import_files(imports)
     from keras_treenlp.checks.gradients import check_gradients
     from keras_treenlp.checks.health import check_health
     from keras_treenlp.checks.overfit import check_overfit
     from keras_treenlp.models.catalog import make_classifier
+    from keras_treenlp.models.parsers import defaults_for_text
 
-    trees = Source(data, format, brackets, encoding).read()
-    classifier = make_classifier(trees, recipe, vectors)
+    trees = Source(data, format, brackets, encoding, column_names(columns), parsing).read()
+    # The checks copy the model, and no gradient reaches a parser, so it is left out.
+    classifier = make_classifier(trees, *defaults_for_text(parsing.parser, recipe, vectors))
     checks = {"gradients": check_gradients, "health": check_health, "overfit": check_overfit}
     results = {}
     for name, run in checks.items():

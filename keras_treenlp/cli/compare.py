@@ -24,11 +24,13 @@ from keras_treenlp.cli.options import (
     MonitorOption,
     RecipeOption,
     SetOption,
+    TextColumnsOption,
     VectorsOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.data.holding import hold_out_known, tree_labels
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
+from keras_treenlp.data.holding import hold_out_known, root_labels, tree_labels
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import make_folder
@@ -68,7 +70,10 @@ def compare(
     imports: ImportOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: TextColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
 ) -> None:
     """Train several models over several seeds, and test which is best. Resumes after a kill."""
@@ -87,18 +92,24 @@ def compare(
         Recipe.resolve(shared, model=name, seed=shared["seed"] + offset)
         for offset, name in product(range(seeds), names)
     ]
+    parsing = Parsing(parser, too_long)
     with Interrupts() as interrupts:
         inputs = digest_inputs(vectors, imports)
         if vectors is not None and Path(vectors).is_fifo():
             raise InputError(f"{vectors} is a pipe, and each run reads the vectors. Name a file.")
         if SST in (data, dev, test):
             start_tensorflow()
-        train, scored = _read(Source(data, format, brackets, encoding), dev, test, split)
+        train, scored = _read(
+            Source(data, format, brackets, encoding, column_names(columns), parsing),
+            dev,
+            test,
+            split,
+        )
         folder = make_folder(out)
         import_files(imports)
         from keras_treenlp.cli.compare_runs import Runs
 
-        runs = Runs(folder, train, scored, vectors, inputs, interrupts)
+        runs = Runs(folder, train, scored, vectors, inputs, interrupts, parsing.parser)
         for recipe in plan[: len(names)]:
             runs.check(recipe)
         finished = []
@@ -127,9 +138,9 @@ def _read(
     if split == "train":
         scored[split] = train
     elif test is not None:
-        scored[split] = replace(source, data=test).read(default="test")
+        scored[split] = replace(source, data=test).read(default="test", known=root_labels(train))
     elif split == "test" and split in source.splits():
-        scored[split] = source.read(split)
+        scored[split] = source.read(split, known=root_labels(train))
     elif split == "test":
         train, scored[split] = hold_out_known(train, tree_labels)
         if not scored[split]:

@@ -13,6 +13,7 @@ from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.fitting import fit_and_report
 from keras_treenlp.cli.interrupts import Interrupts
 from keras_treenlp.files import replacing
+from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.catalog import make_classifier
 from keras_treenlp.models.loading import load_model
 from keras_treenlp.reports.comparison import run_scores
@@ -31,6 +32,7 @@ class Runs:
     Args:
         scored: The trees to score, by split. Those of "dev" also pick the best epoch.
         inputs: The digests of `vectors` and of imported files.
+        parser: For the models to carry.
     """
 
     def __init__(
@@ -41,7 +43,9 @@ class Runs:
         vectors: str | None,
         inputs: Identity,
         interrupts: Interrupts,
+        parser: Parser | None = None,
     ) -> None:
+        self.parser = parser
         self.folder = folder
         self.train = train
         self.scored = scored
@@ -115,7 +119,7 @@ class Runs:
         return None
 
     def _train(self, recipe: Recipe, folder: RunFolder, identity: Identity) -> Outcome:
-        model = make_classifier(self.train, recipe, self.vectors)
+        model = make_classifier(self.train, recipe, self.vectors, parser=self.parser)
         dev = self.scored["dev"]
         outcome = fit_and_report(model, self.train, dev, folder, identity, self.interrupts)
         if self.interrupts.status:

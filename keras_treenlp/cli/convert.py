@@ -11,18 +11,20 @@ from keras_treenlp.cli.options import (
     EncodingOption,
     FormatOption,
     SplitOption,
+    TextColumnsOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees import transforms, write_trees
-from keras_treenlp.trees.formats import Format
+from keras_treenlp.trees.formats import TreeFormat
 
 
 def convert(
     data: DataArgument,
     out: Annotated[str, typer.Argument(metavar="OUT", help="The file to write, in UTF-8.")],
     to: Annotated[
-        Format | None, typer.Option(help="The format of OUT. By default its extension decides.")
+        TreeFormat | None, typer.Option(help="The format of OUT. By default its extension decides.")
     ] = None,
     drop: Annotated[
         Literal["labels", "categories"] | None,
@@ -34,12 +36,17 @@ def convert(
     split: SplitOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: TextColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
 ) -> None:
     """Write trees in another format, unless something would be lost."""
     if data == SST:
         start_tensorflow()
-    trees = Source(data, format, brackets, encoding).stream(split)
+    trees = Source(
+        data, format, brackets, encoding, column_names(columns), Parsing(parser, too_long)
+    ).stream(split)
     if binarize:
         trees = map(transforms.binarize, trees)
     if drop:

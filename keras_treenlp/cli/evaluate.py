@@ -1,12 +1,19 @@
 """`treenlp evaluate`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from keras_treenlp.cli.console import print_json, results, tell
-from keras_treenlp.cli.inference import ModelArgument, check_model_exists, open_model, progress_bar
+from keras_treenlp.cli.inference import (
+    ModelArgument,
+    check_model_exists,
+    check_page_file,
+    open_model,
+    progress_bar,
+)
 from keras_treenlp.cli.options import (
     BracketsOption,
     DataArgument,
@@ -17,12 +24,18 @@ from keras_treenlp.cli.options import (
     SplitOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.cli.tasks import ColumnsOption, check_task_options, saved_task, source_for_model
+from keras_treenlp.cli.tasks import (
+    ColumnsOption,
+    check_task_options,
+    saved_labels,
+    saved_task,
+    source_for_model,
+)
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import check_writable
 from keras_treenlp.reports.report import Report
-from keras_treenlp.trees.reading import LocatedTree
+from keras_treenlp.trees.texts import LocatedTree
 
 
 def evaluate(
@@ -39,16 +52,16 @@ def evaluate(
     brackets: BracketsOption = "label",
     columns: ColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
 ) -> None:
     """Score a model on a labelled file or on a split (test, unless you name one)."""
     check_model_exists(model)
-    check_task_options(task := saved_task(model), columns)
-    if html is not None:
-        check_writable(html)
-        if Path(html).resolve() in (Path(model).resolve(), Path(data).resolve()):
-            raise InputError(f"--html would overwrite {html}, which is an input. Name a new file.")
+    check_task_options(task := saved_task(model), parser=parser)
+    check_page_file(html, model, data, parser)
     if data == SST:
         start_tensorflow()
+    opened = functools.cache(lambda: open_model(model, imports))
     source = Source(data, format, brackets, encoding)
     subject = (
         f"{Path(model).name} on {'standard input' if data == '-' else Path(data).name or data}"
@@ -56,14 +69,15 @@ def evaluate(
     if source.splits():
         subject += f", {split or 'test'}"
     if task == "classify":
-        located = list(source.located(split, default="test"))
-        report = _tree_report(open_model(model, imports), located, subject)
+        parsing = Parsing(parser, too_long, default=lambda: opened().text_parser())
+        source = Source(data, format, brackets, encoding, column_names(columns), parsing)
+        located = source.located(split, default="test", known=saved_labels(model))
+        report = _tree_report(opened(), located, subject)
     else:
         from keras_treenlp.reports.evaluation import TASK_REPORTS
 
-        loaded = open_model(model, imports)
-        examples = source_for_model(loaded, data, format, columns, encoding)
-        report = TASK_REPORTS[task](loaded, examples.read(split, default="test"), subject)
+        reader = source_for_model(opened(), data, format, brackets, columns, encoding)
+        report = TASK_REPORTS[task](opened(), reader.read(split, default="test"), subject)
     if as_json:
         print_json(report.to_dict())
     else:
@@ -77,7 +91,7 @@ def _tree_report(model: Any, located: list[LocatedTree], subject: str) -> Report
     from keras_treenlp.reports.evaluation import has_labels, score_model, tree_report
     from keras_treenlp.reports.scoring import check_labels
 
-    for tree, source, line in located:
+    for tree, source, line, *_ in located:
         check_labels(tree, model.labels.ids, f"{source}, line {line}")
     trees = [each.tree for each in located]
     if not has_labels(trees):

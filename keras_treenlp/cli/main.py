@@ -18,6 +18,7 @@ from keras_treenlp.cli.compare import compare
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
 from keras_treenlp.cli.evaluate import evaluate
+from keras_treenlp.cli.explain import explain
 from keras_treenlp.cli.predict import predict
 from keras_treenlp.cli.stats import stats
 from keras_treenlp.cli.train import train
@@ -33,6 +34,7 @@ app = typer.Typer(
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(explain)
 app.command()(compare)
 app.command()(stats)
 app.command()(convert)

@@ -13,8 +13,8 @@ DataArgument = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A file of trees; a folder or zip with train, dev and test; - for standard input; "
-        "or sst, which downloads the Stanford Sentiment Treebank.",
+        help="A file of trees; a table of texts; a folder or zip with train, dev and test; "
+        "- for standard input; or sst, which downloads the Stanford Sentiment Treebank.",
     ),
 ]
 SplitOption = Annotated[
@@ -36,6 +36,15 @@ BracketsOption = Annotated[
 EncodingOption = Annotated[
     str,
     typer.Option("--encoding", help="Such as cp1252 or utf-16.", rich_help_panel=_READING),
+]
+TextColumnsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--columns",
+        metavar="NAMES",
+        help="What a table calls its text, label, id or parse, as in text=review,label=stars.",
+        rich_help_panel=_READING,
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -82,7 +91,8 @@ MonitorOption = Annotated[
         "--monitor",
         metavar="METRIC",
         help="The dev metric to choose by: root_accuracy, node_accuracy, root_macro_f1, "
-        "node_macro_f1 or loss. Pairs and tags have pearson, mse, accuracy, macro_f1, span_f1.",
+        "node_macro_f1 or loss. Other tasks have pearson, mse, accuracy, macro_f1, span_f1 "
+        "and bracket_f1.",
     ),
 ]
 BinaryOption = Annotated[

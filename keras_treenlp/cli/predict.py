@@ -1,8 +1,12 @@
 """`treenlp predict`."""
 
+import functools
 import select
 import sys
+from collections import deque
+from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,8 +23,10 @@ from keras_treenlp.cli.options import (
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.tasks import ColumnsOption, check_task_options, saved_task, source_for_model
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
+from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.sources import SST, Source
-from keras_treenlp.errors import InputError
+from keras_treenlp.trees.texts import Example, Text
 
 
 def predict(
@@ -35,10 +41,13 @@ def predict(
     brackets: BracketsOption = "label",
     columns: ColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
 ) -> None:
     """Print one line of JSON for each example of a file or a split (test, unless you name one)."""
+    from keras_treenlp.reports.brackets import example_size, parse_records
     from keras_treenlp.reports.pairs import pair_records, pair_size
-    from keras_treenlp.reports.predictions import node_batches, predict_nodes, prediction_records
+    from keras_treenlp.reports.predictions import predict_nodes, prediction_records
     from keras_treenlp.reports.tagging import sentence_size, tag_records
 
     other_tasks: dict[str, Any] = {
@@ -46,28 +55,41 @@ def predict(
         "tag": ("sentence", sentence_size, tag_records),
     }
     check_model_exists(model)
-    check_task_options(task := saved_task(model), columns)
-    if phrases and task != "classify":
-        raise InputError(f"--phrases is for classifiers, and this is a {task} model. Leave it out.")
+    check_task_options(task := saved_task(model), parser=parser, phrases=phrases or None)
     if data == SST:
         start_tensorflow()
 
     def stalled() -> bool:
         return data == "-" and _input_has_stalled()
 
+    opened = functools.cache(lambda: open_model(model, imports))
+    parsing = Parsing(parser, too_long, lambda: opened().text_parser(), stalled)
+    if task in ("classify", "parse"):
+        source = Source(data, format, brackets, encoding, column_names(columns))
+        inputs = _checked_examples(source, split, parsing)
+        loaded, noun = opened(), "tree"
     if task == "classify":
-        trees = Source(data, format, brackets, encoding).stream(split, default="test")
-        if data != "-":
-            trees = chain([next(trees)], trees)  # A bad file is reported before TensorFlow starts.
-        loaded = open_model(model, imports)
-        noun = "tree"
         batches = (
-            prediction_records(batch, predict_nodes(loaded, batch), loaded.classes, phrases)
-            for batch in node_batches(trees, stalled=stalled)
+            prediction_records(
+                batch,
+                predict_nodes(loaded, [each.tree for each in batch]),
+                loaded.classes,
+                phrases,
+                loaded.class_names,
+            )
+            for batch in node_batches(
+                parsing(inputs), stalled=stalled, size_of=lambda each: len(each.tree.nodes())
+            )
+        )
+    elif task == "parse":
+        fitting = parsing.within_limit(inputs)
+        batches = (
+            parse_records(loaded, batch)
+            for batch in node_batches(fitting, stalled=stalled, size_of=example_size)
         )
     else:
-        loaded = open_model(model, imports)
-        examples = source_for_model(loaded, data, format, columns, encoding)
+        loaded = opened()
+        examples = source_for_model(loaded, data, format, brackets, columns, encoding)
         noun, size_of, records = other_tasks[task]
         stream = examples.stream(split, default="test")
         batches = (
@@ -84,6 +106,18 @@ def predict(
                 count += 1
             bar.update(progress, completed=count)
     tell(f"Labelled {counted(count, noun)}.")
+
+
+def _checked_examples(source: Source, split: str | None, parsing: Parsing) -> Iterator[Example]:
+    """Reports a bad file before the model loads, and a text past the limit before any output."""
+    read = functools.partial(source.examples, split, default="test", labels="ignored")
+    examples = read()
+    if source.data == "-":
+        return examples
+    first = next(examples)
+    if isinstance(first, Text) and parsing.too_long == "refuse" and not Path(source.data).is_fifo():
+        deque(parsing.within_limit(read()), maxlen=0)
+    return chain([first], examples)
 
 
 def _input_has_stalled() -> bool:

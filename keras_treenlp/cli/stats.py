@@ -12,8 +12,10 @@ from keras_treenlp.cli.options import (
     FormatOption,
     JsonOption,
     SplitOption,
+    TextColumnsOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.trees.statistics import describe
 
@@ -35,13 +37,18 @@ def stats(
     split: SplitOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: TextColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
 ) -> None:
     """Count the trees, tokens and labels of a file or a split (train, unless you name one)."""
     if data == SST:
         start_tensorflow()
-    source = Source(data, format, brackets, encoding)
+    source = Source(
+        data, format, brackets, encoding, column_names(columns), Parsing(parser, too_long)
+    )
     counts = describe(source.stream(split))
     if splits := source.splits():
         counts |= {"split": split or "train", "splits": splits}

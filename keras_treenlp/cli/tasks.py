@@ -6,18 +6,21 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from keras_treenlp.cli.texts import Parsing, column_names
 from keras_treenlp.data.pairs import SNLI_COLUMNS, Target
 from keras_treenlp.data.sources import Source
 from keras_treenlp.data.task_sources import PairSource, TagSource
 from keras_treenlp.errors import InputError
+from keras_treenlp.presets import model_file
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.tree import Brackets
 
 TaskOption = Annotated[
-    Literal["classify", "pair", "tag"] | None,
+    Literal["classify", "parse", "pair", "tag"] | None,
     typer.Option(
-        "--task", help="Label phrases (the default), compare two sentences, or tag words."
+        "--task",
+        help="Label phrases (the default), build trees, compare two sentences, or tag words.",
     ),
 ]
 TargetOption = Annotated[
@@ -32,20 +35,29 @@ ColumnsOption = Annotated[
     str | None,
     typer.Option(
         "--columns",
-        metavar="A,B[,C]",
-        help=f"For pairs, a table's columns by name; by default {', '.join(SNLI_COLUMNS)}. For "
-        "tags, those of word and tag by number; by default the first and the last.",
+        metavar="NAMES",
+        help="What a table calls its text, label, id or parse, as in text=review,label=stars. "
+        f"For pairs, three names; by default {','.join(SNLI_COLUMNS)}. For tags, the numbers of "
+        "word and tag; by default the first and the last.",
         rich_help_panel="Reading DATA",
     ),
 ]
+_TASKS_OF_OPTION = {
+    "target": ["pair"],
+    "parser": ["classify"],
+    "class_names": ["classify"],
+    "phrases": ["classify"],
+}
 
 
-def check_task_options(task: str, columns: str | None, target: str | None = None) -> None:
-    """Refuses the options that the task would ignore."""
-    if target is not None and task != "pair":
-        raise InputError("--target is for pairs. Add --task pair, or leave it out.")
-    if columns is not None and task == "classify":
-        raise InputError("--columns is for models of --task pair or tag. Leave it out.")
+def check_task_options(task: str, **options: object) -> None:
+    """Refuses the options that the task would ignore. Those not given are None."""
+    for name, value in options.items():
+        if value is not None and task not in (tasks := _TASKS_OF_OPTION[name]):
+            raise InputError(
+                f"--{name.replace('_', '-')} is for --task {' or '.join(tasks)}, and the task "
+                f"here is {task}. Leave it out."
+            )
 
 
 def training_source(
@@ -56,44 +68,65 @@ def training_source(
     columns: str | None,
     target: Target | None,
     encoding: str,
+    parsing: Parsing,
 ) -> Source | PairSource | TagSource:
     """What reads the task's examples from DATA."""
-    check_task_options(task, columns, target)
     if task == "pair":
         return PairSource(data, format, columns, encoding, target)
     if task == "tag":
         return TagSource(data, format, columns, encoding)
-    return Source(data, format, brackets, encoding)
+    if task == "parse":
+        return Source(data, format, brackets, encoding, column_names(columns), needs_labels=False)
+    return Source(data, format, brackets, encoding, column_names(columns), parsing)
 
 
-def make_model(examples: list[Any], recipe: Recipe, vectors: str | None) -> Any:
-    """An untrained model for the recipe's task. Imports TensorFlow."""
+def make_model(examples: list[Any], recipe: Recipe, vectors: str | None, **options: Any) -> Any:
+    """An untrained model for the recipe's task. `options` are a classifier's."""
     from keras_treenlp.models.catalog import make_classifier
     from keras_treenlp.models.pair_classifier import PairClassifier
     from keras_treenlp.models.pair_scorer import PairScorer
+    from keras_treenlp.models.parser import TreeParser
     from keras_treenlp.models.tagger import Tagger
 
+    if recipe.task == "parse":
+        return TreeParser.from_trees(examples, vectors=vectors, recipe=recipe)
     if recipe.task == "tag":
         return Tagger.from_sentences(examples, vectors=vectors, recipe=recipe)
     if recipe.task == "pair":
         kind = PairClassifier if isinstance(examples[0].label, str) else PairScorer
         return kind.from_pairs(examples, vectors=vectors, recipe=recipe)
-    return make_classifier(examples, recipe, vectors)
+    return make_classifier(examples, recipe, vectors, **options)
 
 
-def saved_task(model_file: str) -> str:
+def saved_task(name: str) -> str:
     """The task of a saved model, without the wait for TensorFlow."""
+    return str(_saved_config(name).get("recipe", {}).get("task", "classify"))
+
+
+def saved_labels(name: str) -> list[str]:
+    """The labels that a saved classifier knows, without the wait for TensorFlow."""
+    return [label for label, _ in _saved_config(name).get("label_counts", [])]
+
+
+def _saved_config(name: str) -> dict[str, Any]:
     try:
-        with zipfile.ZipFile(model_file) as archive:
-            return str(json.loads(archive.read("config.json"))["config"]["recipe"]["task"])
+        with zipfile.ZipFile(model_file(name)) as archive:
+            return dict(json.loads(archive.read("config.json"))["config"])
     except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError):
-        return "classify"  # Loading the file will say what is wrong with it.
+        return {}  # Loading the file will say what is wrong with it.
 
 
 def source_for_model(
-    model: Any, data: str, format: Format | None, columns: str | None, encoding: str
-) -> PairSource | TagSource:
+    model: Any,
+    data: str,
+    format: Format | None,
+    brackets: Brackets,
+    columns: str | None,
+    encoding: str,
+) -> Source | PairSource | TagSource:
     """Reads pairs with the kind of tree and of label that the model was trained on."""
+    if model.recipe.task == "parse":
+        return Source(data, format, brackets, encoding, column_names(columns), needs_labels=False)
     if model.recipe.task == "tag":
         return TagSource(data, format, columns, encoding)
     format = format or ("parents" if model.inner_words else "cparents")

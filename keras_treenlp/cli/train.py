@@ -32,9 +32,11 @@ from keras_treenlp.cli.tasks import (
     ColumnsOption,
     TargetOption,
     TaskOption,
+    check_task_options,
     make_model,
     training_source,
 )
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption
 from keras_treenlp.data.sources import SST
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import check_writable, make_folder
@@ -82,6 +84,13 @@ def train(
     patience: Annotated[
         int | None, _setting("--patience", "Stop after so many epochs without a better one.", "N")
     ] = None,
+    class_names: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="What drawings call the classes: bad,good in their order, or 0=bad,1=good.",
+        ),
+    ] = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
     tensorboard: Annotated[
@@ -92,6 +101,8 @@ def train(
     columns: ColumnsOption = None,
     target: TargetOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
 ) -> None:
     """Train a model and keep its best epoch. After a kill, the same command resumes."""
@@ -113,25 +124,29 @@ def train(
         class_weight=class_weight,
         patience=patience,
     )
-    if fixed_vectors and vectors is None:
-        raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
+    check_task_options(recipe.task, target=target, parser=parser, class_names=class_names)
+    parsing = Parsing(parser, too_long)
     with Interrupts() as interrupts, RunFolder.claim(out) as folder:
-        _check_outputs(folder.out, tensorboard, [data, dev, vectors, recipe_file])
+        _check_outputs(folder.out, tensorboard, [data, dev, vectors, recipe_file, parser])
         inputs = digest_inputs(vectors, imports)
         if SST in (data, dev):
             start_tensorflow()
-        source = training_source(recipe.task, data, format, brackets, columns, target, encoding)
+        source = training_source(
+            recipe.task, data, format, brackets, columns, target, encoding, parsing
+        )
         examples, dev_examples = source.train_and_dev(dev)
+        if fixed_vectors and vectors is None and not _brings_vectors(parsing.parser):
+            raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
         import_files(imports)
         from keras_treenlp.cli.fitting import fit_and_report
 
-        network = make_model(examples, recipe, vectors)
-
+        names = _class_names(class_names)
+        network = make_model(examples, recipe, vectors, parser=parsing.parser, class_names=names)
         sizes = {
             "train_examples": len(network.usable_examples(examples)),
             "dev_examples": len(network.usable_examples(dev_examples)),
         }
-        name = "a tagger" if recipe.task == "tag" else recipe.model
+        name = {"tag": "a tagger", "parse": "a parser"}.get(recipe.task, recipe.model)
         tell(
             f"Training {name} on {counted(sizes['train_examples'], 'example')}, and picking the "
             f"best epoch by {network.recipe.monitor} on {sizes['dev_examples']:,}."
@@ -146,6 +161,19 @@ def train(
         _report(outcome, folder.out, network.recipe, sizes, as_json)
     if outcome.ending == "diverged":
         raise typer.Exit(1)
+
+
+def _brings_vectors(parser: Any) -> bool:
+    return hasattr(parser, "embedding") and parser.embedding.fixed is not None
+
+
+def _class_names(option: str | None) -> list[str] | dict[str, str] | None:
+    if option is None:
+        return None
+    names = [name.strip() for name in option.split(",")]
+    if not all("=" in name for name in names):
+        return names
+    return {label.strip(): name.strip() for label, _, name in (n.partition("=") for n in names)}
 
 
 def _check_outputs(out: Path, tensorboard: str | None, inputs: Iterable[str | None]) -> None:

@@ -20,10 +20,12 @@ from keras_treenlp.cli.options import (
     MonitorOption,
     SeedOption,
     SetOption,
+    TextColumnsOption,
     VectorsOption,
 )
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
 from keras_treenlp.data.sources import SST, Source
 from keras_treenlp.tuning.outputs import BEST, PLOT, TABLE, trial_rows
 from keras_treenlp.tuning.record import Search
@@ -60,7 +62,10 @@ def tune(
     imports: ImportOption = None,
     format: FormatOption = None,
     brackets: BracketsOption = "label",
+    columns: TextColumnsOption = None,
     encoding: EncodingOption = "utf-8",
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
 ) -> None:
     """Search for better settings. After a kill, the same command resumes."""
@@ -70,13 +75,18 @@ def tune(
     if seed is None:
         del typed["seed"]  # The default must not beat the seed of a file.
     entries = read_space(space)
+    parsing = Parsing(parser, too_long)
     if SST in (data, dev):
         start_tensorflow()
-    train, dev_trees = Source(data, format, brackets, encoding).train_and_dev(dev)
+    train, dev_trees = Source(
+        data, format, brackets, encoding, column_names(columns), parsing
+    ).train_and_dev(dev)
     import_files(imports)
     from keras_treenlp.tuning import TreeHyperModel, run_search
 
-    hypermodel = TreeHyperModel(train, space=entries, recipe=recipe, vectors=vectors, **typed)
+    hypermodel = TreeHyperModel(
+        train, space=entries, recipe=recipe, vectors=vectors, parser=parsing.parser, **typed
+    )
     search = run_search(hypermodel, dev_trees, out, trials, tuner, tell)
     if search is None:
         return

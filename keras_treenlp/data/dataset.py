@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.trees import Tree
+
+# A batch holds the larger of these, and at most one tree more.
+_NODES_PER_BATCH, _NODES_PER_EXAMPLE = 32_768, 128
 
 
 class TreeArrays:
@@ -67,8 +71,10 @@ class TreeArrays:
         rest = [] if weights is None else [nodes.with_values(tf.gather(weights, nodes.values))]
         return inputs, nodes.with_values(tf.gather(self._labels, labels)), *rest
 
-    def per_node(self, sample_weight: Any) -> tf.Tensor:
+    def per_node(self, sample_weight: Any) -> tf.Tensor | None:
         """Flat weights for `take`, from one entry per tree: a number, or a number per node."""
+        if sample_weight is None:
+            return None
         if isinstance(sample_weight, tf.RaggedTensor):
             sample_weight = sample_weight.to_list()
         try:
@@ -85,16 +91,55 @@ class TreeArrays:
 
 
 def batches(
-    count: int, take: Callable[[tf.Tensor], Any], batch_size: int, shuffle: bool, seed: int | None
+    count: int,
+    take: Callable[[tf.Tensor], Any],
+    batch_size: int,
+    shuffle: bool,
+    seed: int | None,
+    sizes: np.ndarray | None = None,
 ) -> tf.data.Dataset:
-    """Maps `take` over batches of the numbers below `count`, shuffled anew in each pass."""
+    """Maps `take` over batches of the numbers below `count`, shuffled anew in each pass.
+
+    Given `sizes` in nodes, large examples go in smaller batches.
+    """
     if batch_size < 1:
         raise InputError(f"`batch_size` must be at least 1. Received: batch_size={batch_size}")
     indices = tf.data.Dataset.range(count)
     if shuffle:
         # Python's generator is the one that `keras.utils.set_random_seed` seeds.
         indices = indices.shuffle(max(count, 1), random.getrandbits(31) if seed is None else seed)
-    return indices.batch(batch_size).map(tf.autograph.experimental.do_not_convert(take))
+    room = max(_NODES_PER_BATCH // batch_size, _NODES_PER_EXAMPLE)
+    if sizes is not None and np.sort(sizes)[-batch_size:].sum() > room * batch_size:
+        groups = _by_cost(indices, sizes.clip(room, room * batch_size), room * batch_size)
+    else:
+        groups = indices.batch(batch_size)
+    return groups.map(tf.autograph.experimental.do_not_convert(take))
+
+
+def _by_cost(indices: tf.data.Dataset, costs: np.ndarray, budget: int) -> tf.data.Dataset:
+    """Cuts at each multiple of `budget`, so every order gives the same number of batches."""
+    count = -(-int(costs.sum()) // budget)
+
+    @tf.autograph.experimental.do_not_convert
+    def cut(order: tf.Tensor) -> tf.data.Dataset:
+        groups = (tf.cumsum(tf.gather(costs, order)) - 1) // budget
+        rows = tf.RaggedTensor.from_value_rowids(order, groups, validate=False)
+        return tf.data.Dataset.from_tensor_slices(rows)
+
+    return (
+        indices.batch(len(costs))
+        .flat_map(cut)
+        .apply(tf.data.experimental.assert_cardinality(count))
+    )
+
+
+def capped_batches(
+    trees: Iterable[Tree], batch_size: int, seed: int | None, sample_weight: Any
+) -> tf.data.Dataset:
+    """As `to_dataset`, with a cap on the nodes of a batch. Shuffled if there is a seed."""
+    arrays = TreeArrays(trees)
+    take = partial(arrays.take, weights=arrays.per_node(sample_weight))
+    return batches(len(arrays), take, batch_size, seed is not None, seed, arrays.sizes)
 
 
 def to_dataset(
@@ -121,5 +166,5 @@ def to_dataset(
             weights as a third element.
     """
     arrays = TreeArrays(trees, classes)
-    weights = None if sample_weight is None else arrays.per_node(sample_weight)
-    return batches(len(arrays), lambda rows: arrays.take(rows, weights), batch_size, shuffle, seed)
+    take = partial(arrays.take, weights=arrays.per_node(sample_weight))
+    return batches(len(arrays), take, batch_size, shuffle, seed)

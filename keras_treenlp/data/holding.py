@@ -16,6 +16,10 @@ def tree_labels(tree: Tree) -> list[str | None]:
     return [node.label for node in tree.nodes()]
 
 
+def root_labels(trees: Iterable[Tree]) -> set[str]:
+    return {tree.label for tree in trees if tree.label}
+
+
 def hold_out_known(
     examples: Sequence[Example], labels: Labels[Example], seed: int = 0
 ) -> tuple[list[Example], list[Example]]:

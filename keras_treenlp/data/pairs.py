@@ -8,7 +8,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
-from keras_treenlp.data.tables import merge_spellings, read_table
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.trees import Tree
@@ -17,6 +16,7 @@ from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.parent_arrays import read_parent_arrays
 from keras_treenlp.trees.splits import files_of_split, opened
+from keras_treenlp.trees.tables import merge_spellings, read_table
 from keras_treenlp.trees.text import File, error_at, name_of, read_lines, shorten
 
 Target = Literal["score", "class"]
@@ -194,7 +194,7 @@ def _from_tables(
         )
     for file in files:
         source = name_of(file)
-        for line, cells in read_table(file, columns[: 2 + labelled], encoding=encoding):
+        for line, cells, _ in read_table(file, columns[: 2 + labelled], encoding=encoding):
             try:
                 first, second = map(_read_tree, cells[:2], columns)
             except InputError as error:

@@ -1,15 +1,16 @@
 """What the commands' DATA argument stands for."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from keras_treenlp.data.holding import split_off_dev, tree_labels
+from keras_treenlp.data.holding import root_labels, split_off_dev, tree_labels
 from keras_treenlp.trees import Tree, available_splits
 from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.labels import stray_label_warning
-from keras_treenlp.trees.reading import LocatedTree, iter_located
+from keras_treenlp.trees.reading import iter_examples, only_trees
 from keras_treenlp.trees.splits import SPLITS, split_called
+from keras_treenlp.trees.texts import Example, Labels, LocatedTree
 from keras_treenlp.trees.tree import Brackets
 
 SST = "sst"
@@ -19,28 +20,46 @@ SST = "sst"
 class Source:
     """Trees in a file, folder or zip, on standard input ("-"), or in the public treebank "sst".
 
-    A file or folder that is itself called sst is "./sst". The other fields are as in `read_trees`.
+    A file or folder that is itself called sst is "./sst". `parse` turns any texts into trees, and
+    the fields before it are as in `read_trees` and `read_texts`.
     """
 
     data: str
     format: Format | None = None
     brackets: Brackets = "label"
     encoding: str = "utf-8"
+    columns: Mapping[str, str] | None = None
+    parse: Callable[[Iterable[Example]], Iterator[LocatedTree]] = only_trees
+    needs_labels: bool = True
 
     def splits(self) -> list[str]:
         """Which of train, dev and test there are. A single file has none."""
         return list(SPLITS) if self.data == SST else available_splits(self.data)
 
-    def located(self, split: str | None = None, *, default: str = "train") -> Iterator[LocatedTree]:
-        """Streams `split` or, without one, `default` if the data is divided and else all of it."""
+    def examples(
+        self,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        labels: Labels = "optional",
+        known: Iterable[str] = (),
+    ) -> Iterator[Example]:
+        """Streams `split` or, without one, `default` if the data is divided and else all of it.
+
+        `labels` and `known` are as in `iter_examples`.
+        """
         split = split or (default if self.splits() else None)
         if self.data != SST:
-            return iter_located(
+            return iter_examples(
                 self.data,
                 split=split,
                 format=self.format,
                 brackets=self.brackets,
                 encoding=self.encoding,
+                columns=self.columns,
+                labels=labels,
+                known=known,
+                lines=labels == "ignored",
             )
         name = split_called(split)
         from keras_treenlp.data.sst import SstTrees  # Imports TensorFlow.
@@ -48,13 +67,23 @@ class Source:
         trees = enumerate(SstTrees().trees(name, self.brackets), 1)
         return (LocatedTree(tree, f"{SST} {name}", line) for line, tree in trees)
 
-    def stream(self, split: str | None = None, *, default: str = "train") -> Iterator[Tree]:
-        """The trees of `located`, one at a time."""
-        return (located.tree for located in self.located(split, default=default))
+    def located(
+        self, split: str | None = None, *, default: str = "train", known: Iterable[str] = ()
+    ) -> list[LocatedTree]:
+        """The trees to learn from or to score. All is read before any text is parsed."""
+        labels: Labels = "required" if self.needs_labels else "optional"
+        examples = list(self.examples(split, default=default, labels=labels, known=known))
+        return list(self.parse(examples))
 
-    def read(self, split: str | None = None, *, default: str = "train") -> list[Tree]:
-        """The trees of `located`, as a list."""
-        return list(self.stream(split, default=default))
+    def stream(self, split: str | None = None, *, default: str = "train") -> Iterator[Tree]:
+        """The trees of `examples`, one at a time."""
+        return (located.tree for located in self.parse(self.examples(split, default=default)))
+
+    def read(
+        self, split: str | None = None, *, default: str = "train", known: Iterable[str] = ()
+    ) -> list[Tree]:
+        """The trees of `located`."""
+        return [located.tree for located in self.located(split, default=default, known=known)]
 
     def train_and_dev(self, dev: str | None = None, seed: int = 0) -> tuple[list[Tree], list[Tree]]:
         """Trees to train on and trees to choose by. Warns of a stray label in the first.
@@ -62,12 +91,13 @@ class Source:
         The second come from the data named `dev`, else from the dev split, else from a tenth of
         the training trees, held out by `seed`.
         """
-        located = list(self.located())
+        located = self.located()
         if warning := stray_label_warning(located):
             warnings.warn(warning, stacklevel=2)
         train = [each.tree for each in located]
+        known = root_labels(train)
         if dev is not None:
-            return train, replace(self, data=dev).read(default="dev")
+            return train, replace(self, data=dev).read(default="dev", known=known)
         if "dev" in self.splits():
-            return train, self.read("dev")
+            return train, self.read("dev", known=known)
         return split_off_dev(train, tree_labels, seed)

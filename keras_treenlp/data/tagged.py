@@ -17,7 +17,7 @@ from keras_treenlp.trees.splits import files_of_split, opened
 from keras_treenlp.trees.text import File, Lines, error_at, name_of, read_lines, shorten
 
 _TRACE = "-NONE-"  # The Penn Treebank's tag for what is not a word.
-_EITHER_KIND = (".txt", ".conll")
+_EITHER_KIND = (".txt", ".conll", ".tsv", ".csv")
 _OPENS_TREE = re.compile(r"[\s(]*\(([^\s()]|\s*$)")
 _CONLLU_WORD = re.compile(r"\s*1(-\d+)?(\t[^\t]*){9}\s*$")
 # A word can be "#" too, so only "# key = value" is a comment.
@@ -95,6 +95,10 @@ def _read_file(
         format, lines = _format_of_first_line(lines)
     if format is None:
         return _read_columns(lines, source, columns)
+    if format in ("table", "phrases", "text"):
+        raise InputError(
+            f"A tagger reads a word on each line, or trees, but not the format {format}."
+        )
     if columns is not None:
         raise InputError(f"{source} holds trees, whose words have one tag. Leave out --columns.")
     if format == "brackets":

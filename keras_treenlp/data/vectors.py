@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from keras_treenlp.trees.text import error_at, read_lines, shorten
 
 
 class WordVectors(NamedTuple):
-    """Words, and a float32 matrix with a row for each."""
+    """Words, and a matrix with a row for each. `layer` holds them, if one does."""
 
     words: list[str]
     matrix: np.ndarray
+    layer: Any = None
 
 
 def read_vectors(

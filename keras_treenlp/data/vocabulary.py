@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from keras_treenlp.data.vectors import WordVectors, read_vectors
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers.embedding import TreeEmbedding
+from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import normalize_words
+from keras_treenlp.layers.spelling import spelling_features
 
 _LOW_COVERAGE = 0.1
 
@@ -64,22 +66,40 @@ def make_embedding(
     rows: dict[str, int] = {}
     for row, word in enumerate(normal_forms):
         rows.setdefault(word, row)
+    fixed = vectors.layer
     rows |= {
         word: rows[word.lower()] for word in counts if word not in rows and word.lower() in rows
     }
-
-    trained = [word for word, _ in counts.most_common() if tune_vectors or word not in rows]
+    # A table that is shared cannot take in the other spellings.
+    covered = rows if fixed is None else set(fixed.vocabulary.names)
+    trained = [word for word, _ in counts.most_common() if tune_vectors or word not in covered]
     is_trained = set(trained)
-    fixed = [word for word in rows if word not in is_trained]
+    if fixed is None and (others := [word for word in rows if word not in is_trained]):
+        fixed = FixedVectors.from_matrix(others, vectors.matrix[[rows[word] for word in others]])
     embedding = TreeEmbedding(trained, embedding_dim, fixed, **options)
-    if rows:
+    if found := [index for index, word in enumerate(trained) if word in rows]:
         table = embedding.words.numpy()
-        found = [index for index, word in enumerate(trained) if word in rows]
         table[1:][found] = vectors.matrix[[rows[trained[index]] for index in found]]
         embedding.words.assign(table)
-        embedding.fixed_words.assign(vectors.matrix[[rows[word] for word in fixed]])
-    embedding.word_counts.assign(np.array([1, *(counts[word] for word in trained + fixed)]))
+    words = [*trained, *(fixed.vocabulary.names if fixed else ())]
+    embedding.word_counts.assign(np.array([1, *(counts[word] for word in words)]))
     return embedding
+
+
+def vectors_of(layer: FixedVectors) -> WordVectors:
+    """Vectors from which `make_embedding` makes an embedding that shares `layer`."""
+    return WordVectors(list(layer.vocabulary.names), layer.words.numpy(), layer)
+
+
+def make_spelling(
+    words: Sequence[str], suffix_length: int, capitals: bool, width: int, **options: Any
+) -> TreeEmbedding | None:
+    """An embedding of the spelling features of `words`, unless none are asked for."""
+    features = spelling_features(tf.constant(words, tf.string), suffix_length, capitals)
+    if not features:
+        return None
+    counts = count_words((name.decode() for each in features for name in each.numpy()), False)
+    return make_embedding(counts, width, name="spelling", **options)
 
 
 def _normalized(words: Iterable[str], lowercase: bool) -> list[str]:

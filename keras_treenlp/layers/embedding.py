@@ -6,8 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.forest import indices_of
-from keras_treenlp.layers.lookup import normalize_words, numbered
+from keras_treenlp.layers.lookup import Numbering, normalize_words
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -21,7 +22,7 @@ class TreeEmbedding(keras.layers.Layer):
         vocabulary: The words whose vectors are trained: rows 1 and up of the weight `words`. Row
             0 is the vector of unknown words.
         embedding_dim: Width of a vector.
-        fixed_vocabulary: More words, whose vectors in `fixed_words` stay as they are assigned.
+        fixed: Vectors that are not trained, for words outside `vocabulary`.
         categories: The category names, which get ids from 1. Without any, none are passed on.
         lowercase: Look words up in lower case.
         init_scale: Vectors start uniform between plus and minus this.
@@ -36,7 +37,7 @@ class TreeEmbedding(keras.layers.Layer):
         self,
         vocabulary: Sequence[str],
         embedding_dim: int,
-        fixed_vocabulary: Sequence[str] = (),
+        fixed: FixedVectors | None = None,
         categories: Sequence[str] = (),
         lowercase: bool = False,
         init_scale: float = 0.05,
@@ -46,7 +47,9 @@ class TreeEmbedding(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._names = _Names(vocabulary, fixed_vocabulary, categories)
+        self.fixed = (
+            keras.saving.deserialize_keras_object(fixed) if isinstance(fixed, dict) else fixed
+        )
         self.embedding_dim = embedding_dim
         self.lowercase = lowercase
         self.init_scale = init_scale
@@ -54,44 +57,40 @@ class TreeEmbedding(keras.layers.Layer):
         self.word_dropout = word_dropout
         self.regularizer = keras.regularizers.get(regularizer)
         self.seed_generator = keras.random.SeedGenerator()
-        self.word_ids = numbered([*vocabulary, *fixed_vocabulary])
-        self.category_ids = numbered(categories) if categories else None
+        self.word_ids = Numbering(vocabulary)
+        self.category_ids = Numbering(categories)
         self.supports_jit = False
         self.build()
 
     @property
     def vocabulary(self) -> list[str]:
-        return list(self._names.vocabulary)
-
-    @property
-    def fixed_vocabulary(self) -> list[str]:
-        return list(self._names.fixed_vocabulary)
+        return list(self.word_ids.names)
 
     @property
     def categories(self) -> list[str]:
-        return list(self._names.categories)
+        return list(self.category_ids.names)
 
     @property
     def num_categories(self) -> int:
         """The value for `TreeEncoder`'s argument of this name."""
-        return len(self._names.categories) + 1 if self._names.categories else 0
+        return len(self.category_ids) + 1 if self.category_ids else 0
 
     def build(self, input_shape: Any = None) -> None:
         if self.built:
             return
-        trained, fixed = len(self._names.vocabulary) + 1, len(self._names.fixed_vocabulary)
+        trained, fixed = len(self.word_ids) + 1, len(self.fixed.vocabulary) if self.fixed else 0
         self.words = self.add_weight(
             name="words",
             shape=(trained, self.embedding_dim),
             initializer=keras.initializers.RandomUniform(-self.init_scale, self.init_scale),
             autocast=False,  # only the rows in use are cast
         )
-        constant = {"trainable": False, "autocast": False}
-        self.fixed_words = self.add_weight(
-            name="fixed_words", shape=(fixed, self.embedding_dim), initializer="zeros", **constant
-        )
         self.word_counts = self.add_weight(
-            name="word_counts", shape=(trained + fixed,), initializer="ones", **constant
+            name="word_counts",
+            shape=(trained + fixed,),
+            initializer="ones",
+            trainable=False,
+            autocast=False,
         )
 
     def call(
@@ -109,7 +108,7 @@ class TreeEmbedding(keras.layers.Layer):
     def distinct_words(self, tokens: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         """Gives the vectors of the distinct words among `tokens`, and each token's row there."""
         spellings, spelling_rows = tf.unique(tokens)
-        ids = self.word_ids.lookup(normalize_words(spellings, self.lowercase))
+        ids = self.look_up_words(spellings)
         if training and self.word_dropout:
             counts = tf.cast(tf.gather(self.word_counts.value, ids), tf.float32)
             draws = keras.random.uniform(tf.shape(ids), dtype="float32", seed=self.seed_generator)
@@ -122,18 +121,27 @@ class TreeEmbedding(keras.layers.Layer):
         vectors = tf.gather(self.words.value, tf.gather(ids, trained))
         if training and self.regularizer is not None and self.words.trainable:
             self.add_loss(self.regularizer(vectors))
-        if self._names.fixed_vocabulary:
-            others = tf.gather(self.fixed_words.value, tf.gather(ids, fixed) - first_fixed)
-            vectors = tf.concat([vectors, others], axis=0)
+        if self.fixed is not None:
+            others = tf.gather(self.fixed.words.value, tf.gather(ids, fixed) - first_fixed)
+            vectors = tf.concat([vectors, tf.cast(others, vectors.dtype)], axis=0)
             id_rows = tf.gather(tf.math.invert_permutation(tf.concat([trained, fixed], 0)), id_rows)
         vectors = tf.cast(vectors, self.compute_dtype)
         if training and self.dropout:
             vectors = keras.random.dropout(vectors, self.dropout, seed=self.seed_generator)
         return vectors, tf.gather(id_rows, spelling_rows)
 
+    def look_up_words(self, tokens: tf.Tensor) -> tf.Tensor:
+        """Gives ids: 0 for an unknown word, then the trained words, then the fixed ones."""
+        words = normalize_words(tokens, self.lowercase)
+        ids = self.word_ids.lookup(words)
+        if self.fixed is None:
+            return ids
+        others = self.fixed.vocabulary.lookup(words)
+        return tf.where((ids > 0) | tf.equal(others, 0), ids, others + len(self.word_ids))
+
     def look_up_categories(self, inputs: Mapping[str, tf.RaggedTensor]) -> tf.Tensor | None:
         """Gives one id per node, or None if this layer knows no categories."""
-        if self.category_ids is None:
+        if not self.category_ids:
             return None
         if "categories" not in inputs:
             return tf.zeros_like(inputs["parents"].flat_values, tf.int32)
@@ -144,7 +152,7 @@ class TreeEmbedding(keras.layers.Layer):
     ) -> dict[str, keras.KerasTensor]:
         dtypes = {key: inputs[key].dtype for key in ("parents", "positions") if key in inputs}
         dtypes["has_token"] = "bool"
-        if self.category_ids is not None:
+        if self.category_ids:
             dtypes["categories"] = "int32"
         shape = (inputs["tokens"].shape[0], None)
         vectors = keras.KerasTensor((*shape, self.embedding_dim), self.compute_dtype, ragged=True)
@@ -156,7 +164,7 @@ class TreeEmbedding(keras.layers.Layer):
             **super().get_config(),
             "vocabulary": self.vocabulary,
             "embedding_dim": self.embedding_dim,
-            "fixed_vocabulary": self.fixed_vocabulary,
+            "fixed": keras.saving.serialize_keras_object(self.fixed),
             "categories": self.categories,
             "lowercase": self.lowercase,
             "init_scale": self.init_scale,
@@ -164,17 +172,3 @@ class TreeEmbedding(keras.layers.Layer):
             "word_dropout": self.word_dropout,
             "regularizer": keras.regularizers.serialize(self.regularizer),
         }
-
-
-class _Names:
-    """Holds long lists out of sight of Keras, which would walk through them at every save."""
-
-    def __init__(
-        self, vocabulary: Sequence[str], fixed_vocabulary: Sequence[str], categories: Sequence[str]
-    ) -> None:
-        self.vocabulary = tuple(vocabulary)
-        self.fixed_vocabulary = tuple(fixed_vocabulary)
-        self.categories = tuple(categories)
-        words = self.vocabulary + self.fixed_vocabulary
-        if len(set(words)) < len(words):
-            raise ValueError("`vocabulary` and `fixed_vocabulary` must list each word once.")

@@ -15,9 +15,25 @@ def make_table(
         return tf.lookup.StaticHashTable(initializer, default)
 
 
-def numbered(keys: Sequence[str]) -> tf.lookup.StaticHashTable:
-    """Numbers `keys` from 1; any other string is 0."""
-    return make_table(keys, range(1, len(keys) + 1), 0)
+class Numbering:
+    """Numbers `names` from 1; any other string is 0.
+
+    It also keeps a long list out of sight of Keras, which would walk through it at every save.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = tuple(names)
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("A vocabulary must list each word once.")
+        # A table cannot be empty.
+        entries = {name: number for number, name in enumerate(self.names, 1)} or {"": 0}
+        self.table = make_table(list(entries), list(entries.values()), 0)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def lookup(self, strings: tf.Tensor) -> tf.Tensor:
+        return self.table.lookup(strings)
 
 
 def normalize_words(words: tf.Tensor, lowercase: bool) -> tf.Tensor:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells.cell import CELLS, Cell
 from keras_treenlp.data.vectors import WordVectors
-from keras_treenlp.data.vocabulary import count_words, load_vectors, make_embedding
+from keras_treenlp.data.vocabulary import count_words, load_vectors, make_embedding, make_spelling
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
@@ -79,6 +79,18 @@ def embedding_for(
         name="embedding",
     )
     return embedding, recipe
+
+
+def spelling_for(words: Sequence[str], recipe: Recipe, width: int) -> TreeEmbedding | None:
+    return make_spelling(
+        words,
+        recipe.suffix_length,
+        recipe.capitals,
+        width,
+        init_scale=recipe.word_init_scale,
+        dropout=recipe.embedding_dropout,
+        word_dropout=recipe.word_dropout,
+    )
 
 
 def _widened(vectors: WordVectors, recipe: Recipe, columns: int) -> WordVectors:

@@ -19,7 +19,7 @@ from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 
 FORMAT_VERSION = 1
-_PREDICTION_BATCH = 256
+PREDICTION_BATCH = 256
 Data: TypeAlias = Iterable[Any] | tf.data.Dataset
 
 
@@ -61,6 +61,12 @@ class TaskModel(keras.Model, abc.ABC):
     def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[Any]:
         """The metrics to compile with: the user's, after the task's own unless `weighted`."""
 
+    def as_examples(self, x: Any, y: Any) -> Any:
+        """The labelled examples or the dataset that the arguments of `fit` stand for."""
+        if y is not None:
+            raise InputError("The examples carry their own labels, so leave `y` out.")
+        return x
+
     def usable_examples(self, examples: list[Any]) -> list[int]:
         """Checks labelled examples, and gives the indices of those to train or score on."""
         return list(range(len(examples)))
@@ -92,7 +98,7 @@ class TaskModel(keras.Model, abc.ABC):
     def fit(
         self,
         x: Data,
-        y: None = None,
+        y: Any = None,
         batch_size: int | None = None,
         epochs: int | None = None,
         verbose: Any = "auto",
@@ -112,8 +118,10 @@ class TaskModel(keras.Model, abc.ABC):
         and its schedule, early stopping and weight averaging run before `callbacks`. One of
         `callbacks` replaces the recipe's callback of the same class.
         """
-        _refuse_labels(y)
         self._assert_compile_called("fit")
+        x = self.as_examples(x, y)
+        if validation_data is not None:
+            validation_data = self.as_examples(*_with_labels(validation_data))
         if validation_split and validation_data is None:
             if isinstance(x, tf.data.Dataset) or not 0 < validation_split < 1:
                 raise InputError("`validation_split` needs a list, and a share between 0 and 1.")
@@ -174,16 +182,17 @@ class TaskModel(keras.Model, abc.ABC):
     def evaluate(
         self,
         x: Data,
-        y: None = None,
+        y: Any = None,
         batch_size: int | None = None,
         verbose: Any = "auto",
         sample_weight: Any = None,
         **kwargs: Any,
     ) -> Any:
         """As in Keras, on labelled examples or on batches from `to_dataset`."""
-        _refuse_labels(y)
         if not kwargs.get("_use_cached_eval_dataset"):  # else `fit` has prepared it
-            x = self.labelled_batches(x, batch_size, sample_weight=sample_weight)
+            x = self.labelled_batches(
+                self.as_examples(x, y), batch_size, sample_weight=sample_weight
+            )
         return super().evaluate(x, verbose=verbose, **kwargs)
 
     def predict(
@@ -192,7 +201,7 @@ class TaskModel(keras.Model, abc.ABC):
         """As in Keras, on examples or on batches from `to_dataset`. Labels are not read."""
         if not isinstance(x, tf.data.Dataset):
             examples = _as_examples(x)
-            x = self.batch_examples(examples, batch_size or _PREDICTION_BATCH, None, None)
+            x = self.batch_examples(examples, batch_size or PREDICTION_BATCH, None, None)
         return super().predict(x, verbose=verbose, **kwargs)
 
     def train_on_batch(
@@ -240,7 +249,7 @@ class TaskModel(keras.Model, abc.ABC):
             if len(kept) < len(examples) and sample_weight is not None:
                 sample_weight = [sample_weight[index] for index in kept]
             examples = [examples[index] for index in kept]
-            size = _PREDICTION_BATCH if batch_size is None else batch_size
+            size = PREDICTION_BATCH if batch_size is None else batch_size
             data = self.batch_examples(examples, size, seed, sample_weight)
         elif sample_weight is not None:
             raise InputError("With a dataset, pass `sample_weight` to `tn.to_dataset` instead.")
@@ -324,9 +333,12 @@ class TaskModel(keras.Model, abc.ABC):
         return cls(**keras.saving.deserialize_keras_object(arguments, custom_objects))
 
 
-def _refuse_labels(y: Any) -> None:
-    if y is not None:
-        raise InputError("The examples carry their own labels, so leave `y` out.")
+def _with_labels(data: Any) -> tuple[Any, Any]:
+    """Tells `(texts, labels)` from a tuple of two examples."""
+    is_two = isinstance(data, tuple) and len(data) == 2
+    if is_two and all(type(part) in (list, tuple) or hasattr(part, "shape") for part in data):
+        return data
+    return data, None
 
 
 def _as_examples(data: Any) -> list[Any]:

@@ -15,7 +15,14 @@ from keras_treenlp.models.backbone import Vectors, embedding_for, make_layer, st
 from keras_treenlp.models.base import Data
 from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
-from keras_treenlp.models.node_model import Inputs, NodeModel, count_labels, require_trees
+from keras_treenlp.models.node_model import (
+    ClassNames,
+    Inputs,
+    NodeModel,
+    count_labels,
+    require_trees,
+)
+from keras_treenlp.models.parsers import ParserLike, defaults_for_text, frozen_parser
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree
@@ -56,6 +63,8 @@ class BaselineClassifier(NodeModel):
         *,
         vectors: Vectors = None,
         recipe: RecipeLike = None,
+        parser: ParserLike | None = None,
+        class_names: ClassNames = None,
         **settings: Any,
     ) -> "BaselineClassifier":
         """Makes an untrained model for the words and labels of `trees`.
@@ -66,18 +75,24 @@ class BaselineClassifier(NodeModel):
                 recipe's `model`. It can also be passed as `cell`, as to `TreeClassifier`.
             vectors: A file of pretrained word vectors, in GloVe's or word2vec's text format.
             recipe: A `Recipe`, a dict or a TOML file. It beats the baseline's default recipe.
+            parser: As in `TreeClassifier.from_trees`, and so is `class_names`.
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
         """
         trees = require_trees(trees)
         cell = settings.pop("cell", None)
+        carried = frozen_parser(parser)
         recipe = start_recipe(model or cell, recipe, settings)
+        if recipe.model != "bag":  # It counts words, and has no use for their vectors.
+            recipe, vectors = defaults_for_text(carried, recipe, vectors)
         baseline, label_counts = _make_baseline(recipe), count_labels(trees)
         if recipe.model == "bag" and vectors is None and "embedding_dim" not in recipe.given():
             # With a column per class, the model can be any softmax over word counts.
             recipe = recipe.replace(embedding_dim=max(len(label_counts), 1))
         tokens = (token for tree in trees for token in tree.tokens())
         embedding, recipe = embedding_for(tokens, recipe, vectors)
-        return cls(embedding, baseline, label_counts, recipe)
+        return cls(
+            embedding, baseline, label_counts, recipe, parser=carried, class_names=class_names
+        )
 
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
         if "phrases" in inputs and isinstance(self.baseline, PhraseReader):

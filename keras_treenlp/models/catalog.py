@@ -1,6 +1,7 @@
 """Makes whichever classifier a recipe names."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from keras_treenlp.models.backbone import Vectors
 from keras_treenlp.models.baseline import BaselineClassifier
@@ -11,7 +12,10 @@ from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 
 
-def make_classifier(trees: Sequence[Tree], recipe: Recipe, vectors: Vectors = None) -> NodeModel:
+def make_classifier(
+    trees: Sequence[Tree], recipe: Recipe, vectors: Vectors = None, **options: Any
+) -> NodeModel:
+    """`options` go to `from_trees`."""
     if recipe.model in BASELINES:
-        return BaselineClassifier.from_trees(trees, recipe=recipe, vectors=vectors)
-    return TreeClassifier.from_trees(trees, recipe=recipe, vectors=vectors)
+        return BaselineClassifier.from_trees(trees, recipe=recipe, vectors=vectors, **options)
+    return TreeClassifier.from_trees(trees, recipe=recipe, vectors=vectors, **options)

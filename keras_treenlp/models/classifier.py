@@ -15,7 +15,14 @@ from keras_treenlp.models.backbone import (
     make_backbone,
     start_recipe,
 )
-from keras_treenlp.models.node_model import Inputs, NodeModel, count_labels, require_trees
+from keras_treenlp.models.node_model import (
+    ClassNames,
+    Inputs,
+    NodeModel,
+    count_labels,
+    require_trees,
+)
+from keras_treenlp.models.parsers import ParserLike, defaults_for_text, frozen_parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree
@@ -25,7 +32,8 @@ from keras_treenlp.trees import Tree
 class TreeClassifier(NodeModel):
     """Embeds words, composes them along the tree, and classifies every node.
 
-    Make one with `from_trees`. The vocabulary, the classes and the recipe are saved with it.
+    Make one with `from_trees` or `from_texts`. The vocabulary, the classes and the recipe are
+    saved with it.
     """
 
     def __init__(
@@ -51,6 +59,8 @@ class TreeClassifier(NodeModel):
         *,
         vectors: Vectors = None,
         recipe: RecipeLike = None,
+        parser: ParserLike | None = None,
+        class_names: ClassNames = None,
         **settings: Any,
     ) -> "TreeClassifier":
         """Makes an untrained model for the words, categories and labels of `trees`.
@@ -60,12 +70,17 @@ class TreeClassifier(NodeModel):
             cell: A cell or its name. The default is the recipe's `model`.
             vectors: A file of pretrained word vectors, in GloVe's or word2vec's text format.
             recipe: A `Recipe`, a dict or a TOML file. It beats the cell's default recipe.
+            parser: One to carry, as in `tn.parse`. Its word vectors are then the default ones.
+            class_names: What drawings call the classes: a list in their order, or a dict.
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
         """
         trees = require_trees(trees)
-        recipe = start_recipe(cell, recipe, settings)
+        carried = frozen_parser(parser)  # Loading it draws random numbers, so seed afterwards.
+        recipe, vectors = defaults_for_text(carried, start_recipe(cell, recipe, settings), vectors)
         embedding, encoder, recipe = make_backbone(trees, cell, recipe, vectors)
-        return cls(embedding, encoder, count_labels(trees), recipe)
+        return cls(
+            embedding, encoder, count_labels(trees), recipe, parser=carried, class_names=class_names
+        )
 
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
         return encode_nodes(self.embedding, self.encoder, inputs, training)

@@ -1,7 +1,7 @@
 """The classes of a model, and how labels in data map to them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -26,6 +26,7 @@ class LabelSet:
 
     Attributes:
         classes: The name of each column of predictions.
+        names: What drawings call them.
         ids: Each label's column.
         class_counts: How often each class was seen.
     """
@@ -38,6 +39,7 @@ class LabelSet:
         self.counts = {label: counts[label] for label in labels}
         self.classes = ["negative", "positive"] if binary else labels
         columns = class_sides(labels) if binary else range(len(labels))
+        self.names = tuple(self.classes)
         self.ids = {
             label: MIDDLE if column is None else column
             for label, column in zip(labels, columns, strict=True)
@@ -47,6 +49,20 @@ class LabelSet:
             totals[column] += counts[label]
         self.class_counts = np.array([totals[column] for column in range(len(self.classes))])
         self._table = make_table(["", *labels], [NO_LABEL, *self.ids.values()], _UNKNOWN)
+
+    def display_names(self, names: Sequence[str] | Mapping[Any, str] | None) -> tuple[str, ...]:
+        """A name per class, from a list in their order or a dict by class."""
+        if names is None or isinstance(names, Mapping):
+            by_class = {str(label): name for label, name in (names or {}).items()}
+            if by_class.keys() <= set(self.classes):
+                names = [by_class.get(label, label) for label in self.classes]
+        fits = isinstance(names, list | tuple) and len(names) == len(self.classes)
+        if not (names and fits and all(isinstance(name, str) and name for name in names)):
+            raise InputError(
+                f"Give a name to each of the classes {shorten(', '.join(self.classes))}, in that "
+                f"order or by class. Received: {shorten(str(names))}"
+            )
+        return tuple(names)
 
     def check_known(self, labels: Iterable[str | None]) -> None:
         if unknown := {label for label in labels if label} - self.ids.keys():

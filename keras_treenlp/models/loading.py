@@ -3,7 +3,6 @@
 import json
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,13 +12,16 @@ import keras_treenlp.models.baseline
 import keras_treenlp.models.classifier
 import keras_treenlp.models.pair_classifier
 import keras_treenlp.models.pair_scorer
+import keras_treenlp.models.parser
 import keras_treenlp.models.tagger  # noqa: F401
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.presets import model_file
 
 
 def load_model(path: PathLike, *, compile: bool = True) -> Any:
-    """Opens a `.keras` file. With `compile=False` it leaves out the optimizer and metrics."""
+    """Opens a `.keras` file or a preset. `compile=False` leaves out the optimizer and metrics."""
+    path = model_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             config = json.loads(archive.read("config.json"))
@@ -37,7 +39,7 @@ def load_model(path: PathLike, *, compile: bool = True) -> Any:
                 "that defines it first; on the command line, add --import FILE.py."
             )
     try:
-        return keras.saving.load_model(Path(path), compile=compile, safe_mode=True)
+        return keras.saving.load_model(path, compile=compile, safe_mode=True)
     except (OSError, TypeError, ValueError, KeyError, zipfile.BadZipFile) as error:
         cause = str(error).rpartition("Exception encountered: ")[2].strip().partition("\n")[0]
         raise InputError(f"Cannot load the model {path}: {cause[:300]}") from error

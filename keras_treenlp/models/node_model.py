@@ -3,17 +3,25 @@
 import abc
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import capped_batches
+from keras_treenlp.data.parsing import parse_examples
+from keras_treenlp.drawing.explanation import Explanation
+from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.forest import check, rows_of_values
-from keras_treenlp.models.base import TaskModel
+from keras_treenlp.layers.parser import Parser
+from keras_treenlp.layers.tokenizer import tokenize
+from keras_treenlp.models.base import PREDICTION_BATCH, TaskModel
 from keras_treenlp.models.label_set import MIDDLE, NO_LABEL, LabelSet
-from keras_treenlp.training.losses import NodeLoss, weights_per_node
+from keras_treenlp.models.parsers import ParserLike, get_parser
+from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
+from keras_treenlp.presets import BALANCED, ENGLISH
+from keras_treenlp.training.losses import NodeLoss, inherit_labels, weights_per_node
 from keras_treenlp.training.metrics import (
     MacroF1,
     NodeAccuracy,
@@ -23,10 +31,13 @@ from keras_treenlp.training.metrics import (
 )
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import KLSparsity
-from keras_treenlp.trees import Tree
+from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.trees.texts import LocatedTree
 
 MONITORS = ("root_accuracy", "node_accuracy", "root_macro_f1", "node_macro_f1", "loss")
 Inputs = Mapping[str, tf.RaggedTensor]
+ClassNames = Sequence[str] | Mapping[Any, str] | None
 
 
 def count_labels(trees: Iterable[Tree]) -> Counter[str]:
@@ -48,9 +59,18 @@ class NodeModel(TaskModel):
     Args:
         label_counts: How often each label occurred in training.
         recipe: The settings.
+        parser: Turns texts into trees. Without one, the English parser does.
+        class_names: What drawings call the classes: a list in their order, or a dict.
     """
 
-    def __init__(self, label_counts: Mapping[str, int], recipe: RecipeLike, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        label_counts: Mapping[str, int],
+        recipe: RecipeLike,
+        parser: Parser | None = None,
+        class_names: ClassNames = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(recipe, **kwargs)
         if self.recipe.task != "classify":
             raise InputError(f"This model classifies, but the recipe's task is {self.recipe.task}.")
@@ -60,20 +80,69 @@ class NodeModel(TaskModel):
                 f"Received: monitor={self.recipe.monitor!r}"
             )
         self.labels = LabelSet(dict(label_counts), self.recipe.binary)
+        self.class_names = class_names
+        self.parser = parser
+        if parser is not None:
+            parser.trainable = False  # Loading a frozen layer does not freeze its weights.
+        self._convert_input_args = False  # Keras would refuse a list of strings.
+        self._allow_non_tensor_positional_args = True
         self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
         self.output_layer = self.labels.output_layer(self.recipe.output_bias_from_labels)
         self.output_layer.dtype_policy = self.variable_dtype
+
+    @classmethod
+    @abc.abstractmethod
+    def from_trees(cls, trees: Iterable[Tree], *args: Any, **kwargs: Any) -> Self:
+        """Makes an untrained model for the words and labels of `trees`."""
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Iterable[str | Text],
+        labels: Iterable[Any] | None = None,
+        *args: Any,
+        parser: ParserLike = ENGLISH,
+        **kwargs: Any,
+    ) -> Self:
+        """As `from_trees`, for texts with a label each, or `Text` objects."""
+        # Only words and labels are read here, so any tree will do.
+        trees = parsed(texts, labels, get_parser(BALANCED))
+        return cls.from_trees(trees, *args, parser=parser, **kwargs)
 
     @property
     def classes(self) -> list[str]:
         """The label of each column of the predictions."""
         return list(self.labels.classes)
 
+    @property
+    def class_names(self) -> list[str]:
+        """What drawings call each of `classes`. Set it with a list, or a dict by class."""
+        return list(self.labels.names)
+
+    @class_names.setter
+    def class_names(self, names: ClassNames) -> None:
+        self.labels.names = self.labels.display_names(names)
+
+    @TaskModel.trainable.setter
+    def trainable(self, value: bool) -> None:
+        """The parser stays frozen: no gradient reaches it."""
+        TaskModel.trainable.fset(self, value)
+        if self.parser:
+            self.parser.trainable = False
+
+    def text_parser(self) -> Parser:
+        """The parser for texts: the model's own, or else the English one."""
+        with tf.init_scope():
+            return self.parser or get_parser(ENGLISH)
+
     @abc.abstractmethod
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
         """Gives (nodes, features) for the nodes of a batch laid end to end."""
 
-    def call(self, inputs: Inputs, training: bool = False) -> tf.RaggedTensor:
+    def call(self, inputs: Any, training: bool = False) -> tf.RaggedTensor | tf.Tensor:
+        if not isinstance(inputs, Mapping):
+            nodes = self.call(self._parse_tensor(inputs), training)
+            return tf.gather(nodes.values, nodes.row_starts())
         features = self.node_features(inputs, bool(training))
         if training and self.recipe.sparsity:
             self.add_loss(KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)(features))
@@ -81,8 +150,52 @@ class NodeModel(TaskModel):
         return inputs["parents"].with_values(keras.activations.softmax(logits))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
+        if not isinstance(inputs, Mapping):
+            return keras.KerasTensor((inputs.shape[0], len(self.classes)), self.variable_dtype)
         shape = (inputs["parents"].shape[0], None, len(self.classes))
         return keras.KerasTensor(shape, self.variable_dtype, ragged=True)
+
+    def _parse_tensor(self, texts: Any) -> dict[str, tf.RaggedTensor]:
+        texts = tf.reshape(tf.convert_to_tensor(texts, tf.string), [-1])
+        return self.text_parser().call(tokenize(texts))
+
+    def as_examples(self, x: Any, y: Any) -> Any:
+        if holds_texts(x := listed(x)):
+            return parsed(x, y, self.text_parser())
+        return super().as_examples(x, y)
+
+    def predict(
+        self, x: Any, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
+    ) -> Any:
+        """Trees give ragged `[tree, (node), class]`, and texts give `[text, class]`."""
+        if holds_texts(x := listed(x)):
+            texts = checked_texts(x)
+            if any(text.phrases for text in texts):
+                trees = parsed(texts, None, self.text_parser())
+                return super().predict(trees, batch_size, verbose, **kwargs)[:, :1].values.numpy()
+            x = text_batches(texts, self.text_parser(), batch_size or PREDICTION_BATCH)
+        return super().predict(x, batch_size, verbose, **kwargs)
+
+    def explain(self, examples: Iterable[str | Text | Tree]) -> list[Explanation]:
+        """Gives each text's tree, or each tree, with the predicted label on every node.
+
+        Each result also lists its `phrases`, and draws itself in a notebook.
+        """
+        if holds_texts(examples := listed(examples)):
+            located = list(parse_examples(checked_texts(examples), self.text_parser()))
+        else:
+            located = [LocatedTree(tree, "", 0) for tree in require_trees(examples)]
+        return self.explain_located(located)
+
+    def explain_located(self, located: Sequence[LocatedTree]) -> list[Explanation]:
+        """As `explain`, for texts that are parsed already."""
+        if not located:
+            return []
+        rows = self.predict([each.tree for each in located], verbose=0).numpy()
+        counts = self.labels.class_counts
+        shares = counts / counts.sum() if self.recipe.class_weight == "none" else None
+        scale = Scale(self.classes, self.class_names, shares)
+        return [Explanation(each, row, scale) for each, row in zip(located, rows, strict=True)]
 
     def usable_examples(self, examples: list[Tree]) -> list[int]:
         counts = count_labels(require_trees(examples))
@@ -96,13 +209,14 @@ class NodeModel(TaskModel):
     def batch_examples(
         self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
     ) -> tf.data.Dataset:
-        return to_dataset(
-            examples, batch_size, shuffle=seed is not None, seed=seed, sample_weight=sample_weight
-        )
+        return capped_batches(examples, batch_size, seed, sample_weight)
 
     def encode_targets(
         self, inputs: Inputs, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
     ) -> tuple[Inputs, tf.RaggedTensor, Any]:
+        if not isinstance(inputs, Mapping):
+            inputs = self._parse_tensor(inputs)
+            labels = self._on_roots(labels, inputs["parents"])
         parents = inputs["parents"]
         if not isinstance(parents, tf.RaggedTensor):
             raise InputError("The dataset must give ragged batches. Call `ragged_batch` on it.")
@@ -121,10 +235,23 @@ class NodeModel(TaskModel):
             sample_weight = labels.with_values(weights * tf.gather(by_class, tf.maximum(ids, 0)))
         return inputs, targets, sample_weight
 
+    def _on_roots(self, labels: Any, parents: tf.RaggedTensor) -> tf.RaggedTensor:
+        """A label per text as labels per node. A number is a label if all labels are numbers."""
+        labels = tf.reshape(tf.convert_to_tensor(labels), [-1])
+        if labels.dtype != tf.string:
+            labels = tf.cast(labels, tf.int32)
+            labels = tf.as_string(labels) if are_numbers(self.labels.ids) else labels
+        of_tree = tf.gather(labels, rows_of_values(parents.row_splits))
+        absent = "" if labels.dtype == tf.string else NO_LABEL
+        return parents.with_values(tf.where(parents.values < 0, of_tree, absent))
+
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
         training: bool = True,
     ) -> tf.Tensor:  # fmt: skip
+        if training and self.recipe.inherit_weight:
+            weights = weights_per_node(y, sample_weight, self.variable_dtype)
+            y, sample_weight = inherit_labels(y, weights, self.recipe.inherit_weight)
         if self.recipe.root_weight != 1:
             weights = weights_per_node(y, sample_weight, self.variable_dtype)
             at_root = x["parents"].values < 0
@@ -146,5 +273,10 @@ class NodeModel(TaskModel):
         return list({metric.name: metric for metric in own + given}.values())
 
     def get_config(self) -> dict[str, Any]:
-        # Pairs, because Keras would take a label such as "class_name" for a key of its own.
-        return {**super().get_config(), "label_counts": [*map(list, self.labels.counts.items())]}
+        return {
+            **super().get_config(),
+            # Pairs, because Keras would take a label such as "class_name" for a key of its own.
+            "label_counts": [*map(list, self.labels.counts.items())],
+            "class_names": self.class_names,
+            "parser": keras.saving.serialize_keras_object(self.parser),
+        }

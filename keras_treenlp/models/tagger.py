@@ -11,22 +11,20 @@ import tensorflow as tf
 from keras_treenlp.data.dataset import batches
 from keras_treenlp.data.spans import are_span_tags
 from keras_treenlp.data.tagged import TaggedSentence
-from keras_treenlp.data.vocabulary import count_words, make_embedding
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.forest import rows_of_values
-from keras_treenlp.models.backbone import Vectors, embedding_for, start_recipe
+from keras_treenlp.layers.spelling import with_spelling
+from keras_treenlp.models.backbone import Vectors, embedding_for, spelling_for, start_recipe
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.label_set import NO_LABEL, LabelSet
 from keras_treenlp.training.losses import NodeLoss, weights_per_node
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, TreeMetric
-from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
 from keras_treenlp.training.task_metrics import SpanF1
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.text import shorten
-
-_SHAPES = ((r"[\p{Ll}\p{Lo}\p{M}]+", "x"), (r"\p{Lu}{2,}", "XX"), (r"\p{Lu}", "X"), (r"\pN+", "9"))
 
 
 def as_sentences(examples: Iterable[Any]) -> list[TaggedSentence]:
@@ -54,21 +52,6 @@ def as_sentences(examples: Iterable[Any]) -> list[TaggedSentence]:
 
 def _is_list_of(value: Any, kind: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, kind) for item in value)
-
-
-def spelling_features(words: tf.Tensor, recipe: Recipe) -> list[tf.Tensor]:
-    """A string per word and feature: "Paris" gives "1 s", "2 is" and so on, and "shape Xx"."""
-    lower = tf.strings.lower(words, encoding="utf-8")
-    lengths = tf.strings.length(lower, "UTF8_CHAR")
-    features = []
-    for size in range(1, recipe.suffix_length + 1):
-        starts = tf.maximum(lengths - size, 0)
-        features.append(f"{size} " + tf.strings.substr(lower, starts, lengths, unit="UTF8_CHAR"))
-    if recipe.capitals:
-        for pattern, mark in _SHAPES:
-            words = tf.strings.regex_replace(words, pattern, mark)
-        features.append("shape " + words)
-    return features
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -132,17 +115,7 @@ class Tagger(TaskModel):
         if "monitor" not in recipe.given() and are_span_tags(counts):
             recipe = recipe.replace(monitor="span_f1")
         words = [word for sentence in tagged for word in sentence.words]
-        spelling = None
-        if features := spelling_features(tf.constant(words, tf.string), recipe):
-            names = (name.decode() for feature in features for name in feature.numpy())
-            spelling = make_embedding(
-                count_words(names, lowercase=False),
-                recipe.embedding_dim,
-                init_scale=recipe.word_init_scale,
-                dropout=recipe.embedding_dropout,
-                word_dropout=recipe.word_dropout,
-                name="spelling",
-            )
+        spelling = spelling_for(words, recipe, recipe.embedding_dim)
         embedding, recipe = embedding_for(words, recipe, vectors)
         return cls(embedding, spelling, counts, recipe)
 
@@ -166,11 +139,8 @@ class Tagger(TaskModel):
         _require_words(inputs)
         words, rows = tf.unique(inputs.values)
         vectors = tf.gather(*self.embedding.distinct_words(words, bool(training)))
-        if self.spelling is not None:
-            features = spelling_features(words, self.recipe)
-            found = tf.gather(*self.spelling.distinct_words(tf.concat(features, 0), bool(training)))
-            by_feature = tf.reshape(found, [len(features), -1, self.spelling.embedding_dim])
-            vectors = tf.concat([vectors, tf.reduce_sum(by_feature, axis=0)], axis=1)
+        sizes = self.recipe.suffix_length, self.recipe.capitals
+        vectors = with_spelling(vectors, words, self.spelling, *sizes, bool(training))
         windows = tf.gather(tf.pad(vectors, [[1, 0], [0, 0]]), self._windows(inputs, rows + 1))
         width = self.recipe.window * vectors.shape[1]
         hidden = self.hidden_layer(tf.reshape(windows, [-1, width]))

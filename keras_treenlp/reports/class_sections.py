@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from rich.cells import cell_len
 
+from keras_treenlp.drawing.text import printable
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.plots import MAX_CLASSES_DRAWN, confusion_plot
-from keras_treenlp.reports.report import TERMINAL_WIDTH, Section, printable
+from keras_treenlp.reports.report import TERMINAL_WIDTH, Section
 
 _MAX_CONFUSIONS_LISTED = 10
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.errors import InputError
+from keras_treenlp.reports.brackets import evaluate_parser
 from keras_treenlp.reports.class_sections import (
     confusion_section,
     percent,
@@ -15,13 +17,17 @@ from keras_treenlp.reports.class_sections import (
 from keras_treenlp.reports.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
 from keras_treenlp.reports.pairs import evaluate_pairs
 from keras_treenlp.reports.plots import accuracy_plot
-from keras_treenlp.reports.predictions import node_batches, predict_nodes
+from keras_treenlp.reports.predictions import predict_nodes
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.reports.scoring import LengthBand, TreeScores, check_labels, score_trees
 from keras_treenlp.reports.tagging import evaluate_tagger
 from keras_treenlp.trees import Tree
 
-TASK_REPORTS: dict[str, Callable[..., Report]] = {"pair": evaluate_pairs, "tag": evaluate_tagger}
+TASK_REPORTS: dict[str, Callable[..., Report]] = {
+    "pair": evaluate_pairs,
+    "parse": evaluate_parser,
+    "tag": evaluate_tagger,
+}
 _CASE_TITLES = {
     "negated_positive": "Negated positive",
     "negated_negative": "Negated negative",
@@ -29,8 +35,10 @@ _CASE_TITLES = {
 }
 
 
-def evaluate(model: Any, trees: Iterable[Any]) -> Report:
+def evaluate(model: Any, trees: Iterable[Any], labels: Iterable[Any] | None = None) -> Report:
     """Scores a model on labelled trees, pairs or tagged sentences, as `treenlp evaluate` does.
+
+    A classifier also takes `Text` objects, or strings and their `labels`.
 
     Raises:
         InputError: If the trees have no labels, or one that training never saw.
@@ -38,6 +46,7 @@ def evaluate(model: Any, trees: Iterable[Any]) -> Report:
     from keras_treenlp.models.node_model import require_trees  # Imports TensorFlow.
 
     trees = [trees] if isinstance(trees, Tree) else trees
+    trees = model.as_examples(trees, labels)
     if model.recipe.task in TASK_REPORTS:
         return TASK_REPORTS[model.recipe.task](model, trees)
     trees = require_trees(trees)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.pairs import Pair
 from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.predictions import describe_class, node_batches, predict_batch
+from keras_treenlp.reports.predictions import describe_class, predict_batch
 from keras_treenlp.reports.report import Report, Section
 
 

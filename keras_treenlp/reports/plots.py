@@ -11,8 +11,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from keras_treenlp.drawing.text import printable
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.report import printable
 
 MAX_CLASSES_DRAWN = 50
 _MAX_CLASSES_WITH_NUMBERS = 12

@@ -1,49 +1,14 @@
-"""Runs a model over a stream of trees, in memory that does not grow with their number."""
+"""Runs a model over one batch, and describes its predictions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from keras_treenlp.drawing.phrases import DECIMALS, phrase_texts
 from keras_treenlp.errors import InputError
-from keras_treenlp.reports.scoring import word_counts
 from keras_treenlp.trees import Tree
-
-BATCH_NODES = 8192
-DECIMALS = 7  # float32 holds no more.
-
-
-def node_batches(
-    trees: Iterable[Any],
-    max_nodes: int = BATCH_NODES,
-    stalled: Callable[[], bool] = lambda: False,
-    size_of: Callable[[Any], int] = lambda tree: len(tree.nodes()),
-) -> Iterator[list[Any]]:
-    """Groups trees in order, up to `max_nodes` at a time; a larger tree goes alone.
-
-    A batch also ends when `stalled` says that the next tree would have to be waited for. If
-    reading fails, the trees before the failure still come out, and then the error. With
-    `size_of`, it groups other examples.
-    """
-    batch: list[Any] = []
-    room = max_nodes
-    try:
-        for tree in trees:
-            size = size_of(tree)
-            if batch and size > room:
-                yield batch
-                batch, room = [], max_nodes
-            batch.append(tree)
-            room -= size
-            if stalled():
-                yield batch
-                batch, room = [], max_nodes
-    except InputError:
-        if batch:
-            yield batch
-        raise
-    if batch:
-        yield batch
+from keras_treenlp.trees.texts import LocatedTree
 
 
 def predict_nodes(model: Any, batch: Sequence[Tree]) -> np.ndarray:
@@ -76,27 +41,34 @@ def describe_class(row: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
 
 
 def prediction_records(
-    trees: Iterable[Tree], probabilities: np.ndarray, classes: Sequence[str], phrases: bool
+    located: Iterable[LocatedTree],
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    phrases: bool,
+    names: Sequence[str] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Yields each tree's `text`, `label` and `probabilities`; with `phrases`, every node's too."""
+    """Yields each tree's `text`, `label` and `probabilities`; with `phrases`, every node's too.
 
-    def describe(words: list[str], row: np.ndarray) -> dict[str, Any]:
-        return {"text": " ".join(words), **describe_class(row, classes)}
+    A row's `id` is added if it has one, and the label's `name` if the classes have `names`.
+    """
+
+    def describe(text: str, row: np.ndarray) -> dict[str, Any]:
+        named = {"name": names[int(row.argmax())]} if names and names != classes else {}
+        return {"text": text, **describe_class(row, classes), **named}
 
     offset = 0
-    for tree in trees:
-        nodes, words = tree.nodes(), tree.tokens()
-        rows = probabilities[offset : offset + len(nodes)]
-        offset += len(nodes)
-        record = describe(words, rows[0])
+    for each in located:
+        parents = each.tree.parents()
+        rows = probabilities[offset : offset + len(parents)]
+        offset += len(parents)
+        record: dict[str, Any] = {} if each.id is None else {"id": each.id}
+        record |= describe(
+            " ".join(each.tree.tokens()) if each.text is None else each.text, rows[0]
+        )
         if phrases:
-            per_node = zip(
-                nodes, rows, tree.spans(), word_counts(tree), tree.parents(), strict=True
-            )
+            per_node = zip(phrase_texts(each), rows, each.tree.spans(), parents, strict=True)
             record["phrases"] = [
-                # Where arcs cross, a span also holds the words of other nodes.
-                describe(words[start:stop] if stop - start == count else node.tokens(), row)
-                | {"span": [start, stop], "parent": parent}
-                for node, row, (start, stop), count, parent in per_node
+                describe(text, row) | {"span": list(span), "parent": parent}
+                for text, row, span, parent in per_node
             ]
         yield record

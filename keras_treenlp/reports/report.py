@@ -10,13 +10,10 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from keras_treenlp.drawing.text import PAGE_HEAD, printable
 from keras_treenlp.files import PathLike, replacing
 
 TERMINAL_WIDTH = 80
-# The empty icon keeps a browser from asking for one.
-_HEAD = """<!DOCTYPE html>
-<html lang="en"><meta charset="utf-8"><link rel="icon" href="data:,">
-<meta name="viewport" content="width=device-width, initial-scale=1">"""
 # Every rule is scoped to the report, which may stand in a notebook.
 _STYLE = """<style>
 .treenlp-report { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: #fff;
@@ -33,11 +30,6 @@ _STYLE = """<style>
   text-align: right; white-space: nowrap; color: #1a1a1a; background: #fff }
 .treenlp-report .name { text-align: left; white-space: normal; min-width: 5em; max-width: 22em }
 </style>"""
-
-
-def printable(text: str) -> str:
-    """Spells out the characters that would steer a terminal or vanish on a page."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 @dataclass(frozen=True)
@@ -105,7 +97,7 @@ class Report:
 
     def save_html(self, path: PathLike) -> None:
         """Writes one page that needs no other file."""
-        page = f"{_HEAD}\n<title>{_text(self.title)}</title>\n{self._repr_html_()}\n</html>\n"
+        page = f"{PAGE_HEAD}\n<title>{_text(self.title)}</title>\n{self._repr_html_()}\n</html>\n"
         with replacing(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
 

@@ -20,6 +20,7 @@ from keras_treenlp.reports.hard_cases import (
 )
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import are_numbers, class_sides
+from keras_treenlp.trees.statistics import word_counts
 from keras_treenlp.trees.text import shorten
 
 # The fewest words in each band of phrase lengths.
@@ -158,14 +159,6 @@ def score_trees(
         binary_nodes=ClassScores(_SIDE_NAMES, sides[sided], predicted_sides[sided]),
         hard_cases=score_hard_cases(trees, results),
     )
-
-
-def word_counts(tree: Tree) -> list[int]:
-    """For each node, how many words are in or beneath it."""
-    parents, counts = tree.parents(), [int(node.token is not None) for node in tree.nodes()]
-    for node in range(len(parents) - 1, 0, -1):
-        counts[parents[node]] += counts[node]
-    return counts
 
 
 def _by_length(lengths: np.ndarray, correct: np.ndarray) -> list[LengthBand]:

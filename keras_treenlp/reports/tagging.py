@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predicted_spans
 from keras_treenlp.data.tagged import TaggedSentence
+from keras_treenlp.drawing.phrases import DECIMALS
 from keras_treenlp.reports.class_sections import (
     confusion_section,
     percent,
@@ -15,7 +17,7 @@ from keras_treenlp.reports.class_sections import (
     summary_section,
 )
 from keras_treenlp.reports.classification import ClassScores, share
-from keras_treenlp.reports.predictions import DECIMALS, node_batches, predict_batch
+from keras_treenlp.reports.predictions import predict_batch
 from keras_treenlp.reports.report import Report, Section
 
 

@@ -48,7 +48,9 @@ class Recipe:
     unless they are given with it.
     """
 
-    task: str = _setting("classify", "What the model does.", _one_of("classify", "pair", "tag"))
+    task: str = _setting(
+        "classify", "What the model does.", _one_of("classify", "pair", "tag", "parse")
+    )
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
     binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
     units: int = _setting(50, "Width of a phrase vector.", _POSITIVE)
@@ -65,8 +67,10 @@ class Recipe:
     )
     score_bins: int = _setting(5, "Steps on the scale of a pair's score.", _BINS)
     window: int = _setting(5, "Words that a tagger sees at once.", _WINDOW)
-    suffix_length: int = _setting(4, "A tagger sees endings of up to so many letters.", _LETTERS)
-    capitals: bool = _setting(True, "A tagger sees the pattern of capitals, digits and signs.")
+    suffix_length: int = _setting(4, "Longest ending that a tagger or parser sees.", _LETTERS)
+    capitals: bool = _setting(True, "They also see the pattern of capitals, digits and signs.")
+    context_layers: int = _setting(1, "BiLSTM layers under a parser; 0 for none.", _NOT_NEGATIVE)
+    context_units: int = _setting(200, "Their width in each direction.", _POSITIVE)
 
     activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
     activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
@@ -108,6 +112,12 @@ class Recipe:
     sparsity: float = _setting(0.0, "Weight of the KL penalty on activations.", _NOT_NEGATIVE)
     sparsity_target: float = _setting(0.05, "The mean activation that it asks for.", _INNER_SHARE)
     root_weight: float = _setting(1.0, "How many nodes a root counts as in the loss.", _POSITIVE)
+    inherit_weight: float = _setting(
+        0.0, "A tree's unlabelled nodes learn its root's label, together as so many.", _NOT_NEGATIVE
+    )
+    label_weight: float = _setting(
+        0.0, "Weight of a parser's loss on node labels; 0 for no label head.", _NOT_NEGATIVE
+    )
     class_weight: str = _setting(
         "none", "With balanced, each class weighs the same in all.", _one_of("none", "balanced")
     )

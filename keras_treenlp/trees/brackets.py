@@ -9,7 +9,7 @@ from keras_treenlp.trees.text import error_at, shorten
 from keras_treenlp.trees.tree import Brackets, Tree, children_before_word, from_rows, to_rows
 
 _NO_TAG = "_"
-_COMMENT_MARKS = ("#", "*x*")
+COMMENT_MARKS = ("#", "*x*")
 # Only ASCII white space separates: treebanks have words that hold a no-break space.
 _SPACE = re.compile(r"\s", re.ASCII)
 _PIECE = re.compile(
@@ -54,7 +54,7 @@ def read_brackets(
     word_places: dict[int, int] = {}  # By id of node, where its word follows some children.
     start, one_per_line = 0, False
     for number, line in lines:
-        if not stack and line.lstrip().startswith(_COMMENT_MARKS):
+        if not stack and line.lstrip().startswith(COMMENT_MARKS):
             continue
         if stack and one_per_line and line.startswith("("):
             break  # The next tree begins, so the open one lacks a bracket.

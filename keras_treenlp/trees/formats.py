@@ -5,7 +5,9 @@ from typing import Literal, get_args
 
 from keras_treenlp.errors import InputError
 
-Format = Literal["brackets", "conllu", "parents", "cparents"]
+TreeFormat = Literal["brackets", "conllu", "parents", "cparents"]
+"""Those that can be written too."""
+Format = Literal[TreeFormat, "table", "phrases", "text"]
 
 _BY_EXTENSION: dict[str, Format] = {
     ".txt": "brackets",
@@ -17,6 +19,7 @@ _BY_EXTENSION: dict[str, Format] = {
     ".conll": "conllu",
     ".parents": "parents",
     ".cparents": "cparents",
+    **dict.fromkeys([".csv", ".tsv", ".jsonl", ".ndjson", ".json"], "table"),
 }
 
 

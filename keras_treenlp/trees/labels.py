@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees.reading import LocatedTree
 from keras_treenlp.trees.text import shorten
+from keras_treenlp.trees.texts import LocatedTree
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # Labels that are not numbers are suspect if they sit on fewer nodes than this share.
@@ -40,7 +40,7 @@ def stray_label_warning(located_trees: Iterable[LocatedTree]) -> str | None:
     """A warning if a few labels are words among numbers, as when `(2 rain)` loses its 2."""
     counts: Counter[str] = Counter()
     first_seen: dict[str, str] = {}
-    for tree, source, line in located_trees:
+    for tree, source, line, *_ in located_trees:
         labels = [node.label for node in tree.nodes() if node.label]
         counts.update(labels)
         for label in labels:

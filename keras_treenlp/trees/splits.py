@@ -123,6 +123,8 @@ def _tree_files(folder: File, entries: list[File], format: Format | None) -> lis
     known = [file for file in files if format_named_by(file.name)]
     if format:
         known = [file for file in known if format_named_by(file.name) == format] or files
+    else:  # Beside treebank files, a table holds their sources or their counts.
+        known = [file for file in known if format_named_by(file.name) != "table"] or known
     # Beside treebank files, a .txt file holds notes or the raw text.
     chosen = [file for file in known if extension_of(file.name) != ".txt"] or known
     if not chosen and len(files) == 1:

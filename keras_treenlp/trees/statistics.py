@@ -8,6 +8,14 @@ from keras_treenlp.trees.labels import sort_classes
 from keras_treenlp.trees.tree import Tree
 
 
+def word_counts(tree: Tree) -> list[int]:
+    """For each node, how many words are in or beneath it."""
+    parents, counts = tree.parents(), [int(node.token is not None) for node in tree.nodes()]
+    for node in range(len(parents) - 1, 0, -1):
+        counts[parents[node]] += counts[node]
+    return counts
+
+
 def describe(trees: Iterable[Tree]) -> dict[str, Any]:
     """Describes trees in one pass, as plain data that JSON can hold.
 

@@ -188,6 +188,11 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree {self}>"
 
+    def _repr_svg_(self) -> str | None:
+        from keras_treenlp.drawing.diagram import draw_diagram  # It imports this module.
+
+        return draw_diagram(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return from_rows, (to_rows(self),)
 

@@ -4,13 +4,13 @@ import gzip
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, get_args
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.trees.brackets import format_brackets
 from keras_treenlp.trees.conllu import format_conllu
-from keras_treenlp.trees.formats import Format, choose_format
+from keras_treenlp.trees.formats import Format, TreeFormat, choose_format
 from keras_treenlp.trees.parent_arrays import companion_names, format_parent_arrays
 from keras_treenlp.trees.text import check_encoding, shorten
 from keras_treenlp.trees.tree import Brackets, Tree
@@ -20,7 +20,7 @@ def write_trees(
     trees: Iterable[Tree],
     path: PathLike,
     *,
-    format: Format | None = None,
+    format: TreeFormat | None = None,
     brackets: Brackets = "label",
     encoding: str = "utf-8",
 ) -> int:
@@ -34,11 +34,15 @@ def write_trees(
     target = Path(path)
     if target.suffix.lower() == ".zip":
         raise InputError(f"Cannot write the zip {target}. For a small file, end its name in .gz.")
-    format = choose_format(target.name, format)
+    chosen = choose_format(target.name, format)
+    if chosen not in get_args(TreeFormat):
+        raise InputError(
+            f"Cannot write trees to {target} as a {chosen}. End its name in .txt or .conllu."
+        )
     check_encoding(encoding)
     paths = [target]
-    if format in ("parents", "cparents"):
-        paths += map(target.with_name, companion_names(target.name, format))
+    if chosen in ("parents", "cparents"):
+        paths += map(target.with_name, companion_names(target.name, chosen))
     count = 0
     try:
         with ExitStack() as stack:
@@ -47,7 +51,7 @@ def write_trees(
             files = [stack.enter_context(_create(scratch, encoding)) for scratch in scratches]
             for count, tree in enumerate(trees, 1):
                 try:
-                    for file, text in zip(files, _texts(tree, format, brackets), strict=True):
+                    for file, text in zip(files, _texts(tree, chosen, brackets), strict=True):
                         file.write(text)
                 except (InputError, UnicodeEncodeError) as error:
                     words = shorten(" ".join(tree.tokens()))

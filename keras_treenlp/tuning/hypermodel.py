@@ -13,6 +13,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.models.backbone import Vectors
 from keras_treenlp.models.catalog import make_classifier
 from keras_treenlp.models.node_model import NodeModel, require_trees
+from keras_treenlp.models.parsers import ParserLike, defaults_for_text, frozen_parser
 from keras_treenlp.training.assembly import monitor_mode
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Tree
@@ -35,6 +36,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
             `recipe`.
         recipe: Settings to fix.
         vectors: A file of pretrained word vectors. It is read once.
+        parser: For the models to carry, as in `from_trees`.
         **settings: More settings to fix. They beat `space`.
 
     Attributes:
@@ -49,6 +51,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
         space: SpaceLike = None,
         recipe: RecipeLike = None,
         vectors: Vectors = None,
+        parser: ParserLike | None = None,
         **settings: Any,
     ) -> None:
         super().__init__()
@@ -60,7 +63,10 @@ class TreeHyperModel(keras_tuner.HyperModel):
             for name, options in self.entries.items()
             if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
         }
-        self.fixed = Recipe.resolve(recipe, **fixed | explicit)
+        self.parser = frozen_parser(parser)
+        self.fixed, vectors = defaults_for_text(
+            self.parser, Recipe.resolve(recipe, **fixed | explicit), vectors
+        )
         self.vectors = self._read(vectors)
 
         sample = make_classifier(self.trees, self.fixed, self.vectors)
@@ -91,7 +97,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
         return self.space.recipe(hp.values)
 
     def build(self, hp: keras_tuner.HyperParameters) -> NodeModel:
-        model = make_classifier(self.trees, self.recipe(hp), self.vectors)
+        model = make_classifier(self.trees, self.recipe(hp), self.vectors, parser=self.parser)
         model.compile()
         # Hyperband loads a checkpoint into the new model, which holds the optimizer's state too.
         model.optimizer.build(model.trainable_variables)

@@ -12,16 +12,16 @@ from keras_treenlp.cli.main import main
 def test_the_demo_learns_negation_intensifiers_and_contrast(tmp_path, capsys, monkeypatch):
     shown = []
 
-    def in_this_process(command, **_):
-        """Spares three starts of TensorFlow."""
+    def in_this_process(command, stdout, **_):
+        """Spares four starts of TensorFlow."""
         shown.append(capsys.readouterr().out)
         with pytest.raises(SystemExit, match=r"^0$"):
             main(command[3:])
-        return subprocess.CompletedProcess(command, 0, capsys.readouterr().out)
+        return subprocess.CompletedProcess(command, 0, stdout and capsys.readouterr().out)
 
     demo = runpy.run_path(Path(__file__).parents[2] / "examples" / "demo.py")
     monkeypatch.setitem(
-        demo["main"].__globals__, "subprocess", SimpleNamespace(run=in_this_process, PIPE=None)
+        demo["main"].__globals__, "subprocess", SimpleNamespace(run=in_this_process, PIPE=True)
     )
     demo["main"](tmp_path)
     text = "".join(shown) + capsys.readouterr().out
@@ -32,3 +32,5 @@ def test_the_demo_learns_negation_intensifiers_and_contrast(tmp_path, capsys, mo
         "the service was slow but the cake was really tasty  [very positive]",
     ):
         assert line in text
+    assert "flips" in text
+    assert (tmp_path / "explanation.html").is_file()

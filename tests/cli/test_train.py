@@ -169,7 +169,7 @@ def test_an_imported_cell_trains_by_name_with_fixed_vectors(treenlp, no_plot):
     assert status == 0 and "Saved epoch 1 of 1 to m.keras" in out
     model = tn.load_model("m.keras")
     assert model.classes == ["negative", "positive"]
-    assert model.embedding.fixed_words.numpy().tolist() == [[1, 2], [3, 4], [5, 6]]
+    assert model.embedding.fixed.words.numpy().tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import pytest
 from rich.cells import cell_len
 
 from keras_treenlp import InputError, Tree
+from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.reports.evaluation import tree_report
-from keras_treenlp.reports.predictions import node_batches, prediction_records
+from keras_treenlp.reports.predictions import prediction_records
 from keras_treenlp.reports.scoring import score_trees
 
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from keras_treenlp.errors import InputError
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.labels import class_sides, sort_classes, stray_label_warning
-from keras_treenlp.trees.reading import LocatedTree, iter_located
+from keras_treenlp.trees.reading import iter_examples
+from keras_treenlp.trees.texts import LocatedTree
 from keras_treenlp.trees.transforms import hold_out, to_binary_task
 from tests.inputs import INPUTS
 from tests.strategies import any_trees, binary_trees
@@ -114,7 +115,7 @@ def test_hold_out_of_very_few_trees():
 
 
 def test_a_stray_label_is_located():
-    warning = stray_label_warning(iter_located(INPUTS / "stray-label.txt"))
+    warning = stray_label_warning(iter_examples(INPUTS / "stray-label.txt"))
     assert "line 21: the label 'Steady' stands alone among numbers" in warning
 
 

@@ -5,13 +5,24 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.trees.formats import extension_of
-from keras_treenlp.trees.text import File, Lines, error_at, name_of, read_lines, shorten
+from keras_treenlp.trees.text import (
+    MAX_LINE_LENGTH,
+    File,
+    Lines,
+    error_at,
+    name_of,
+    read_lines,
+    shorten,
+)
+
+Required = Sequence[Sequence[str]]
+"""Groups of column names. A table must have at least one of each group."""
 
 _DELIMITERS = "\t,;"
 _JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
@@ -24,12 +35,14 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+    missing: frozenset[str] = frozenset()
+    """The columns that the table, or this line of JSON, does not have. Their cells are empty."""
 
 
 def read_table(
-    file: File, columns: Sequence[str], optional: Collection[str] = (), encoding: str = "utf-8"
+    file: File, columns: Sequence[str], required: Required | None = None, encoding: str = "utf-8"
 ) -> Iterator[Row]:
-    """Streams the rows that are not empty. An `optional` column that is missing gives "".
+    """Streams the rows that are not empty. By default all `columns` are required.
 
     Names match in any letter case, and spaces, hyphens and underscores in them are alike. The
     header is the first line with those names, and it shows which delimiter the file uses.
@@ -40,7 +53,7 @@ def read_table(
         raise InputError(f"{source} holds no rows.")
     is_json = extension_of(file.name) in _JSON_EXTENSIONS or first[1].lstrip().startswith("{")
     read = _json_rows if is_json else _delimited_rows
-    required = [name for name in columns if name not in optional]
+    required = [[name] for name in columns] if required is None else required
     return read(chain([first], lines), source, columns, required)
 
 
@@ -48,23 +61,23 @@ def _key(name: str) -> str:
     return "_".join(re.findall(r"[^\s_-]+", name.casefold()))
 
 
-def _missing(names: Iterable[str], required: Iterable[str]) -> list[str]:
+def _missing(names: Iterable[str], required: Required) -> list[Sequence[str]]:
     keys = set(map(_key, names))
-    return [name for name in required if _key(name) not in keys]
+    return [group for group in required if keys.isdisjoint(map(_key, group))]
 
 
-def _lacks_columns(source: str, line: int, names: Sequence[str], missing: list[str]) -> InputError:
+def _lacks_columns(source: str, line: int, names: Sequence[str], missing: Required) -> InputError:
     present = ", ".join(shorten(name) for name in islice(filter(None, names), 20))
     return error_at(
         source,
         line,
-        f"no column is called {' or '.join(map(shorten, missing))}. Found: {present}. "
+        f"no column is called {' or '.join(map(shorten, chain(*missing)))}. Found: {present}. "
         "Name the columns to read with --columns.",
     )
 
 
 def _json_rows(
-    lines: Lines, source: str, columns: Sequence[str], required: Sequence[str]
+    lines: Lines, source: str, columns: Sequence[str], required: Required
 ) -> Iterator[Row]:
     for number, line in lines:
         if not line.strip():
@@ -85,14 +98,14 @@ def _json_rows(
             if isinstance(value, list | dict):
                 raise error_at(source, number, f"{shorten(name)} must be text or a number.")
             cells.append("" if value is None else str(value).strip())
-        yield Row(number, cells)
+        yield Row(number, cells, frozenset(name for name in columns if _key(name) not in values))
 
 
-def _find_header(lines: Lines, source: str, required: Sequence[str]) -> tuple[str, list[str]]:
+def _find_header(lines: Lines, source: str, required: Required) -> tuple[str, list[str]]:
     """Gives the delimiter and the names, and leaves `lines` just after them."""
     candidates = []
     for number, line in islice(lines, _LINES_TO_HEADER):
-        for delimiter in _DELIMITERS:
+        for delimiter in sorted(_DELIMITERS, key=lambda mark: mark not in line):
             names = line.split(delimiter)
             if '"' in line and len(line) < csv.field_size_limit():
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -108,7 +121,7 @@ def _find_header(lines: Lines, source: str, required: Sequence[str]) -> tuple[st
 
 
 def _delimited_rows(
-    lines: Lines, source: str, columns: Sequence[str], required: Sequence[str]
+    lines: Lines, source: str, columns: Sequence[str], required: Required
 ) -> Iterator[Row]:
     delimiter, names = _find_header(lines, source, required)
     keys = list(map(_key, names))
@@ -117,9 +130,12 @@ def _delimited_rows(
             raise InputError(f"{source} has two columns called {shorten(name)}. Rename one.")
     places = [keys.index(_key(name)) if _key(name) in keys else None for name in columns]
     needed = max((place + 1 for place in places if place is not None), default=0)
+    missing = frozenset(name for name in columns if _key(name) not in keys)
     for number, line in lines:
         cells = line.split(delimiter)
-        if delimiter == "\t" and len(cells) == len(names):
+        if len(names) == 1:
+            cells = [_only_cell(line, lines, source, number)]
+        elif delimiter == "\t" and len(cells) == len(names):
             # Corpora write a bare " between tabs, which a CSV reader would take for quoting.
             cells = list(map(_unquoted, cells))
         elif '"' in line:
@@ -134,7 +150,14 @@ def _delimited_rows(
                 f"the row has {len(cells)} cells and the header {len(names)}. "
                 f"Put a cell in double quotes if it holds {delimiter!r} or a line break.",
             )
-        yield Row(number, ["" if place is None else cells[place] for place in places])
+        yield Row(number, ["" if place is None else cells[place] for place in places], missing)
+
+
+def _only_cell(line: str, rest: Lines, source: str, number: int) -> str:
+    """With one column, people leave commas and quotes bare. An open quote goes on below."""
+    if line.startswith('"') and line.count('"') % 2:
+        return "".join(_quoted_row(line, rest, "\t", source, number))
+    return _unquoted(line.strip())
 
 
 def _unquoted(cell: str) -> str:
@@ -144,29 +167,33 @@ def _unquoted(cell: str) -> str:
 def _quoted_row(line: str, rest: Lines, delimiter: str, source: str, number: int) -> list[str]:
     """Takes more lines from `rest` while a quoted cell is open."""
     texts = (text + "\n" for text in chain([line.rstrip(" ")], (text for _, text in rest)))
+    limit = csv.field_size_limit(MAX_LINE_LENGTH)
     try:
         return next(csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         advice = 'End a quoted cell with ", and write "" for a quote inside it.'
         raise error_at(source, number, f"cannot split the row ({error}). {advice}") from None
+    finally:
+        csv.field_size_limit(limit)
 
 
 def merge_spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
-    """Maps labels that differ only in case or spacing to one spelling, and warns that it did.
+    """Maps labels that differ only in case, spacing or a final ".0" to one spelling, and warns.
 
     That spelling is the `known` one, else the commonest, else the one in lower case.
     """
 
     def form(label: str) -> str:
-        return " ".join(label.casefold().split())
+        return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(label.casefold().split()))
 
     counts, known = Counter(labels), list(known)
-    ranked = sorted(counts, key=lambda label: (counts[label], label.islower()))
+    ranked = sorted(counts, key=lambda label: (counts[label], label.islower(), -len(label)))
     chosen = {form(label): label for label in (*ranked, *known)}
     spellings = {label: label if label in known else chosen[form(label)] for label in counts}
     if merged := [f"{shorten(a)} as {shorten(b)}" for a, b in spellings.items() if a != b]:
         warnings.warn(
-            f"Labels that differ only in case or spaces were merged: {', '.join(merged[:10])}.",
+            "Labels that differ only in case, spaces or zeros were merged: "
+            f"{', '.join(merged[:10])}.",
             stacklevel=2,
         )
     return spellings

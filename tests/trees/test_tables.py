@@ -1,7 +1,7 @@
 import pytest
 
 from keras_treenlp import InputError
-from keras_treenlp.data.tables import merge_spellings, read_table
+from keras_treenlp.trees.tables import merge_spellings, read_table
 from tests.inputs import INPUTS
 
 
@@ -19,7 +19,9 @@ def test_a_spreadsheets_export_reads_as_the_clean_file():
     saved = list(read_table(INPUTS / "reviews-excel.csv", ["text", "label"]))
     with pytest.warns(UserWarning, match="merged: 'Positive' as 'positive', 'NEGATIVE' as 'neg"):
         spellings = merge_spellings(row.cells[1] for row in saved)
-    assert [[text, spellings[label]] for _, (text, label) in saved] == [row.cells for row in clean]
+    assert [[text, spellings[label]] for _, (text, label), _ in saved] == [
+        row.cells for row in clean
+    ]
     assert clean[2].cells[0] == 'He said "superb" and\nhe was right'
     assert [row.line for row in saved] == [4, 5, 6, 9]
 
@@ -44,7 +46,7 @@ def test_a_bare_quote_between_tabs_does_not_swallow_the_next_row(read):
 
 
 def test_optional_columns_and_nulls_are_empty(read):
-    assert read("text\nhello\n", optional=["label"]) == [["hello", ""]]
+    assert read("text\nhello\n", required=[["text"]]) == [["hello", ""]]
     assert read('{"text": "hello", "label": null}') == [["hello", ""]]
 
 
@@ -65,6 +67,17 @@ def test_optional_columns_and_nulls_are_empty(read):
 def test_a_bad_table_names_its_line_and_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_one_column_takes_bare_commas_and_quoted_line_breaks(read):
+    text = 'Text\nwell, no\n"two\nlines"\n"Oh" no\n"a, ""b"""\n'
+    assert read(text, ["text"]) == [["well, no"], ["two\nlines"], ['"Oh" no'], ['a, "b"']]
+
+
+def test_a_whole_number_is_one_label_with_or_without_its_zero():
+    with pytest.warns(UserWarning, match="'1.0' as '1'"):
+        spellings = merge_spellings(["1.0", "1", "1.1", "1.10"])
+    assert spellings == {"1.0": "1", "1": "1", "1.1": "1.1", "1.10": "1.10"}
 
 
 def test_known_spellings_win_and_stay_apart():

@@ -1,0 +1,113 @@
+"""Measures the way from plain text to a labelled tree.
+
+python benchmarks/text.py tokenizer FILE.conllu...   agreement with nltk's treebank tokenizer
+python benchmarks/text.py model SST [--model M]      gold trees against parsed and balanced ones
+python benchmarks/text.py phrases SST                what sentence labels alone teach about phrases
+"""
+
+import argparse
+import json
+from difflib import SequenceMatcher
+from pathlib import Path
+from statistics import mean
+
+import conllu
+import numpy as np
+from nltk.tokenize.treebank import TreebankWordDetokenizer, TreebankWordTokenizer
+
+import keras_treenlp as tn
+from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.cli.settings import recipe_from_options
+from keras_treenlp.data.sources import Source
+from keras_treenlp.presets import SENTIMENT
+from keras_treenlp.reports.brackets import bracket_scores
+
+FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", ",", "."}
+
+
+def agreement_with_nltk(sentences: list[str]) -> float:
+    """The share of nltk's tokens that we give too, in the same order."""
+    from keras_treenlp.data.tokens import split_texts
+
+    same = total = 0
+    for sentence, words in zip(sentences, split_texts(sentences), strict=True):
+        theirs = TreebankWordTokenizer().tokenize(sentence)
+        blocks = SequenceMatcher(None, theirs, words.tokens, autojunk=False).get_matching_blocks()
+        same += sum(block.size for block in blocks)
+        total += len(theirs)
+    return same / total
+
+
+def as_typed(tree: tn.Tree) -> tn.Text:
+    words = [token.replace("\\", "") for token in tree.tokens()]
+    return tn.Text(
+        TreebankWordDetokenizer().detokenize(words, convert_parentheses=True), tree.label
+    )
+
+
+def root_scores(model, trees: list[tn.Tree]) -> dict[str, float]:
+    report = tn.evaluate(model, trees)
+    return {"five_classes": report.root_accuracy, "binary": report.binary_root_accuracy}
+
+
+def measure_model(name: str, trees: list[tn.Tree]) -> dict:
+    model, texts = tn.load_model(name), [*map(as_typed, trees)]
+    words = [tree.tokens() for tree in trees]
+    scores = {"gold": root_scores(model, trees)}
+    for title, parser in {"parsed": model.text_parser(), "balanced": "balanced"}.items():
+        scores[title] = root_scores(model, tn.parse(texts, parser))
+        scores[title]["bracket_f1"] = bracket_scores(trees, tn.parse(words, parser))["bracket_f1"]
+    return scores
+
+
+def measure_phrases(source: Source, split: str, recipe: tn.Recipe, parser: str) -> dict:
+    """Trains as on a table of texts, and explains the gold trees, whose phrases have labels."""
+    train, dev = (tn.parse(map(as_typed, source.read(each)), parser) for each in ("train", "dev"))
+    model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser)
+    model.compile()
+    model.fit(train, validation_data=dev, verbose=0)
+    trees = source.read(split)
+    labels = np.array([int(node.label) for tree in trees for node in tree.nodes()])
+    phrases = [phrase for each in model.explain(trees) for phrase in each.phrases]
+    sides, levels = np.array([(phrase.side, phrase.level) for phrase in phrases]).T
+    is_function = np.array([phrase.text.lower() in FUNCTION_WORDS for phrase in phrases])
+    return {
+        **root_scores(model, tn.parse(map(as_typed, trees), parser)),
+        "polarity": np.mean((sides == (labels > 2))[labels != 2]),
+        "function_words_coloured": np.mean(levels[is_function] > 0),
+        "function_words_strong": np.mean(levels[is_function] > 1),
+        "neutral_coloured": np.mean(levels[labels == 2] > 0),
+        "neutral_strong": np.mean(levels[labels == 2] > 1),
+        "opinions_coloured": np.mean(levels[labels != 2] > 0),
+    }
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    options.add_argument("what", choices=["tokenizer", "model", "phrases"])
+    options.add_argument("data", nargs="+")
+    options.add_argument("--split", default="test")
+    options.add_argument("--model", default=SENTIMENT)
+    options.add_argument("--parser", default="english")
+    options.add_argument("--seeds", type=int, default=3)
+    options.add_argument("--set", action="append", metavar="KEY=VALUE")
+    args = options.parse_args()
+    start_tensorflow()
+    if args.what == "tokenizer":
+        treebanks = (conllu.parse(Path(name).read_text(encoding="utf-8")) for name in args.data)
+        sentences = [each.metadata["text"] for treebank in treebanks for each in treebank]
+        result = {"sentences": len(sentences), "agreement": agreement_with_nltk(sentences)}
+    elif args.what == "model":
+        result = measure_model(args.model, Source(args.data[0]).read(args.split))
+    else:
+        recipes = (recipe_from_options(None, args.set, seed=seed) for seed in range(args.seeds))
+        source = Source(args.data[0])
+        runs = [measure_phrases(source, args.split, each, args.parser) for each in recipes]
+        result = {key: mean(float(run[key]) for run in runs) for key in runs[0]}
+    print(json.dumps(result, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""`treenlp explain`."""
+
+from typing import Annotated
+
+import typer
+
+from keras_treenlp.cli.console import print_json, results, tell
+from keras_treenlp.cli.inference import check_model_exists, check_page_file, open_model
+from keras_treenlp.cli.options import ImportOption, JsonOption
+from keras_treenlp.cli.tasks import saved_task
+from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption
+from keras_treenlp.errors import InputError
+from keras_treenlp.presets import SENTIMENT
+from keras_treenlp.trees.text import STANDARD_INPUT, read_lines
+from keras_treenlp.trees.texts import Place, Text
+
+
+def explain(
+    words: Annotated[
+        list[str], typer.Argument(metavar="TEXT", help="The text, or - for standard input.")
+    ],
+    model: Annotated[
+        str,
+        typer.Option(
+            metavar="M.keras", help="A classifier that `treenlp train` wrote, or a preset."
+        ),
+    ] = SENTIMENT,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write the drawing as one page.")
+    ] = None,
+    as_json: JsonOption = False,
+    imports: ImportOption = None,
+    parser: ParserOption = None,
+    too_long: TooLongOption = "refuse",
+) -> None:
+    """Draw the tree of a text, with the label and the probability of every phrase."""
+    check_model_exists(model)
+    if (task := saved_task(model)) != "classify":
+        raise InputError(f"explain needs a classifier, and {model} is a {task} model.")
+    check_page_file(html, model, parser)
+    parsing = Parsing(parser, too_long, default=lambda: loaded.text_parser())
+    text = " ".join(words)
+    if text == "-":
+        text = "\n".join(line.rstrip() for _, line in read_lines(STANDARD_INPUT, "utf-8"))
+    if not text.strip():
+        raise InputError('The text is empty. Try: treenlp explain "It is not bad at all."')
+    loaded = open_model(model, imports)
+    located = list(parsing([Text(text.strip(), place=Place("TEXT"))]))
+    for explanation in loaded.explain_located(located):
+        if as_json:
+            print_json(explanation.to_dict())
+        else:
+            results.print(explanation)
+        if html is not None:
+            explanation.save_html(html)
+            tell(f"Wrote {html}.")

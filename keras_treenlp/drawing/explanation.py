@@ -1,0 +1,57 @@
+"""A tree with a model's verdict on every phrase."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rich.console import Console, ConsoleOptions
+from rich.text import Text
+
+from keras_treenlp.drawing.page import draw_html, draw_page
+from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
+from keras_treenlp.drawing.svg import draw_svg
+from keras_treenlp.drawing.terminal import draw_lines
+from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.texts import LocatedTree
+
+
+class Explanation(Tree):
+    """A `Tree` with the predicted labels. It draws itself in notebooks and with `rich.print`.
+
+    Attributes:
+        phrases: For each node in pre-order, its `text`, `label`, `name`, `probabilities`,
+            `strength`, `flips` and `parent`.
+    """
+
+    __slots__ = ("_scale", "phrases")
+
+    phrases: tuple[Phrase, ...]
+    _scale: Scale
+
+    def __init__(self, located: LocatedTree, probabilities: np.ndarray, scale: Scale) -> None:
+        phrases = tuple(describe_phrases(located, probabilities, scale))
+        tree = located.tree.with_labels(phrase.label for phrase in phrases)
+        own = {name: getattr(tree, name) for name in Tree.__slots__}
+        for name, value in (own | {"phrases": phrases, "_scale": scale}).items():
+            object.__setattr__(self, name, value)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `treenlp explain --json` prints."""
+        root = self.phrases[0]
+        whole = {key: getattr(root, key) for key in ("text", "label", "name", "probabilities")}
+        return {**whole, "tree": str(self), "phrases": [each.to_dict() for each in self.phrases]}
+
+    def save_html(self, path: PathLike) -> None:
+        """Writes one page that needs no other file."""
+        with replacing(path) as scratch:
+            scratch.write_text(draw_page(self, self.phrases, self._scale), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return draw_html(self, self.phrases, self._scale)
+
+    def _repr_svg_(self) -> str:
+        return draw_svg(self, self.phrases, self._scale)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        return draw_lines(self.phrases, self._scale, options.max_width)

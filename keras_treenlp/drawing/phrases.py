@@ -1,0 +1,136 @@
+"""What each node of a labelled tree says, how strongly, and where the meaning flips."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keras_treenlp.trees.labels import are_numbers, class_sides
+from keras_treenlp.trees.statistics import word_counts
+from keras_treenlp.trees.texts import LocatedTree
+
+DECIMALS = 7  # float32 holds no more.
+# A phrase's strength must pass the first of these to be drawn as an opinion at all.
+LEVELS = (0.15, 0.45, 0.75)
+_NEUTRAL = "neutral"
+_NO_OPINION = (238, 238, 238)
+# Okabe and Ito's colours, which differ under every common kind of colour blindness, made light
+# enough for black text.
+_PALETTE = ((240, 150, 30), (86, 170, 233), (40, 190, 145), (215, 140, 180), (240, 228, 66))
+
+
+class Phrase(NamedTuple):
+    """One node of an explanation.
+
+    Attributes:
+        name: The display name of `label`.
+        strength: From 0, where the phrase says no more than the class frequencies do, to 1.
+        side: What it speaks for: the low (0) or high (1) end of a scale, or else a class's index.
+        flips: Whether it speaks against its strongest child.
+        parent: The index of its parent, or -1.
+    """
+
+    text: str
+    label: str
+    name: str
+    probabilities: dict[str, float]
+    strength: float
+    side: int
+    flips: bool
+    parent: int
+
+    @property
+    def level(self) -> int:
+        """0 for no opinion, up to 3."""
+        return sum(self.strength >= level for level in LEVELS)
+
+    @property
+    def probability(self) -> float:
+        return self.probabilities[self.label]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if key != "side"}
+
+
+class Scale:
+    """How classes are drawn. Numbers, or two classes and maybe "neutral", have two sides.
+
+    Args:
+        shares: How common each class was in training. By default all are equally so.
+    """
+
+    def __init__(
+        self, classes: Sequence[str], names: Sequence[str], shares: np.ndarray | None = None
+    ) -> None:
+        self.classes, self.names = list(classes), list(names)
+        opinions = [label for label in classes if label.casefold() != _NEUTRAL]
+        opinions = opinions if len(opinions) > 1 else self.classes
+        sides = [opinions.index(label) if label in opinions else None for label in classes]
+        sides = class_sides(classes) if are_numbers(classes) else sides
+        count = len(set(sides) - {None})
+        self._members = np.array([[side == at for at in range(count)] for side in sides], float)
+        self.two_sided = count == 2
+        self.side_names = [names[sides.index(at)] for at in range(count)]
+        if self.two_sided:  # The classes nearest to the middle name the sides.
+            self.side_names[0] = names[len(sides) - 1 - sides[::-1].index(0)]
+        shares = np.full(len(classes), 1 / len(classes)) if shares is None else shares
+        self._base = self._leads(shares[None])[0].clip(0, 1 - 1e-6)
+
+    def _leads(self, probabilities: np.ndarray) -> np.ndarray:
+        masses = probabilities @ self._members
+        return masses - masses[:, ::-1] if self.two_sided else masses
+
+    def weigh(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's side, and how far it goes from that side's usual lead towards certainty."""
+        leads = self._leads(probabilities)
+        sides = leads.argmax(axis=1)
+        base = self._base[sides]
+        return sides, ((leads.max(axis=1) - base) / (1 - base)).clip(0, 1)
+
+    def colour(self, side: int, strength: float) -> str:
+        share = 0 if strength < LEVELS[0] else min(strength / LEVELS[-1], 1)
+        ends = zip(_NO_OPINION, _PALETTE[side % len(_PALETTE)], strict=True)
+        return "#" + "".join(f"{round(grey + share * (full - grey)):02x}" for grey, full in ends)
+
+    def mark(self, side: int, level: int) -> str:
+        """Says without colour what the colour says."""
+        return ("▼▲"[side] if self.two_sided else "●") * level
+
+
+def describe_phrases(
+    located: LocatedTree, probabilities: np.ndarray, scale: Scale
+) -> Iterator[Phrase]:
+    """From `[node, class]` probabilities, in pre-order."""
+    parents = located.tree.parents()
+    sides, strengths = (column.tolist() for column in scale.weigh(probabilities))
+    strongest: dict[int, int] = {}
+    for node, parent in enumerate(parents):
+        if strengths[node] > strengths[strongest.setdefault(parent, node)]:
+            strongest[parent] = node
+    rounded = probabilities.astype(float).round(DECIMALS).tolist()
+    for node, text in enumerate(phrase_texts(located)):
+        child, best = strongest.get(node, node), int(probabilities[node].argmax())
+        turns = sides[child] != sides[node] and strengths[child] >= LEVELS[1]
+        yield Phrase(
+            text,
+            scale.classes[best],
+            scale.names[best],
+            dict(zip(scale.classes, rounded[node], strict=True)),
+            round(strengths[node], DECIMALS),
+            sides[node],
+            turns and strengths[node] >= LEVELS[0],
+            parents[node],
+        )
+
+
+def phrase_texts(located: LocatedTree) -> Iterator[str]:
+    """Each node's part of the text that was parsed, or else its words."""
+    if located.text is not None and located.spans is not None:
+        yield from (located.text[start:stop] for start, stop in located.spans)
+        return
+    tree = located.tree
+    words = tree.tokens()
+    per_node = zip(tree.nodes(), tree.spans(), word_counts(tree), strict=True)
+    for node, (start, stop), count in per_node:
+        # Where arcs cross, a span also holds the words of other nodes.
+        yield " ".join(words[start:stop] if stop - start == count else node.tokens())

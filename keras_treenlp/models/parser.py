@@ -1,0 +1,218 @@
+"""Learns the structure of sentences from a treebank."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.data.dataset import capped_batches
+from keras_treenlp.errors import InputError
+from keras_treenlp.layers.forest import indices_of, read_forest, rows_of_values
+from keras_treenlp.layers.greedy_parser import GreedyParser
+from keras_treenlp.models.backbone import Vectors, embedding_for, spelling_for, start_recipe
+from keras_treenlp.models.base import TaskModel
+from keras_treenlp.models.label_set import NO_LABEL, LabelSet
+from keras_treenlp.models.node_model import Inputs, count_labels, require_trees
+from keras_treenlp.models.parsers import parse
+from keras_treenlp.models.text_input import listed
+from keras_treenlp.training.losses import NodeLoss
+from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
+from keras_treenlp.training.recipe import RecipeLike
+from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.trees import Tree, binarize
+from keras_treenlp.trees.texts import MAX_TOKENS
+
+_SPELLING_WIDTH = 50
+
+
+def as_bracketing(tree: Tree) -> Tree | None:
+    """The binary tree over the words, or None if there is none that a parser could build."""
+    if not 0 < len(tree.tokens()) <= MAX_TOKENS:
+        return None
+    binary = binarize(tree)
+    leaves = [node.token for node in binary.nodes() if not node.children]
+    return binary if leaves == tree.tokens() else None
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class TreeParser(TaskModel):
+    """Trains a Tree RNN to build binary trees. Make one with `from_trees`.
+
+    The loss is a squared hinge: of the neighbouring phrases in a gold tree, siblings must score
+    above 1 and all others below -1. With the setting `label_weight`, a softmax on the same phrase
+    vectors learns the trees' labels, and `predict` gives labelled trees.
+    """
+
+    def __init__(
+        self,
+        parser: GreedyParser,
+        label_counts: Mapping[str, int],
+        recipe: RecipeLike,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(recipe, **kwargs)
+        self.parser = parser
+        self.labels = LabelSet(dict(label_counts)) if self.recipe.label_weight else None
+        monitors = ["bracket_f1", "loss", *["root_accuracy", "node_accuracy"] * bool(self.labels)]
+        if self.recipe.monitor not in monitors:
+            raise InputError(
+                f"For this parser, `monitor` must be one of {', '.join(monitors)}. "
+                f"Received: monitor={self.recipe.monitor!r}"
+            )
+        if self.labels:
+            self.output_layer = self.labels.output_layer(self.recipe.output_bias_from_labels)
+            self.output_layer.dtype_policy = self.variable_dtype
+            self.output_layer.build((None, parser.units))
+        self.bracket_f1 = keras.metrics.Mean(name="bracket_f1")
+        self.built = True
+        penalize_matrices(self.weights, self.recipe)
+
+    @classmethod
+    def from_trees(
+        cls,
+        trees: Iterable[Tree],
+        *,
+        vectors: Vectors = None,
+        recipe: RecipeLike = None,
+        **settings: Any,
+    ) -> "TreeParser":
+        """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`."""
+        trees = require_trees(trees)
+        recipe = start_recipe(None, recipe, {**settings, "task": "parse"})
+        if recipe.model != "greedy" or recipe.binary:
+            raise InputError("A parser has its own cell, so leave out `model` and `binary`.")
+        words = [word for tree in trees for word in tree.tokens()]
+        embedding, recipe = embedding_for(words, recipe, vectors)
+        parser = GreedyParser(
+            embedding,
+            spelling_for(words, recipe, _SPELLING_WIDTH),
+            recipe.units,
+            recipe.context_units,
+            recipe.context_layers,
+            recipe.dropout,
+            recipe.suffix_length,
+            recipe.capitals,
+            name="parser",
+        )
+        return cls(parser, count_labels(trees) if recipe.label_weight else {}, recipe)
+
+    def call(self, inputs: Inputs, training: bool = False) -> dict[str, Any]:
+        """On binary trees: each tree's `margin` loss, and maybe each node's `probabilities`."""
+        forest, parents = read_forest(inputs, "tokens"), inputs["parents"]
+        merges = self.parser.gold_merges(forest, inputs["tokens"].values, bool(training))
+        shortfall = tf.nn.relu(1 - tf.where(merges.is_right, merges.scores, -merges.scores))
+        trees = tf.gather(rows_of_values(parents.row_splits), merges.lefts)
+        outputs = {
+            "margin": tf.math.unsorted_segment_sum(shortfall**2, trees, parents.nrows()),
+            "first": parents.with_values(merges.first),
+            "last": parents.with_values(merges.last),
+        }
+        if self.labels:
+            logits = self.output_layer(merges.phrases)
+            outputs["probabilities"] = parents.with_values(keras.activations.softmax(logits))
+        return outputs
+
+    def compute_output_spec(self, inputs: Any, training: bool = False) -> dict[str, Any]:
+        nodes = keras.KerasTensor((None, None), "int32", ragged=True)
+        specs = {"margin": keras.KerasTensor((None,)), "first": nodes, "last": nodes}
+        if self.labels:
+            shape = (None, None, len(self.labels.classes))
+            specs["probabilities"] = keras.KerasTensor(shape, ragged=True)
+        return specs
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
+        training: bool = True,
+    ) -> tf.Tensor:  # fmt: skip
+        margins = y_pred["margin"]
+        if sample_weight is not None:
+            margins *= tf.cast(tf.gather(sample_weight.values, y.row_starts()), margins.dtype)
+        loss = tf.reduce_mean(margins) + sum(tf.cast(each, margins.dtype) for each in self.losses)
+        if self.labels:
+            loss += self.recipe.label_weight * self.loss(y, y_pred["probabilities"], sample_weight)
+        return loss
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        logs = super().compute_metrics(x, y, y_pred.get("probabilities"), sample_weight)
+        del logs["bracket_f1"]  # It needs parsing, which training does without.
+        return logs
+
+    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+        """Both trees are binary, so F1 is the share of gold brackets that are found."""
+        loss, gold = self.batch_loss(data, training=False)
+        tokens = data[0]["tokens"]
+        words = tf.ragged.boolean_mask(tokens, tf.not_equal(tokens, ""))
+        opens = tf.equal(tf.ragged.range(words.row_lengths()), 0)
+        found = self.parser({"tokens": words, "opens_sentence": opens})
+        offsets = tf.cast(words.row_starts(), tf.int32)[:, None]
+        found = {key: found[key] + offsets for key in ("first", "last")}
+        wanted, found = _bracket_keys(gold), _bracket_keys(found)
+        count = tf.size(wanted)
+        matches = 2 * count - tf.size(tf.unique(tf.concat([wanted, found], axis=0))[0])
+        self.bracket_f1.update_state(matches / tf.maximum(count, 1), sample_weight=count)
+        return self._logs(data, loss, gold) | {"bracket_f1": self.bracket_f1.result()}
+
+    def predict(self, x: Any, batch_size: int | None = None, verbose: Any = "auto") -> list[Tree]:  # type: ignore[override]
+        """Gives a tree for each text, list of words, or tree whose words to parse anew."""
+        if isinstance(x := listed(x), list):
+            x = [each.tokens() if isinstance(each, Tree) else each for each in x]
+        trees = parse(x, self.parser)
+        if not self.labels:
+            return trees
+        worded = [tree for tree in trees if tree.tokens()]
+        rows = super().predict(worded, batch_size, verbose=0)["probabilities"] if worded else []
+        best = iter([[self.labels.classes[i] for i in row.numpy().argmax(1)] for row in rows])
+        return [tree.with_labels(next(best)) if tree.tokens() else tree for tree in trees]
+
+    def usable_examples(self, examples: list[Tree]) -> list[int]:
+        trees = require_trees(examples)
+        if self.labels:
+            self.labels.check_known(count_labels(trees))
+        kept = [index for index, tree in enumerate(trees) if as_bracketing(tree)]
+        reason = f"crossing branches, a leaf without a word, or over {MAX_TOKENS:,} words"
+        if not kept:
+            raise InputError(f"A parser cannot build any of these trees: each has {reason}.")
+        if skipped := len(trees) - len(kept):
+            warnings.warn(f"Skipped {skipped:,} trees, which have {reason}.", stacklevel=2)
+        return kept
+
+    def batch_examples(
+        self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
+    ) -> tf.data.Dataset:
+        return capped_batches([*map(binarize, examples)], batch_size, seed, sample_weight)
+
+    def encode_targets(
+        self, inputs: Inputs, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
+    ) -> tuple[Inputs, tf.RaggedTensor, Any]:
+        if class_weight is not None:
+            raise InputError("A parser learns structure, so leave `class_weight` out.")
+        ids = tf.fill(tf.shape(labels.values), NO_LABEL)
+        ids = self.labels.encode(labels.values) if self.labels else ids
+        return inputs, labels.with_values(ids), sample_weight
+
+    def adapt_loss(self, loss: Any) -> NodeLoss:
+        """The loss of the label head."""
+        if isinstance(loss, NodeLoss):
+            return loss
+        return NodeLoss(loss or "sparse_categorical_crossentropy", dtype=self.variable_dtype)
+
+    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> Any:
+        own = [RootAccuracy(), NodeAccuracy()] if self.labels and not weighted else []
+        if any(getattr(metric, "name", None) not in {m.name for m in own} for metric in metrics):
+            raise InputError("A parser brings its own metrics, so leave `metrics` out.")
+        return own or None
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "parser": keras.saving.serialize_keras_object(self.parser),
+            "label_counts": [*map(list, self.labels.counts.items())] if self.labels else [],
+        }
+
+
+def _bracket_keys(spans: Mapping[str, tf.RaggedTensor]) -> tf.Tensor:
+    """A number for each span of two or more words but the roots'."""
+    first, last = (tf.cast(spans[key][:, 1:].values, tf.int64) for key in ("first", "last"))
+    return tf.gather(first * MAX_TOKENS + last - first, indices_of(last > first))

@@ -1,0 +1,25 @@
+"""The trained models that come with the package."""
+
+from importlib import resources
+from pathlib import Path
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.files import PathLike
+
+SENTIMENT = "english_sentiment"
+ENGLISH, BALANCED = "english", "balanced"  # parsers
+
+
+def model_file(name: PathLike) -> Path:
+    """The file of a preset, or else the path itself."""
+    if isinstance(name, str) and name == SENTIMENT:
+        return Path(str(resources.files("keras_treenlp.saved_models") / f"{name}.keras"))
+    return Path(name)
+
+
+def check_parser_exists(name: PathLike) -> None:
+    if name not in (ENGLISH, BALANCED) and not model_file(name).is_file():
+        raise InputError(
+            f"There is no parser {name}. Name {ENGLISH}, {BALANCED}, or a file that "
+            "`treenlp train --task parse` wrote."
+        )

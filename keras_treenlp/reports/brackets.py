@@ -1,0 +1,67 @@
+"""Scores a parser's trees against a treebank's, and describes them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.reports.class_sections import percent
+from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.texts import Example
+
+_METHOD = (
+    "A bracket is a span of two or more words, whatever its label. The whole sentence is left "
+    "out. The parser builds binary trees, so flatter gold trees lower its precision."
+)
+
+
+def brackets_of(tree: Tree) -> set[tuple[int, int]]:
+    whole = len(tree.tokens())
+    return {(start, stop) for start, stop in tree.spans() if 1 < stop - start < whole}
+
+
+def bracket_scores(gold: Sequence[Tree], found: Sequence[Tree]) -> dict[str, Any]:
+    """Counts over all trees together. A share of nothing is None."""
+    pairs = list(zip(map(brackets_of, gold), map(brackets_of, found), strict=True))
+    wanted, built = (sum(len(pair[side]) for pair in pairs) for side in (0, 1))
+    right = sum(len(left & right) for left, right in pairs)
+    return {
+        "trees": len(gold),
+        "brackets": wanted,
+        "bracket_f1": 2 * right / (wanted + built) if wanted + built else None,
+        "bracket_precision": right / built if built else None,
+        "bracket_recall": right / wanted if wanted else None,
+    }
+
+
+def evaluate_parser(model: Any, trees: Iterable[Tree], subject: str = "Evaluation") -> Report:
+    """Parses the words of each tree anew."""
+    from keras_treenlp.models.node_model import require_trees  # Imports TensorFlow.
+
+    gold = require_trees(trees)
+    if not gold:
+        raise InputError("There are no trees to score.")
+    scores = bracket_scores(gold, model.predict(gold))
+    rows = [
+        ["Gold brackets", f"{scores['brackets']:,}"],
+        ["Precision", percent(scores["bracket_precision"])],
+        ["Recall", percent(scores["bracket_recall"])],
+        ["F1", percent(scores["bracket_f1"])],
+    ]
+    title = f"{subject}: {len(gold):,} {'tree' if len(gold) == 1 else 'trees'}"
+    return Report(title, scores, [Section("Brackets", ["", "Unlabelled"], rows, [_METHOD])])
+
+
+def example_size(example: Example) -> int:
+    """At least the nodes of its tree."""
+    return 2 * len(example.text if isinstance(example, Text) else example.tree.tokens()) + 1
+
+
+def parse_records(model: Any, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
+    """Yields each example's `text` and new `tree`, and its `id` if it has one."""
+    inputs = [each.text if isinstance(each, Text) else each.tree for each in examples]
+    for example, given, tree in zip(examples, inputs, model.predict(inputs), strict=True):
+        place = example.place if isinstance(example, Text) else example
+        ids = {} if place is None or place.id is None else {"id": place.id}
+        text = given if isinstance(given, str) else " ".join(given.tokens())
+        yield {**ids, "text": text, "tree": str(tree)}

@@ -1,0 +1,150 @@
+"""Texts that have no tree yet, from tables, plain lines and the `phrases` format."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.trees.brackets import parse_tree
+from keras_treenlp.trees.tables import merge_spellings, read_table
+from keras_treenlp.trees.text import File, Lines, error_at, name_of, shorten
+from keras_treenlp.trees.tree import Tree
+
+MAX_TOKENS = 2000
+MAX_CHARACTERS = 100_000
+COLUMNS = ("text", "label", "id", "parse")
+Labels = Literal["required", "optional", "ignored"]
+TooLong = Literal["refuse", "skip", "truncate"]
+
+
+class Place(NamedTuple):
+    """Where an example was read, and the `id` cell of its row."""
+
+    source: str
+    line: int = 0
+    id: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}" if self.line else self.source
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text, its label, and `(words, label)` for any phrases that its tree must hold."""
+
+    text: str
+    label: str | None = None
+    phrases: tuple[tuple[str, str | None], ...] = ()
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+class LocatedTree(NamedTuple):
+    """A tree, with the file and the line where it starts.
+
+    Attributes:
+        id: The `id` cell of its row in a table.
+        text: What it was parsed from here, if it was.
+        spans: Then each node's `(start, stop)` in that text.
+    """
+
+    tree: Tree
+    source: str
+    line: int
+    id: str | None = None
+    text: str | None = None
+    spans: list[tuple[int, int]] | None = None
+
+
+Example = Text | LocatedTree
+
+
+def read_rows(
+    file: File, columns: Mapping[str, str], labels: Labels, encoding: str
+) -> Iterator[Example]:
+    """A table's texts or, from a column of parses, its trees. `columns` renames `COLUMNS`."""
+    if unknown := columns.keys() - set(COLUMNS):
+        raise InputError(f"The columns are {', '.join(COLUMNS)}. Received: {shorten(min(unknown))}")
+    contents = [role for role in ("text", "parse") if role in columns] or ["text", "parse"]
+    roles = [*contents, "id", *["label"] * (labels != "ignored")]
+    names = {role: columns.get(role, role) for role in roles}
+    needed = [role for role in roles if role in columns or (role, labels) == ("label", "required")]
+    required = [[names[role]] for role in needed]
+    required += [] if contents[0] in columns else [contents]
+    source = name_of(file)
+    for line, found, missing in read_table(file, list(names.values()), required, encoding):
+        cells = dict(zip(roles, found, strict=True))
+        label, id = cells.get("label") or None, None if names["id"] in missing else cells["id"]
+        if cells.get("parse"):
+            yield LocatedTree(_parsed(cells["parse"], label, source, line), source, line, id)
+        else:
+            yield Text(cells.get("text", ""), label, place=Place(source, line, id))
+
+
+def tidy_rows(
+    rows: Sequence[Example], source: str, labels: Labels, known: set[str]
+) -> list[Example]:
+    """Gives labels one spelling, which joins `known`. Drops rows that teach nothing."""
+    if labels == "required":
+        usable = [row for row in rows if _label_of(row) and (not isinstance(row, Text) or row.text)]
+        if rows and not usable:
+            raise InputError(f"{source} has no row with both a text and a label.")
+        if skipped := len(rows) - len(usable):
+            reason = "which lack a text or a label"
+            warnings.warn(
+                f"{source}: skipped {skipped:,} of {len(rows):,} rows, {reason}.", stacklevel=2
+            )
+        rows = usable
+    spellings = merge_spellings(filter(None, map(_label_of, rows)), known)
+    known.update(spellings.values())
+    return [_relabelled(row, spellings.get(_label_of(row) or "")) for row in rows]
+
+
+def _label_of(row: Example) -> str | None:
+    return row.label if isinstance(row, Text) else row.tree.label
+
+
+def _relabelled(row: Example, label: str | None) -> Example:
+    if isinstance(row, Text):
+        return replace(row, label=label)
+    return row._replace(tree=_with_root_label(row.tree, label))
+
+
+def _with_root_label(tree: Tree, label: str | None) -> Tree:
+    return Tree(
+        label,
+        children=tree.children,
+        token=tree.token,
+        category=tree.category,
+        position=tree.position,
+    )
+
+
+def _parsed(brackets: str, label: str | None, source: str, line: int) -> Tree:
+    try:
+        tree = parse_tree(brackets, "category")
+    except InputError as error:
+        problem = str(error).removeprefix("The string").lstrip(", ")
+        raise error_at(source, line, f"the parse is not one whole tree: {problem}") from error
+    return _with_root_label(tree, label)
+
+
+def read_plain(lines: Lines, source: str) -> Iterator[Text]:
+    """One text on each line that is not empty."""
+    return (Text(line.strip(), place=Place(source, at)) for at, line in lines if line.strip())
+
+
+def read_phrases(lines: Lines, source: str) -> Iterator[Text]:
+    """Blocks of `LABEL words`: first a sentence, then phrases of it."""
+    for is_block, block in groupby(lines, key=lambda numbered: bool(numbered[1].strip())):
+        if not is_block:
+            continue
+        entries = []
+        for number, line in block:
+            label, *words = line.split(maxsplit=1)
+            if not words:
+                raise error_at(source, number, "write a label, a space, and then the words.")
+            entries.append((number, words[0].strip(), None if label == "_" else label))
+        (number, text, name), *phrases = entries
+        yield Text(text, name, tuple(phrase[1:] for phrase in phrases), Place(source, number))

@@ -1,0 +1,1 @@
+"""Presets. This folder installs as `keras_treenlp.saved_models`."""
