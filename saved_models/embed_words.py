@@ -68,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="SST, as for `treenlp train`")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--encoder", default="intfloat/e5-small-v2")
     args = parser.parse_args()
     words = choose_words(args.data)
     rows = zip(words, reduce(embed(words, args.encoder)).tolist(), strict=True)

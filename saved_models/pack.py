@@ -16,7 +16,7 @@ import keras_treenlp as tn
 def pack(source: Path, target: Path) -> None:
     model = tn.load_model(source, compile=False)  # This leaves the optimizer's state behind.
     for weight in model.weights:
-        if weight.dtype == "float32":
+        if weight.dtype == "float32" and weight.name != "word_counts":
             # The bits that float16 lacks become zeros, which deflate away.
             weight.assign(weight.numpy().astype(np.float16).astype(np.float32))
     with tempfile.TemporaryDirectory() as folder:

@@ -23,6 +23,7 @@ def predictions(model):
     return np.ravel(getattr(outputs, "flat_values", outputs)).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:The parser knows few", "error:Skipping variable")
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.keras")), ids=lambda path: path.stem)
 def test_a_saved_model_predicts_what_it_did(path):
     expected = json.loads(path.with_suffix(".json").read_text())

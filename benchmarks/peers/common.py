@@ -192,8 +192,11 @@ def main(
     gc.collect()
     gc.freeze()  # spare the collector from walking the imported modules
     start = time.perf_counter()
-    results += [step(corpus.take(trees)) for trees in batches[WARM_UP:]]
-    seconds = time.perf_counter() - start
+    ends = [start]
+    for trees in batches[WARM_UP:]:
+        results.append(step(corpus.take(trees)))
+        ends.append(time.perf_counter())
+    seconds = ends[-1] - start
 
     def loss(index: int) -> float:
         if args.mode == "train":
@@ -213,5 +216,7 @@ def main(
         "loss_after_10": loss(10) if total >= 11 * size else None,
         "seconds": round(seconds, 4),
         "threads": args.threads,
+        "median_ms": 1000 * np.median(np.diff(ends)),
+        "p99_ms": 1000 * np.percentile(np.diff(ends), 99),
     }
     print(json.dumps(report))

@@ -19,6 +19,7 @@ from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.convert import convert
 from keras_treenlp.cli.evaluate import evaluate
 from keras_treenlp.cli.explain import explain
+from keras_treenlp.cli.export import export
 from keras_treenlp.cli.predict import predict
 from keras_treenlp.cli.stats import stats
 from keras_treenlp.cli.train import train
@@ -35,6 +36,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(explain)
+app.command()(export)
 app.command()(compare)
 app.command()(stats)
 app.command()(convert)

@@ -135,11 +135,12 @@ def train(
             recipe.task, data, format, brackets, columns, target, encoding, parsing
         )
         examples, dev_examples = source.train_and_dev(dev)
-        if fixed_vectors and vectors is None and not _brings_vectors(parsing.parser):
-            raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
         import_files(imports)
         from keras_treenlp.cli.fitting import fit_and_report
+        from keras_treenlp.models.parsers import parser_vectors
 
+        if fixed_vectors and vectors is None and parser_vectors(parsing.parser) is None:
+            raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
         names = _class_names(class_names)
         network = make_model(examples, recipe, vectors, parser=parsing.parser, class_names=names)
         sizes = {
@@ -161,10 +162,6 @@ def train(
         _report(outcome, folder.out, network.recipe, sizes, as_json)
     if outcome.ending == "diverged":
         raise typer.Exit(1)
-
-
-def _brings_vectors(parser: Any) -> bool:
-    return hasattr(parser, "embedding") and parser.embedding.fixed is not None
 
 
 def _class_names(option: str | None) -> list[str] | dict[str, str] | None:

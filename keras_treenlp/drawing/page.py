@@ -36,7 +36,7 @@ def draw_html(tree: Tree, phrases: Sequence[Phrase], scale: Scale) -> str:
             f"<figure>{draw_svg(tree, phrases, scale)}</figure>",
             f"<p><small>{' '.join(keys)} {_chip('no opinion', scale.colour(0, 0))} Each bar is "
             "the phrase made of the words above it. More marks mean a stronger opinion. A black "
-            "frame marks a flip: a phrase that speaks against its strongest part.</small></p>",
+            "frame marks a flip: a phrase that speaks against an opinion within it.</small></p>",
             *_flip_list(phrases, scale),
             "</div>",
         ]
@@ -51,13 +51,11 @@ def draw_page(tree: Tree, phrases: Sequence[Phrase], scale: Scale) -> str:
 def _flip_list(phrases: Sequence[Phrase], scale: Scale) -> Iterator[str]:
     if not (turning := flips(phrases)):
         return
-    by_strength = sorted(phrases, key=lambda phrase: phrase.strength, reverse=True)
-    strongest_child = {phrase.parent: phrase for phrase in reversed(by_strength)}
     yield "<h2>Where the meaning flips</h2><ol>"
     for node in turning:
         before, after = (
             f"<q>{escape(one_line(phrase.text, _QUOTED))}</q> {_verdict(phrase, scale)}"
-            for phrase in (strongest_child[node], phrases[node])
+            for phrase in (phrases[phrases[node].overturns or 0], phrases[node])
         )
         yield f"<li>{before} → {after}</li>"
     yield "</ol>"

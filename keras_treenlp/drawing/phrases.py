@@ -26,7 +26,7 @@ class Phrase(NamedTuple):
         name: The display name of `label`.
         strength: From 0, where the phrase says no more than the class frequencies do, to 1.
         side: What it speaks for: the low (0) or high (1) end of a scale, or else a class's index.
-        flips: Whether it speaks against its strongest child.
+        overturns: The index of the opinion within it that it speaks against, if it does.
         parent: The index of its parent, or -1.
     """
 
@@ -36,8 +36,12 @@ class Phrase(NamedTuple):
     probabilities: dict[str, float]
     strength: float
     side: int
-    flips: bool
+    overturns: int | None
     parent: int
+
+    @property
+    def flips(self) -> bool:
+        return self.overturns is not None
 
     @property
     def level(self) -> int:
@@ -49,7 +53,8 @@ class Phrase(NamedTuple):
         return self.probabilities[self.label]
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in self._asdict().items() if key != "side"}
+        keys = ("text", "label", "name", "probabilities", "strength", "flips", "parent")
+        return {key: getattr(self, key) for key in keys}
 
 
 class Scale:
@@ -103,14 +108,10 @@ def describe_phrases(
     """From `[node, class]` probabilities, in pre-order."""
     parents = located.tree.parents()
     sides, strengths = (column.tolist() for column in scale.weigh(probabilities))
-    strongest: dict[int, int] = {}
-    for node, parent in enumerate(parents):
-        if strengths[node] > strengths[strongest.setdefault(parent, node)]:
-            strongest[parent] = node
+    overturned = _flips(parents, sides, strengths)
     rounded = probabilities.astype(float).round(DECIMALS).tolist()
     for node, text in enumerate(phrase_texts(located)):
-        child, best = strongest.get(node, node), int(probabilities[node].argmax())
-        turns = sides[child] != sides[node] and strengths[child] >= LEVELS[1]
+        best = int(probabilities[node].argmax())
         yield Phrase(
             text,
             scale.classes[best],
@@ -118,9 +119,28 @@ def describe_phrases(
             dict(zip(scale.classes, rounded[node], strict=True)),
             round(strengths[node], DECIMALS),
             sides[node],
-            turns and strengths[node] >= LEVELS[0],
+            overturned.get(node),
             parents[node],
         )
+
+
+def _flips(parents: list[int], sides: list[int], strengths: list[float]) -> dict[int, int]:
+    """For each node that flips, the node that it overturns.
+
+    A clear opinion rises through weaker phrases, because meaning often turns over several steps.
+    """
+    overturned: dict[int, int] = {}
+    strongest: dict[int, int] = {}  # of the opinions that have risen to a node
+    for node in reversed(range(len(parents))):
+        held = strongest.get(node, node)
+        is_opposed = sides[held] != sides[node] and strengths[held] >= LEVELS[1]
+        if is_opposed and strengths[node] >= LEVELS[0]:
+            overturned[node] = held
+        if node in overturned or strengths[node] >= LEVELS[1]:
+            held = node
+        if strengths[held] >= strengths[strongest.get(parents[node], held)]:
+            strongest[parents[node]] = held
+    return overturned
 
 
 def phrase_texts(located: LocatedTree) -> Iterator[str]:

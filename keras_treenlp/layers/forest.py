@@ -101,6 +101,11 @@ def follow(links: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
     """The smallest of `values` at or beneath each node."""
+    return climb(parents, values)[0]
+
+
+def climb(parents: tf.Tensor, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Gives `subtree_minimum`, and whether each node's way up runs into a cycle."""
 
     def unfinished(rounds: tf.Tensor, ancestors: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         return (rounds < 32) & tf.reduce_any(ancestors >= 0)
@@ -110,4 +115,5 @@ def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         higher = tf.gather(tf.concat([[-1], ancestors], axis=0), ancestors + 1)
         return rounds + 1, tf.ensure_shape(higher, parents.shape), tf.minimum(least, below)
 
-    return tf.while_loop(unfinished, double, (0, parents, values), parallel_iterations=1)[2]
+    _, above, least = tf.while_loop(unfinished, double, (0, parents, values), parallel_iterations=1)
+    return least, above >= 0

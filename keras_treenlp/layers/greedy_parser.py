@@ -110,6 +110,8 @@ class GreedyParser(Parser):
         self.word_kernel = self.add_weight(name="word_kernel", shape=(width, roles * units))
         self.bias = self.add_weight(name="bias", shape=(roles * units,), initializer="zeros")
         self.score_kernel = self.add_weight(name="score_kernel", shape=(units, 1))
+        for layer in self._layers:
+            layer.trainable = self.trainable  # Keras passes on only later changes.
         self.built = True
 
     def familiarity(self, tokens: tf.Tensor) -> tf.Tensor:

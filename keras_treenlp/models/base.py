@@ -317,6 +317,27 @@ class TaskModel(keras.Model, abc.ABC):
         with replacing(filepath) as scratch:
             super().save(scratch, **kwargs)
 
+    def export(
+        self,
+        filepath: PathLike,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        *,
+        parser: Any = None,
+    ) -> None:
+        """Writes a SavedModel for TF Serving exactly there, whole or not at all, and checks it.
+
+        With `parser`, which is as in `tn.parse`, a classifier that carries none takes text too.
+        """
+        from keras_treenlp.serving.folders import write_exactly
+        from keras_treenlp.serving.saved_model import write_saved_model  # It imports models.
+
+        if format != "tf_saved_model":
+            raise InputError(f'The only format is "tf_saved_model". Received: format={format!r}')
+        write_exactly(filepath, lambda scratch: write_saved_model(self, scratch, parser))
+        if verbose:
+            print(f"Exported to {filepath}.")
+
     def get_config(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -326,11 +347,14 @@ class TaskModel(keras.Model, abc.ABC):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "TaskModel":
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Any = None, **made: Any
+    ) -> "TaskModel":
+        """`made` holds the arguments that a subclass has deserialized itself."""
         arguments = dict(config)
         if arguments.pop("format_version") > FORMAT_VERSION:
             raise InputError("This model comes from a later release. Upgrade keras-treenlp.")
-        return cls(**keras.saving.deserialize_keras_object(arguments, custom_objects))
+        return cls(**keras.saving.deserialize_keras_object(arguments, custom_objects), **made)
 
 
 def _with_labels(data: Any) -> tuple[Any, Any]:

@@ -126,7 +126,6 @@ class BaselineClassifier(NodeModel):
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
-            "embedding": keras.saving.serialize_keras_object(self.embedding),
             "baseline": keras.saving.serialize_keras_object(self.baseline),
         }
 

@@ -88,6 +88,5 @@ class TreeClassifier(NodeModel):
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
-            "embedding": keras.saving.serialize_keras_object(self.embedding),
             "encoder": keras.saving.serialize_keras_object(self.encoder),
         }

@@ -13,12 +13,13 @@ from keras_treenlp.data.parsing import parse_examples
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.errors import InputError
+from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.forest import check, rows_of_values
 from keras_treenlp.layers.parser import Parser
 from keras_treenlp.layers.tokenizer import tokenize
 from keras_treenlp.models.base import PREDICTION_BATCH, TaskModel
 from keras_treenlp.models.label_set import MIDDLE, NO_LABEL, LabelSet
-from keras_treenlp.models.parsers import ParserLike, get_parser
+from keras_treenlp.models.parsers import ParserLike, get_parser, parser_vectors
 from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
 from keras_treenlp.presets import BALANCED, ENGLISH
 from keras_treenlp.training.losses import NodeLoss, inherit_labels, weights_per_node
@@ -36,6 +37,7 @@ from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.texts import LocatedTree
 
 MONITORS = ("root_accuracy", "node_accuracy", "root_macro_f1", "node_macro_f1", "loss")
+_OF_PARSER = "parser"
 Inputs = Mapping[str, tf.RaggedTensor]
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
@@ -63,6 +65,8 @@ class NodeModel(TaskModel):
         class_names: What drawings call the classes: a list in their order, or a dict.
     """
 
+    embedding: TreeEmbedding
+
     def __init__(
         self,
         label_counts: Mapping[str, int],
@@ -82,8 +86,6 @@ class NodeModel(TaskModel):
         self.labels = LabelSet(dict(label_counts), self.recipe.binary)
         self.class_names = class_names
         self.parser = parser
-        if parser is not None:
-            parser.trainable = False  # Loading a frozen layer does not freeze its weights.
         self._convert_input_args = False  # Keras would refuse a list of strings.
         self._allow_non_tensor_positional_args = True
         self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
@@ -273,10 +275,29 @@ class NodeModel(TaskModel):
         return list({metric.name: metric for metric in own + given}.values())
 
     def get_config(self) -> dict[str, Any]:
+        embedding = keras.saving.serialize_keras_object(self.embedding)
+        # Keras loses track of a layer that is shared this deep in a config.
+        if self.embedding.fixed is not None and self.embedding.fixed is parser_vectors(self.parser):
+            embedding["config"]["fixed"] = _OF_PARSER
         return {
             **super().get_config(),
+            "embedding": embedding,
             # Pairs, because Keras would take a label such as "class_name" for a key of its own.
             "label_counts": [*map(list, self.labels.counts.items())],
             "class_names": self.class_names,
             "parser": keras.saving.serialize_keras_object(self.parser),
         }
+
+    @classmethod
+    def from_config(
+        cls, config: dict[str, Any], custom_objects: Any = None, **made: Any
+    ) -> TaskModel:
+        rest = dict(config)
+        parser = keras.saving.deserialize_keras_object(rest.pop("parser"), custom_objects)
+        embedding = rest.pop("embedding")
+        if embedding["config"]["fixed"] == _OF_PARSER:
+            embedding = embedding | {
+                "config": embedding["config"] | {"fixed": parser_vectors(parser)}
+            }
+        embedding = keras.saving.deserialize_keras_object(embedding, custom_objects)
+        return super().from_config(rest, custom_objects, parser=parser, embedding=embedding, **made)

@@ -12,6 +12,7 @@ from keras_treenlp.data.tokens import as_texts, within_limit
 from keras_treenlp.data.vocabulary import vectors_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.greedy_parser import GreedyParser
 from keras_treenlp.layers.parser import BalancedParser, Parser
 from keras_treenlp.models.backbone import Vectors
@@ -65,6 +66,10 @@ def _load(path: PathLike) -> Any:
     return load_model(path, compile=False)
 
 
+def parser_vectors(parser: Parser | None) -> FixedVectors | None:
+    return parser.embedding.fixed if isinstance(parser, GreedyParser) else None
+
+
 def defaults_for_text(
     parser: Parser | None, recipe: Recipe, vectors: Vectors
 ) -> tuple[Recipe, Vectors]:
@@ -73,7 +78,7 @@ def defaults_for_text(
         return recipe, vectors
     if "inherit_weight" not in (given := recipe.given()):
         recipe = recipe.replace(inherit_weight=_INHERIT_WEIGHT)
-    if vectors is None and isinstance(parser, GreedyParser) and (fixed := parser.embedding.fixed):
+    if vectors is None and (fixed := parser_vectors(parser)):
         same_width = given.get("embedding_dim") in (None, fixed.embedding_dim)
         if same_width and recipe.lowercase == parser.embedding.lowercase:
             vectors = vectors_of(fixed)

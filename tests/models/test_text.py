@@ -92,6 +92,17 @@ def test_another_language_gets_a_warning(model):
         model.predict(["Die Suppe war nicht schlecht"], verbose=0)
 
 
+def test_vectors_shared_with_the_parser_are_saved_once(tmp_path):
+    (tmp_path / "vectors.txt").write_text("good 1 0.5\nthe 0 1\nwas 1 1\nsuperb 2 0.25\n")
+    parser = tn.TreeParser.from_trees(DEV, vectors=tmp_path / "vectors.txt", context_layers=0)
+    model = tn.TreeClassifier.from_trees(DEV, "rnn", parser=parser, tune_vectors=False)
+    model.save(tmp_path / "m.keras")
+    copy = tn.load_model(tmp_path / "m.keras")
+    assert copy.embedding.fixed is copy.parser.embedding.fixed
+    for saved, original in zip(copy.get_weights(), model.get_weights(), strict=True):
+        np.testing.assert_array_equal(saved, original)
+
+
 def test_drawings_keep_the_text_as_text(model, tmp_path):
     (explanation,) = model.explain(["the soup <b> was [red] not \x1b good & the cake was awful"])
     explanation.save_html(tmp_path / "page.html")

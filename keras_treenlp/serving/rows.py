@@ -1,0 +1,147 @@
+"""Reads requests inside the graph, so that a bad row harms no other.
+
+A server batches strangers' requests. A bad row therefore gets its cause in `errors`, and a harmless
+stand-in goes through the model. Only a request past the limits on its size fails as a whole.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_treenlp.layers.forest import check, climb, rows_of_values
+from keras_treenlp.layers.tokenizer import tokenize
+from keras_treenlp.serving.ordering import renumbered, siblings_by_words
+from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS
+
+MAX_ROWS = 1024
+MAX_NODES = 4096
+FULL_ROWS = 64
+"""A request may hold as much as so many rows at their limit."""
+_UTF8_BYTES = 4
+_INVALID = "The text is not valid UTF-8."
+
+
+class Rows(NamedTuple):
+    """Ragged `[row, (item)]` columns, and for each row its error or ""."""
+
+    columns: dict[str, tf.RaggedTensor]
+    errors: tf.Tensor
+
+
+def first_error(*errors: tf.Tensor) -> tf.Tensor:
+    found = errors[0]
+    for later in errors[1:]:
+        found = tf.where(tf.equal(found, ""), later, found)
+    return found
+
+
+def _error_if(condition: tf.Tensor, message: str) -> tf.Tensor:
+    return tf.where(condition, message, "")
+
+
+def _within(value: tf.Tensor, count: tf.Tensor, limit: int, unit: str) -> tf.Tensor:
+    """Gives `value` once the size is checked. Work that needs it waits for that."""
+    message = f"A request must have 1 to {limit:,} {unit}. Send smaller batches."
+    with tf.control_dependencies([check((count > 0) & (count <= limit), message)]):
+        return tf.identity(value)
+
+
+def _is_invalid(strings: tf.Tensor) -> tf.Tensor:
+    return tf.not_equal(tf.strings.unicode_transcode(strings, "UTF-8", "UTF-8"), strings)
+
+
+def _any_in_row(flags: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), rows, count) > 0
+
+
+def read_texts(texts: tf.Tensor) -> Rows:
+    """The columns are those of `Tokenizer`."""
+    too_long = (
+        f"The text is past the limit of {MAX_TOKENS:,} tokens or {MAX_CHARACTERS:,} characters."
+    )
+    texts = _within(texts, tf.size(texts), MAX_ROWS, "rows")
+    lengths = tf.strings.length(texts, "UTF8_CHAR")
+    is_long = (lengths > MAX_CHARACTERS) | (tf.strings.length(texts) > _UTF8_BYTES * MAX_CHARACTERS)
+    total = tf.reduce_sum(tf.where(is_long, 1, tf.maximum(lengths, 1)))
+    texts = _within(tf.where(is_long, "", texts), total, FULL_ROWS * MAX_CHARACTERS, "characters")
+    is_invalid = _is_invalid(texts)
+    words = tokenize(tf.where(is_invalid, "", texts))
+
+    sizes = tf.cast(words["tokens"].row_lengths(), tf.int32)
+    is_long |= sizes > MAX_TOKENS
+    sizes = tf.where(is_long, 1, sizes)
+    sizes = _within(sizes, tf.reduce_sum(sizes), FULL_ROWS * MAX_TOKENS, "tokens")
+    starts = tf.cast(words["tokens"].row_starts(), tf.int32)
+    kept = tf.ragged.range(starts, starts + sizes)
+    return Rows(
+        {key: kept.with_values(tf.gather(each.values, kept.values)) for key, each in words.items()},
+        first_error(_error_if(is_long, too_long), _error_if(is_invalid, _INVALID)),
+    )
+
+
+def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
+    """The first `lengths` entries of each row of `[row, item]` tensors. No row is left empty."""
+    count = tf.size(lengths)
+    shapes = tf.stack([tf.shape(column) for column in columns.values()], axis=1)
+    with tf.control_dependencies(
+        [check(tf.reduce_all(tf.equal(shapes[0], count)), "The inputs differ in their rows.")]
+    ):
+        lengths = _within(lengths, count, MAX_ROWS, "rows")
+    misfit = (lengths < 1) | (lengths > tf.reduce_min(shapes[1]))
+    is_long = lengths > MAX_NODES
+    sizes = tf.where(misfit | is_long, 1, lengths)
+    sizes = _within(sizes, tf.reduce_sum(sizes), FULL_ROWS * MAX_NODES, "entries")
+    places = tf.ragged.range(sizes)
+    rows = rows_of_values(places.row_splits)
+    at = tf.stack([rows, places.values], axis=1)
+    errors = [
+        _error_if(is_long, f"The length is past the limit of {MAX_NODES:,}."),
+        _error_if(misfit, "The length must be from 1 to the number of entries in the row."),
+    ]
+    ragged = {}
+    for key, column in columns.items():
+        spare = tf.zeros([tf.shape(column)[0], 1], column.dtype)  # for rows without entries
+        values = tf.gather_nd(tf.concat([column[:, :MAX_NODES], spare], axis=1), at)
+        if column.dtype == tf.string:
+            is_invalid = _is_invalid(values)
+            errors.append(_error_if(_any_in_row(is_invalid, rows, count), _INVALID))
+            values = tf.where(is_invalid, "", values)
+        ragged[key] = places.with_values(values)
+    return Rows(ragged, first_error(*errors))
+
+
+def read_trees(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
+    """From padded `parents`, `tokens` and maybe `categories` to the input of a model.
+
+    The nodes are renumbered. `positions` says where each stood in its row of the request.
+    """
+    ragged, errors = read_padded(columns, lengths)
+    layout, count = ragged["parents"], tf.size(lengths)
+    splits = tf.cast(layout.row_splits, tf.int32)
+    rows = rows_of_values(splits)
+    firsts, stops = tf.gather(splits, rows), tf.gather(splits, rows + 1)
+    nodes, local = tf.range(tf.size(rows)), layout.values
+    is_outside, is_root = (local < -1) | (local >= stops - firsts), tf.equal(local, -1)
+    parents = tf.where(is_outside | is_root, -1, local + firsts)
+    has_word = tf.not_equal(ragged["tokens"].values, "")
+    first_word, in_cycle = climb(parents, tf.where(has_word, nodes, tf.int32.max))
+    roots = tf.math.unsorted_segment_sum(tf.cast(is_root, tf.int32), rows, count)
+    errors = first_error(
+        errors,
+        _error_if(
+            _any_in_row(is_outside, rows, count),
+            "A parent is out of range: count within the row, from 0.",
+        ),
+        _error_if(
+            _any_in_row(in_cycle, rows, count), "The parents form a cycle. A root's parent is -1."
+        ),
+        _error_if(roots > 1, "The tree has more than one root: only one parent may be -1."),
+    )
+    is_bad = tf.gather(tf.not_equal(errors, ""), rows)
+    # A bad tree becomes its first node, with all others as children.
+    parents = tf.where(is_bad, tf.where(nodes > firsts, firsts, -1), parents)
+    order = siblings_by_words(parents, tf.where(has_word, nodes, first_word))
+    flat = {key: column.values for key, column in ragged.items()}
+    flat |= {"parents": tf.where(parents < 0, -1, parents - firsts), "positions": nodes - firsts}
+    return Rows(renumbered({key: layout.with_values(v) for key, v in flat.items()}, order), errors)

@@ -1,0 +1,54 @@
+"""Each kind of model, exported, and then run by a process that has only TensorFlow."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import keras_treenlp as tn
+from keras_treenlp.serving.samples import samples_of
+from tests import custom_cells
+
+SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
+TREES = tn.toy_treebank(8)
+SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
+MAKERS = {path.stem: lambda path=path: tn.load_model(path, compile=False) for path in SAVED} | {
+    "own_cell": lambda: tn.TreeClassifier.from_trees(
+        TREES, custom_cells.KerasLayersCell(4), seed=0
+    ),
+    "labelling_parser": lambda: tn.TreeParser.from_trees(
+        TREES, label_weight=1.0, context_layers=0, **SMALL
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder, generator = tmp_path_factory.mktemp("exports"), np.random.default_rng(0)
+    samples = {}
+    for name, make in MAKERS.items():
+        model = make()
+        for weight in model.trainable_weights:  # so that a mistake shows in the answers
+            weight.assign(generator.normal(scale=0.6, size=weight.shape))
+        model.export(folder / name)
+        samples[name] = samples_of(model, getattr(model, "parser", None))
+    command = [sys.executable, Path(__file__).with_name("c_api.py"), *MAKERS]
+    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+    return samples, json.loads(output)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the C library has another name")
+@pytest.mark.parametrize("name", MAKERS)
+def test_both_loaders_give_the_answers_of_keras(exported, name):
+    samples, replies = (each[name] for each in exported)
+    assert replies.keys() == samples.keys()
+    for signature, (_, output, expected) in samples.items():
+        for reply in replies[signature].values():
+            assert reply["error"] == ["", "", ""]
+            assert {len(rows) for rows in reply.values()} == {3}
+            for row, wanted in zip(reply.get(output, []), expected, strict=True):
+                row = row[: len(wanted)] if np.ndim(wanted) else row
+                np.testing.assert_allclose(row, wanted, atol=1e-5)
