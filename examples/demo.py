@@ -22,7 +22,7 @@ SENTENCES = [
     "(_ (_ (_ (_ the) (_ service)) (_ (_ was) (_ slow)))"
     "   (_ (_ but) (_ (_ (_ the) (_ cake)) (_ (_ was) (_ (_ really) (_ tasty))))))",
 ]
-REVIEW = "The plot is dull, but the actors aren't bad at all."
+REVIEW = "The actors are charming, but the jokes aren't very funny."
 
 console = Console(markup=False, highlight=False)
 

@@ -91,9 +91,15 @@ def _tree_report(model: Any, located: list[LocatedTree], subject: str) -> Report
     from keras_treenlp.reports.evaluation import has_labels, score_model, tree_report
     from keras_treenlp.reports.scoring import check_labels
 
+    # Data may call a class by its display name.
+    named = zip(model.class_names, model.classes, strict=True)
+    renames = {name: label for name, label in named if name not in (label, *model.labels.ids)}
+    trees = []
     for tree, source, line, *_ in located:
+        if renames:
+            tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
         check_labels(tree, model.labels.ids, f"{source}, line {line}")
-    trees = [each.tree for each in located]
+        trees.append(tree)
     if not has_labels(trees):
         raise InputError(
             f"{located[0].source} has no labels to score. To label it, run `treenlp predict`."

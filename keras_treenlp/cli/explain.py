@@ -17,7 +17,10 @@ from keras_treenlp.trees.texts import Place, Text
 
 def explain(
     words: Annotated[
-        list[str], typer.Argument(metavar="TEXT", help="The text, or - for standard input.")
+        list[str],
+        typer.Argument(
+            metavar="TEXT", help="The text, or - for standard input. Put -- before a leading -."
+        ),
     ],
     model: Annotated[
         str,

@@ -96,7 +96,7 @@ def predict(
             records(loaded, batch)
             for batch in node_batches(stream, stalled=stalled, size_of=size_of)
         )
-    count = 0
+    count = empty = 0
     # On one terminal, the bar would draw over the results.
     with progress_bar(hidden=sys.stdout.isatty()) as bar:
         progress = bar.add_task("Predicting", total=None)
@@ -104,8 +104,11 @@ def predict(
             for record in batch:
                 print_json(record)
                 count += 1
+                empty += record.get("text") == ""
             bar.update(progress, completed=count)
     tell(f"Labelled {counted(count, noun)}.")
+    if empty:
+        tell(f"Warning: {empty:,} of them had no text, so their results say nothing.")
 
 
 def _checked_examples(source: Source, split: str | None, parsing: Parsing) -> Iterator[Example]:

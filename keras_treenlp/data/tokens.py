@@ -49,8 +49,9 @@ def as_texts(items: Any, labels: Any = None) -> list[Text]:
             raise InputError(f"texts[{index}] is not a string. Received: {shorten(repr(item))}")
         text = Text(item) if isinstance(item, str) else item
         label = text.label if labels is None else labels[index]
+        phrases = tuple((words, _as_label(own)) for words, own in text.phrases)
         texts.append(
-            replace(text, label=_as_label(label), place=text.place or Place(f"texts[{index}]"))
+            Text(text.text, _as_label(label), phrases, text.place or Place(f"texts[{index}]"))
         )
     return texts
 
@@ -60,7 +61,10 @@ def _as_list(values: Any, noun: str) -> list[Any]:
         raise InputError(f"Pass a list of {noun}. Received: {type(values).__name__}")
     values = values.numpy() if isinstance(values, tf.Tensor) else values
     values = values.tolist() if hasattr(values, "tolist") else values
-    return [value.decode() if isinstance(value, bytes) else value for value in values]
+    try:
+        return [value.decode() if isinstance(value, bytes) else value for value in values]
+    except UnicodeDecodeError as error:
+        raise InputError(f"One of the {noun} is not valid UTF-8. Decode them first.") from error
 
 
 def _as_label(label: Any) -> str | None:
@@ -89,7 +93,11 @@ def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> I
             )
         places.append(example.place)
         if too_long == "truncate":
-            yield replace(example, text=part)
+            letters = "".join(part.casefold().split())
+            kept = (
+                each for each in example.phrases if "".join(each[0].casefold().split()) in letters
+            )
+            yield replace(example, text=part, phrases=tuple(kept))
     if places:
         done = "Skipped" if too_long == "skip" else "Truncated"
         count = "1 text" if len(places) == 1 else f"{len(places):,} texts"

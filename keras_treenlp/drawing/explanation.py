@@ -1,6 +1,6 @@
 """A tree with a model's verdict on every phrase."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,14 @@ class Explanation(Tree):
     phrases: tuple[Phrase, ...]
     _scale: Scale
 
-    def __init__(self, located: LocatedTree, probabilities: np.ndarray, scale: Scale) -> None:
-        phrases = tuple(describe_phrases(located, probabilities, scale))
+    def __init__(
+        self,
+        located: LocatedTree,
+        probabilities: np.ndarray,
+        scale: Scale,
+        unknown: Set[str] = frozenset(),
+    ) -> None:
+        phrases = tuple(describe_phrases(located, probabilities, scale, unknown))
         tree = located.tree.with_labels(phrase.label for phrase in phrases)
         own = {name: getattr(tree, name) for name in Tree.__slots__}
         for name, value in (own | {"phrases": phrases, "_scale": scale}).items():
@@ -40,7 +46,9 @@ class Explanation(Tree):
         """What `treenlp explain --json` prints."""
         root = self.phrases[0]
         whole = {key: getattr(root, key) for key in ("text", "label", "name", "probabilities")}
-        return {**whole, "tree": str(self), "phrases": [each.to_dict() for each in self.phrases]}
+        # A tag with a space would read back as a tag and a word.
+        tree = self.with_labels("_".join(each.label.split()) for each in self.phrases)
+        return {**whole, "tree": str(tree), "phrases": [each.to_dict() for each in self.phrases]}
 
     def save_html(self, path: PathLike) -> None:
         """Writes one page that needs no other file."""

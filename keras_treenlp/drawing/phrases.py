@@ -1,6 +1,7 @@
 """What each node of a labelled tree says, how strongly, and where the meaning flips."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,11 +104,17 @@ class Scale:
 
 
 def describe_phrases(
-    located: LocatedTree, probabilities: np.ndarray, scale: Scale
+    located: LocatedTree, probabilities: np.ndarray, scale: Scale, unknown: Set[str]
 ) -> Iterator[Phrase]:
-    """From `[node, class]` probabilities, in pre-order."""
+    """From `[node, class]` probabilities, in pre-order. `unknown` words alone hold no opinion."""
     parents = located.tree.parents()
     sides, strengths = (column.tolist() for column in scale.weigh(probabilities))
+    words = located.tree.tokens()
+    telling = [0, *accumulate(word not in unknown and word not in ".,;:!?" for word in words)]
+    strange = [0, *accumulate(word in unknown for word in words)]
+    for node, (start, stop) in enumerate(located.tree.spans()):
+        if telling[start] == telling[stop] and strange[start] < strange[stop]:
+            strengths[node] = 0.0
     overturned = _flips(parents, sides, strengths)
     rounded = probabilities.astype(float).round(DECIMALS).tolist()
     for node, text in enumerate(phrase_texts(located)):

@@ -176,7 +176,9 @@ class GreedyParser(Parser):
             first, last = tf.gather(first_of, gaps), tf.gather(last_of, gaps + 1)
             phrases = tf.tanh(tf.gather(lefts, first) + tf.gather(rights, gaps + 1))
             as_left, as_right = self._sides(phrases, terms, first, last)
-            lefts, rights = put(lefts, first, as_left), put(rights, first, as_right)
+            # A scatter would copy both tables at each step. All earlier reads feed the new rows.
+            lefts = tf.raw_ops.InplaceUpdate(x=lefts, i=first, v=as_left)
+            rights = tf.raw_ops.InplaceUpdate(x=rights, i=first, v=as_right)
             first_of, last_of = put(first_of, last, first), put(last_of, first, last)
             scores = put(scores, gaps, tf.gather(closed, gaps))
             scores = rescored(scores, tf.concat([first - 1, last], 0), first_of, lefts, rights)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from keras_treenlp.data.dataset import capped_batches
 from keras_treenlp.data.parsing import parse_examples
+from keras_treenlp.data.tokens import as_tensor
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.errors import InputError
@@ -197,7 +198,12 @@ class NodeModel(TaskModel):
         counts = self.labels.class_counts
         shares = counts / counts.sum() if self.recipe.class_weight == "none" else None
         scale = Scale(self.classes, self.class_names, shares)
-        return [Explanation(each, row, scale) for each, row in zip(located, rows, strict=True)]
+        words = list({word for each in located for word in each.tree.tokens()})
+        ids = self.embedding.look_up_words(as_tensor(words)).numpy()
+        unknown = {word for word, id in zip(words, ids, strict=True) if not id}
+        return [
+            Explanation(each, row, scale, unknown) for each, row in zip(located, rows, strict=True)
+        ]
 
     def usable_examples(self, examples: list[Tree]) -> list[int]:
         counts = count_labels(require_trees(examples))

@@ -23,8 +23,10 @@ from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.tree import from_rows, to_rows
 
 _SPELLING_WIDTH = 50
+_ADDED = "(added)"
 
 
 def as_bracketing(tree: Tree) -> Tree | None:
@@ -140,7 +142,6 @@ class TreeParser(TaskModel):
         return logs
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
-        """Both trees are binary, so F1 is the share of gold brackets that are found."""
         loss, gold = self.batch_loss(data, training=False)
         tokens = data[0]["tokens"]
         words = tf.ragged.boolean_mask(tokens, tf.not_equal(tokens, ""))
@@ -148,10 +149,14 @@ class TreeParser(TaskModel):
         found = self.parser({"tokens": words, "opens_sentence": opens})
         offsets = tf.cast(words.row_starts(), tf.int32)[:, None]
         found = {key: found[key] + offsets for key in ("first", "last")}
-        wanted, found = _bracket_keys(gold), _bracket_keys(found)
-        count = tf.size(wanted)
-        matches = 2 * count - tf.size(tf.unique(tf.concat([wanted, found], axis=0))[0])
-        self.bracket_f1.update_state(matches / tf.maximum(count, 1), sample_weight=count)
+        is_added = tf.equal(data[0]["categories"].values, _ADDED)
+        last = gold["last"].with_values(
+            tf.where(is_added, gold["first"].values, gold["last"].values)
+        )
+        both = tf.concat([_bracket_keys(gold | {"last": last}), _bracket_keys(found)], axis=0)
+        count = tf.size(both)
+        matches = count - tf.size(tf.unique(both)[0])
+        self.bracket_f1.update_state(2 * matches / tf.maximum(count, 1), sample_weight=count)
         return self._logs(data, loss, gold) | {"bracket_f1": self.bracket_f1.result()}
 
     def predict(self, x: Any, batch_size: int | None = None, verbose: Any = "auto") -> list[Tree]:  # type: ignore[override]
@@ -181,7 +186,7 @@ class TreeParser(TaskModel):
     def batch_examples(
         self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
     ) -> tf.data.Dataset:
-        return capped_batches([*map(binarize, examples)], batch_size, seed, sample_weight)
+        return capped_batches([*map(_with_added_marked, examples)], batch_size, seed, sample_weight)
 
     def encode_targets(
         self, inputs: Inputs, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
@@ -210,6 +215,13 @@ class TreeParser(TaskModel):
             "parser": keras.saving.serialize_keras_object(self.parser),
             "label_counts": [*map(list, self.labels.counts.items())] if self.labels else [],
         }
+
+
+def _with_added_marked(tree: Tree) -> Tree:
+    """The binary tree. The brackets that the treebank lacks, and F1 ignores, get a category."""
+    binary, own = binarize(tree), set(tree.spans())
+    rows = zip(to_rows(binary), binary.spans(), strict=True)
+    return from_rows([(*row[:2], None if span in own else _ADDED, *row[3:]) for row, span in rows])
 
 
 def _bracket_keys(spans: Mapping[str, tf.RaggedTensor]) -> tf.Tensor:

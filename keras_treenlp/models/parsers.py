@@ -82,6 +82,9 @@ def defaults_for_text(
         same_width = given.get("embedding_dim") in (None, fixed.embedding_dim)
         if same_width and recipe.lowercase == parser.embedding.lowercase:
             vectors = vectors_of(fixed)
+            # A label per text is too little to tune on. The rows of mv_rnn hold its matrices too.
+            if "tune_vectors" not in given and recipe.model != "mv_rnn":
+                recipe = recipe.replace(tune_vectors=False)
     return recipe, vectors
 
 

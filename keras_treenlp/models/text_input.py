@@ -1,6 +1,6 @@
 """Lets a classifier take texts where it takes trees."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -10,6 +10,7 @@ import tensorflow as tf
 from keras_treenlp.data.dataset import batches
 from keras_treenlp.data.parsing import parse_examples, warn_if_foreign
 from keras_treenlp.data.tokens import as_tensor, as_texts, split_texts, within_limit
+from keras_treenlp.errors import InputError
 from keras_treenlp.layers.parser import Parser
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS
@@ -19,7 +20,9 @@ _TEXTS_TO_JUDGE = 200
 
 def listed(data: Any) -> Any:
     """An iterator can be looked at only once."""
-    is_plain = isinstance(data, Iterable) and not isinstance(data, str | tf.data.Dataset)
+    if isinstance(data, str | Mapping):
+        raise InputError(f"Pass a list, even of one example. Received: {type(data).__name__}")
+    is_plain = isinstance(data, Iterable) and not isinstance(data, tf.data.Dataset)
     return list(data) if is_plain and not hasattr(data, "shape") else data
 
 

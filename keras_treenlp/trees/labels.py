@@ -54,5 +54,6 @@ def stray_label_warning(located_trees: Iterable[LocatedTree]) -> str | None:
     company = "alone" if len(strays) == 1 else f"with {len(strays) - 1} more like it"
     return (
         f"{first_seen[strays[0]]}: the label {shorten(strays[0])} stands {company} among numbers, "
-        "and will be a class of its own. If it is a word, put its label, or _, before it."
+        "and will be a class of its own. If it is a word, put its label, or _, before it; "
+        "if it marks a gap in a table, empty its cell."
     )

@@ -8,7 +8,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.trees.brackets import COMMENT_MARKS, read_brackets
 from keras_treenlp.trees.conllu import read_conllu
-from keras_treenlp.trees.formats import Format, TreeFormat, choose_format
+from keras_treenlp.trees.formats import Format, TreeFormat, choose_format, extension_of
 from keras_treenlp.trees.parent_arrays import read_parent_arrays
 from keras_treenlp.trees.splits import files_of_split, opened
 from keras_treenlp.trees.text import File, Lines, name_of, read_lines
@@ -89,8 +89,8 @@ def only_trees(examples: Iterable[Example]) -> Iterator[LocatedTree]:
     for example in examples:
         if isinstance(example, Text):
             raise InputError(
-                f"{example.place} has a text, but no tree. Read it with `tn.read_texts`, and give "
-                "that to `tn.parse` or `tn.TreeClassifier.from_texts`."
+                f"{example.place} has a text, where a tree is needed. `treenlp convert` and "
+                "`tn.parse` build trees, and `tn.read_texts` reads texts."
             )
         yield example
 
@@ -119,6 +119,8 @@ def iter_examples(
         files = files_of_split(root, split, format)
         for file in files:
             chosen, source = choose_format(file.name, format), name_of(file)
+            if format is None and extension_of(file.name) in (".xlsx", ".xls", ".ods"):
+                raise InputError(f"{source} is a workbook. Save its sheet as CSV, and name that.")
             examples: Iterable[Example]
             if chosen == "table":
                 examples = read_rows(file, columns or {}, labels, encoding)

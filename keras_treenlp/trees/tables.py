@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -83,11 +83,12 @@ def _json_rows(
         if not line.strip():
             continue
         try:
-            record = json.loads(line, parse_int=str, parse_float=str)
+            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise error_at(source, number, "in JSON Lines, each line is one whole {...} object.")
+            problem = "in JSON Lines, each line is one whole {...} object, with no [ ] around them."
+            raise error_at(source, number, problem)
         if missing := _missing(record, required):
             raise _lacks_columns(source, number, list(record), missing)
         required = ()  # The first row stands for a header. Later ones may leave a value out.
@@ -131,17 +132,27 @@ def _delimited_rows(
     places = [keys.index(_key(name)) if _key(name) in keys else None for name in columns]
     needed = max((place + 1 for place in places if place is not None), default=0)
     missing = frozenset(name for name in columns if _key(name) not in keys)
+    ahead: deque[tuple[int, str]] = deque()
+    unread, lines = lines, iter(lambda: ahead.popleft() if ahead else next(unread, None), None)
+
+    def next_is_a_row() -> bool:
+        while not (ahead and ahead[-1][1].strip()) and (following := next(unread, None)):
+            ahead.append(following)
+        return not (ahead and ahead[-1][1].strip()) or ahead[-1][1].count("\t") == len(names) - 1
+
     for number, line in lines:
         cells = line.split(delimiter)
+        is_open = cells[-1].startswith('"') and cells[-1].count('"') % 2
         if len(names) == 1:
             cells = [_only_cell(line, lines, source, number)]
-        elif delimiter == "\t" and len(cells) == len(names):
+        elif delimiter == "\t" and len(cells) == len(names) and (not is_open or next_is_a_row()):
             # Corpora write a bare " between tabs, which a CSV reader would take for quoting.
             cells = list(map(_unquoted, cells))
         elif '"' in line:
             cells = _quoted_row(line, lines, delimiter, source, number)
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells == names:  # Files that were joined repeat their header.
+        is_blank = not any(cells) and (len(names), line) != (1, '""')
+        if is_blank or cells == names:  # Files that were joined repeat their header.
             continue
         if len(cells) < needed or any(cells[len(names) :]):
             raise error_at(
@@ -192,7 +203,7 @@ def merge_spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[st
     spellings = {label: label if label in known else chosen[form(label)] for label in counts}
     if merged := [f"{shorten(a)} as {shorten(b)}" for a, b in spellings.items() if a != b]:
         warnings.warn(
-            "Labels that differ only in case, spaces or zeros were merged: "
+            "Labels that differ only in case, spaces or a final .0 were merged: "
             f"{', '.join(merged[:10])}.",
             stacklevel=2,
         )

@@ -143,8 +143,11 @@ def read_phrases(lines: Lines, source: str) -> Iterator[Text]:
         entries = []
         for number, line in block:
             label, *words = line.split(maxsplit=1)
+            if label == "#":
+                continue
             if not words:
                 raise error_at(source, number, "write a label, a space, and then the words.")
             entries.append((number, words[0].strip(), None if label == "_" else label))
-        (number, text, name), *phrases = entries
-        yield Text(text, name, tuple(phrase[1:] for phrase in phrases), Place(source, number))
+        if entries:
+            (number, text, name), *phrases = entries
+            yield Text(text, name, tuple(phrase[1:] for phrase in phrases), Place(source, number))

@@ -59,8 +59,8 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
 def test_a_diverged_run_is_recorded_and_left_out(treenlp, monkeypatch):
     make = compare_runs.make_classifier
 
-    def spoiled(*arguments):
-        model = make(*arguments)
+    def spoiled(*arguments, **options):
+        model = make(*arguments, **options)
         model.output_layer.bias.assign([float("nan")] * 5)
         return model
 

@@ -102,7 +102,7 @@ def test_evaluate_refuses_labels_that_it_cannot_score(treenlp, loaded, tmp_path,
 
 @pytest.mark.parametrize(
     ("trees", "message"),
-    [([TREES[0], tn.Tree("7")], r"trees\[1\]: the label '7'"), ([], "no labels"), (["a"], "Trees")],
+    [([TREES[0], tn.Tree("7")], r"trees\[1\]: the label '7'"), ([], "no labels"), ([3], "Trees")],
 )
 def test_evaluate_in_python_refuses_bad_input(model, trees, message):
     with pytest.raises(tn.InputError, match=message):

@@ -81,14 +81,14 @@ def test_a_tagger_resumes_and_reports_spans(treenlp, monkeypatch):
     Path("words.txt").write_text("New\nYork\nsleeps\n")
     (record,) = treenlp("predict", "m.keras", "words.txt")
     assert record["spans"] == [{"text": "New York", "label": "LOC", "span": [0, 2]}]
-    assert "for classifiers" in treenlp("predict", "m.keras", "t.txt", "--phrases", status=2)
+    assert "for --task classify" in treenlp("predict", "m.keras", "t.txt", "--phrases", status=2)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--target", "score"], "Add --task pair"),
-        (["--columns", "1,2"], "--task pair or tag"),
+        (["--target", "score"], "is for --task pair"),
+        (["--columns", "1,2"], "Leave out --columns"),
         (["--task", "tag", "--columns", "word,tag"], "numbers of the word's"),
         (["--task", "tag"], "words but no tags"),
         (["--task", "pair"], "no column is called 'sentence1_parse'"),

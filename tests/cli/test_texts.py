@@ -55,6 +55,12 @@ def test_predict_carries_the_id_and_agrees_with_evaluate(treenlp):
     assert scores["root_accuracy"] == pytest.approx(right / len(TREES))
 
 
+def test_evaluate_takes_display_names_for_labels(treenlp):
+    Path("named.csv").write_text("text,label\ngood,superb\nbad,0\n")
+    scores = json.loads(treenlp("evaluate", "m.keras", "named.csv", "--json")[1])
+    assert [*map(sum, scores["root_confusion"])] == [1, 0, 0, 0, 1]
+
+
 def test_predict_keeps_a_row_without_text_and_the_words_as_typed(treenlp):
     Path("odd.csv").write_text("id,text\n1,\n2,It isn't  good\n")
     empty, full = records(treenlp("predict", "m.keras", "odd.csv", "--phrases")[1])

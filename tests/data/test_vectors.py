@@ -11,7 +11,7 @@ EXPECTED = {"soup": [0.5, -0.25], "bad": [-1, 0.125], "café": [0, np.float32(0.
 
 
 def as_dict(path, wanted=(), max_extra=9, **arguments):
-    words, matrix = read_vectors(path, wanted=wanted, max_extra=max_extra, **arguments)
+    words, matrix, _ = read_vectors(path, wanted=wanted, max_extra=max_extra, **arguments)
     assert matrix.dtype == np.float32
     return dict(zip(words, matrix.tolist(), strict=True))
 

@@ -88,6 +88,13 @@ def test_phrases_that_no_tree_can_hold_are_refused(phrases, message):
         tn.parse([tn.Text("a b c", "1", phrases)], BALANCED)
 
 
+def test_truncating_drops_the_phrases_that_are_cut_off():
+    text = tn.Text("fine " + "a " * 2000 + "soft", 1, (("fine", 3), ("soft", 4)))
+    with pytest.warns(UserWarning, match="Truncated"):
+        (tree,) = tn.parse([text], BALANCED, too_long="truncate")
+    assert [node.label for node in tree.nodes() if node.label] == ["1", "3"]
+
+
 def test_the_limit_on_tokens():
     at_limit, past = "a " * 2000, "a " * 2001
     assert len(tn.parse([at_limit], BALANCED)[0].tokens()) == 2000

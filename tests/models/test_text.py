@@ -43,8 +43,10 @@ def model(parser):
 def test_a_parser_learns_the_grammar_and_both_ways_of_scoring_agree(parser):
     report = tn.evaluate(parser, DEV)
     assert report.bracket_f1 > 0.95
-    logs = parser.evaluate(DEV, return_dict=True, verbose=0)
-    assert logs["bracket_f1"] == pytest.approx(report.bracket_f1, abs=1e-5)
+    flat = [*DEV[:9], tn.Tree.from_string("(S (NP the soup) was not very good)")]
+    logs = parser.evaluate(flat, return_dict=True, verbose=0)
+    assert logs["bracket_f1"] == pytest.approx(tn.evaluate(parser, flat).bracket_f1, abs=1e-5)
+    assert logs["bracket_f1"] < 1
 
 
 def test_a_parser_can_label_with_the_same_phrase_vectors():
@@ -87,13 +89,25 @@ def test_odd_texts_get_a_result_and_spoil_nothing(model):
     assert [each.phrases[0].text for each in model.explain(["", "?!"])] == ["", "?!"]
 
 
+@pytest.mark.filterwarnings("ignore:The parser knows few")
+def test_unknown_words_are_no_opinion(model):
+    assert not any(each.strength for each in model.explain(["zxq qqz vvk ."])[0].phrases[:3])
+
+
+@pytest.mark.parametrize("wrong", ["good", {"text": ["good"]}])
+def test_texts_come_in_a_list(model, wrong):
+    for method in (model.predict, model.explain):
+        with pytest.raises(tn.InputError, match="Pass a list"):
+            method(wrong)
+
+
 def test_another_language_gets_a_warning(model):
     with pytest.warns(UserWarning, match="--parser balanced"):
         model.predict(["Die Suppe war nicht schlecht"], verbose=0)
 
 
 def test_vectors_shared_with_the_parser_are_saved_once(tmp_path):
-    (tmp_path / "vectors.txt").write_text("good 1 0.5\nthe 0 1\nwas 1 1\nsuperb 2 0.25\n")
+    (tmp_path / "vectors.txt").write_text("not 1 2\ngood 1 0.5\nthe 0 1\nwas 1 1\nsuperb 2 0.25\n")
     parser = tn.TreeParser.from_trees(DEV, vectors=tmp_path / "vectors.txt", context_layers=0)
     model = tn.TreeClassifier.from_trees(DEV, "rnn", parser=parser, tune_vectors=False)
     model.save(tmp_path / "m.keras")

@@ -10,6 +10,7 @@ from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.reports.evaluation import tree_report
 from keras_treenlp.reports.predictions import prediction_records
 from keras_treenlp.reports.scoring import score_trees
+from keras_treenlp.trees.texts import LocatedTree
 
 
 def report_on(classes, targets, answers, subject="Evaluation"):
@@ -111,7 +112,9 @@ def test_a_batch_comes_out_before_the_rest_is_read_and_before_an_error():
 
 def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
     tree = Tree.from_parents([2, 3, 3, -1], tokens="abcd")
-    (record,) = prediction_records([tree], np.eye(2)[[0, 1, 1, 0]], ["x", "y"], phrases=True)
+    (record,) = prediction_records(
+        [LocatedTree(tree, "", 0)], np.eye(2)[[0, 1, 1, 0]], ["x", "y"], phrases=True
+    )
     assert [(p["text"], p["label"], p["span"], p["parent"]) for p in record["phrases"]] == [
         ("a b c d", "x", [0, 4], -1),
         ("b", "y", [1, 2], 0),

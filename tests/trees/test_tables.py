@@ -45,6 +45,16 @@ def test_a_bare_quote_between_tabs_does_not_swallow_the_next_row(read):
     assert read('text\tlabel\n"a\t1\nb"\t2\n') == [['"a', "1"], ['b"', "2"]]
 
 
+def test_a_quoted_line_break_in_the_last_cell_between_tabs(read):
+    text = 'label\ttext\n1\t"one\n\ntwo"\n2\t"bare\n\n3\t"last\n'
+    assert read(text) == [["one\n\ntwo", "1"], ['"bare', "2"], ['"last', "3"]]
+
+
+def test_nan_is_a_gap_and_a_quoted_gap_is_a_row(read):
+    assert read('{"text": "a", "label": NaN}') == [["a", ""]]
+    assert read('text\na\n""\n\nb\n', ["text"]) == [["a"], [""], ["b"]]
+
+
 def test_optional_columns_and_nulls_are_empty(read):
     assert read("text\nhello\n", required=[["text"]]) == [["hello", ""]]
     assert read('{"text": "hello", "label": null}') == [["hello", ""]]
