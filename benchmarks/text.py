@@ -60,10 +60,12 @@ def measure_model(name: str, trees: list[tn.Tree]) -> dict:
     return scores
 
 
-def measure_phrases(source: Source, split: str, recipe: tn.Recipe, parser: str) -> dict:
+def measure_phrases(
+    source: Source, split: str, recipe: tn.Recipe, parser: str, vectors: str | None
+) -> dict:
     """Trains as on a table of texts, and explains the gold trees, whose phrases have labels."""
     train, dev = (tn.parse(map(as_typed, source.read(each)), parser) for each in ("train", "dev"))
-    model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser)
+    model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser, vectors=vectors)
     model.compile()
     model.fit(train, validation_data=dev, verbose=0)
     trees = source.read(split)
@@ -91,6 +93,7 @@ def main() -> None:
     options.add_argument("--split", default="test")
     options.add_argument("--model", default=SENTIMENT)
     options.add_argument("--parser", default="english")
+    options.add_argument("--vectors")
     options.add_argument("--seeds", type=int, default=3)
     options.add_argument("--set", action="append", metavar="KEY=VALUE")
     args = options.parse_args()
@@ -104,7 +107,9 @@ def main() -> None:
     else:
         recipes = (recipe_from_options(None, args.set, seed=seed) for seed in range(args.seeds))
         source = Source(args.data[0])
-        runs = [measure_phrases(source, args.split, each, args.parser) for each in recipes]
+        runs = [
+            measure_phrases(source, args.split, each, args.parser, args.vectors) for each in recipes
+        ]
         result = {key: mean(float(run[key]) for run in runs) for key in runs[0]}
     print(json.dumps(result, indent=2))
 

@@ -22,7 +22,7 @@ from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS, TooLong
 
 ParserLike: TypeAlias = PathLike | Parser | keras.Model
-_INHERIT_WEIGHT = 1.0
+_INHERIT_WEIGHT = 2.0
 
 
 def get_parser(parser: ParserLike) -> Parser:

@@ -53,3 +53,8 @@ def test_a_mistake_names_the_file_and_the_cause(text, message, tmp_path):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(tn.InputError, match=rf"r\.toml: .*{message}"):
         Recipe.load(tmp_path / "r.toml")
+
+
+def test_the_default_of_rntn_is_the_result_of_its_search():
+    found = Recipe.load(Path(__file__).parents[2] / "tuning" / "rntn_result" / "best.toml")
+    assert Recipe.resolve(model="rntn", seed=found.seed).to_dict() == found.to_dict()
