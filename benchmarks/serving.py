@@ -22,16 +22,11 @@ import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.presets import SENTIMENT
 
-# Those of the serving guide's Docker command.
-ENVIRONMENT = ["env", "TF_CPP_MIN_LOG_LEVEL=3", "TF_ENABLE_ONEDNN_OPTS=0"]
-UNSET = ["env", "-u", "TF_NUM_INTRAOP_THREADS", "-u", "TF_NUM_INTEROP_THREADS"]
-
 
 def our_command(folder: Path, rows: list[Any], size: int) -> list[Any]:
     batches = [rows[start : start + size] for start in range(0, len(rows), size)]
     (folder / "batches.json").write_text(json.dumps(batches))
-    worker = [sys.executable, HERE / "serving_worker.py", folder / "1", folder / "batches.json"]
-    return [*UNSET, *ENVIRONMENT, *worker]
+    return [sys.executable, HERE / "serving_worker.py", folder / "1", folder / "batches.json"]
 
 
 def race(commands: dict[str, list[Any]], size: int, rounds: int) -> dict[str, Run]:
@@ -89,7 +84,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=LIBRARY_PEERS, default=LIBRARY_PEERS)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    start_tensorflow()
+    start_tensorflow()  # Our worker inherits its variables, which match the serving guide.
     if args.what != "memory":
         print("| Batch | Who | Rows/s | Median ms | 99th percentile ms | Ours to it |")
         print("| --- " * 6 + "|")

@@ -11,8 +11,8 @@ from keras_treenlp.layers.forest import Forest, check, indices_of, read_forest
 from keras_treenlp.layers.schedule import make_schedule
 from keras_treenlp.layers.traversal import compose_levels
 
-# One level is too little work to share between cores, so training runs two loops side by side.
-_TRAINING_LANES = 2
+# One level is too little work to share between cores, so two loops run side by side.
+_LANES = 2
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -128,7 +128,7 @@ class TreeEncoder(keras.layers.Layer):
             valid = tf.reduce_all((categories >= 0) & (categories < count))
             with tf.control_dependencies([check(valid, f"A category id is not below {count}.")]):
                 keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)
-        schedule = make_schedule(forest, keys, self.cell.arity, _TRAINING_LANES if training else 1)
+        schedule = make_schedule(forest, keys, self.cell.arity, _LANES)
         leaves = self._leaves(vectors, schedule.leaf_keys, count)
 
         def draw_mask(children: tf.Tensor) -> tf.Tensor:

@@ -108,9 +108,6 @@ def _sort(keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def _cut(whole: Lane, lane_levels: tf.Tensor, lanes: int) -> list[Lane]:
-    if lanes == 1:
-        return [whole]
-
     def totals(per_level: tf.Tensor) -> tf.Tensor:
         return tf.stack([tf.reduce_sum(p) for p in tf.split(per_level, lane_levels, num=lanes)])
 

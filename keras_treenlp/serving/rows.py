@@ -104,9 +104,12 @@ def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
         spare = tf.zeros([tf.shape(column)[0], 1], column.dtype)  # for rows without entries
         values = tf.gather_nd(tf.concat([column[:, :MAX_NODES], spare], axis=1), at)
         if column.dtype == tf.string:
-            is_invalid = _is_invalid(values)
-            errors.append(_error_if(_any_in_row(is_invalid, rows, count), _INVALID))
-            values = tf.where(is_invalid, "", values)
+            distinct, which = tf.unique(values)
+            is_invalid = _is_invalid(distinct)
+            errors.append(
+                _error_if(_any_in_row(tf.gather(is_invalid, which), rows, count), _INVALID)
+            )
+            values = tf.gather(tf.where(is_invalid, "", distinct), which)
         ragged[key] = places.with_values(values)
     return Rows(ragged, first_error(*errors))
 
