@@ -24,11 +24,12 @@ def make_model(trees: list[tn.Tree], vocabulary_size: int) -> Any:
     return model
 
 
-def fit_seconds(model: Any, trees: list[tn.Tree]) -> float:
-    """One epoch, from the list of trees on."""
+def fit_seconds(model: Any, trees: list[tn.Tree], repeats: int = 1) -> float:
+    """One epoch, from the list of trees on. Repeats expose a short fit to as much noise."""
     start = time.perf_counter()
-    model.fit(trees, epochs=1, verbose=0)
-    return time.perf_counter() - start
+    for _ in range(repeats):
+        model.fit(trees, epochs=1, verbose=0)
+    return (time.perf_counter() - start) / repeats
 
 
 def step_seconds(model: Any, trees: list[tn.Tree]) -> float:
@@ -55,7 +56,9 @@ def main() -> None:
     few = trees[:3000]
     small, large = make_model(trees, 5_000), make_model(trees, 500_000)
     report(
-        "10 times the trees", partial(fit_seconds, small, few), partial(fit_seconds, small, trees)
+        "10 times the trees",
+        partial(fit_seconds, small, few, 10),
+        partial(fit_seconds, small, trees),
     )
     report(
         "A step with 100 times the vocabulary",
