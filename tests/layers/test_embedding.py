@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import keras_treenlp as tn
 from keras_treenlp.data.vocabulary import count_words, load_vectors, make_embedding
+from keras_treenlp.layers.fixed_vectors import FixedVectors
 
 
 def look_up(embedding, words, training=False):
@@ -46,7 +47,8 @@ def test_vectors_that_cover_nothing_or_have_another_width_are_named(vector_file)
 
 
 def test_the_gradient_has_each_row_of_the_batch_once():
-    embedding = tn.layers.TreeEmbedding(list("abcd"), 1, ["fixed"], lowercase=True)
+    fixed = FixedVectors(["fixed"], 1)
+    embedding = tn.layers.TreeEmbedding(list("abcd"), 1, fixed, lowercase=True)
     with tf.GradientTape() as tape:
         total = tf.reduce_sum(look_up(embedding, ["c", "fixed", "C", "a", "c"]))
     gradient = tape.gradient(total, embedding.words.value)

@@ -234,7 +234,7 @@ def test_mistakes_are_named(trained, tmp_path):
         (lambda: small(stranger), "only the label"),
         (lambda: model.evaluate(stranger), "7.? did not occur in training"),
         (lambda: model.fit(DEV, [1] * len(DEV)), "leave `y` out"),
-        (lambda: model.predict(["plain text"]), "not a Tree"),
+        (lambda: model.predict([3]), "not a Tree"),
         (lambda: tn.load_model(tmp_path / "junk.keras"), "not a whole"),
         (lambda: tn.load_model(tmp_path / "absent.keras"), "No such file"),
     ]:

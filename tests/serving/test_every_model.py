@@ -13,9 +13,14 @@ from keras_treenlp.serving.samples import samples_of
 from tests import custom_cells
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
+COVERED = ("v1-rnn", "v1-parser")  # by v1-with_parser and labelling_parser
 TREES = tn.toy_treebank(8)
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
-MAKERS = {path.stem: lambda path=path: tn.load_model(path, compile=False) for path in SAVED} | {
+MAKERS = {
+    path.stem: lambda path=path: tn.load_model(path, compile=False)
+    for path in SAVED
+    if path.stem not in COVERED
+} | {
     "own_cell": lambda: tn.TreeClassifier.from_trees(
         TREES, custom_cells.KerasLayersCell(4), seed=0
     ),
