@@ -161,7 +161,8 @@ def test_penalties_join_the_loss():
     expected += sum(0.1 * np.abs(w).sum() + l2 * np.square(w).sum() for w, l2 in matrices)
     assert loss_of(model, trees) == pytest.approx(expected, rel=1e-5)
     features = model.node_features(next(iter(tn.to_dataset(trees)))[0], False)
-    expected += 0.4 * np.square(model.embedding.words[1:]).sum()
+    # Row 0, the unknown word, is in the batch too: nodes without a word look it up.
+    expected += 0.4 * np.square(model.embedding.words).sum()
     expected += float(tn.training.KLSparsity(0.5, model.recipe.sparsity_target)(features))
     assert loss_of(model, trees, training=True) == pytest.approx(expected, rel=1e-5)
 
