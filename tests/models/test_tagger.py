@@ -29,7 +29,7 @@ def tagger():
 
 def test_spelling_features_count_letters_not_bytes():
     words = tf.constant(["Café", "A", "IPv6-2"])
-    features = spelling_features(words, tn.Recipe(suffix_length=2))
+    features = spelling_features(words, 2, capitals=True)
     assert [[name.decode() for name in feature.numpy()] for feature in features] == [
         ["1 é", "1 a", "1 2"],
         ["2 fé", "2 a", "2 -2"],
