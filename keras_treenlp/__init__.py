@@ -3,8 +3,10 @@
 import sys
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.reading import read_texts, read_trees
+from keras_treenlp.io.writing import write_trees
 from keras_treenlp.lazy import lazy_getattr
-from keras_treenlp.trees import Text, Tree, binarize, read_texts, read_trees, write_trees
+from keras_treenlp.trees import Text, Tree, binarize
 
 __version__ = "0.1.0"
 

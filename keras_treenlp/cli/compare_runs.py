@@ -12,17 +12,17 @@ import typer
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.fitting import fit_and_report
 from keras_treenlp.cli.interrupts import Interrupts
+from keras_treenlp.experiments.fingerprint import Identity, changes, digest_examples
+from keras_treenlp.experiments.resume import RunFolder
 from keras_treenlp.files import replacing
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.catalog import make_classifier
 from keras_treenlp.models.loading import load_model
 from keras_treenlp.reports.comparison import run_scores
 from keras_treenlp.reports.evaluation import score_model
 from keras_treenlp.reports.history import history_files
-from keras_treenlp.training.identity import Identity, changes, digest_examples
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.outcome import Outcome
 from keras_treenlp.training.recipe import Recipe
-from keras_treenlp.training.resume import RunFolder
 from keras_treenlp.trees import Tree
 
 

@@ -9,12 +9,12 @@ import keras
 from keras_treenlp.cli.console import messages, tell
 from keras_treenlp.cli.interrupts import Interrupts
 from keras_treenlp.cli.progress import EpochBar
+from keras_treenlp.experiments.fingerprint import Identity
+from keras_treenlp.experiments.resume import RunFolder
+from keras_treenlp.experiments.run import train_to_file
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.run import train_to_file
 from keras_treenlp.reports.history import history_files, plot_history, write_history
-from keras_treenlp.training.identity import Identity
 from keras_treenlp.training.outcome import Outcome
-from keras_treenlp.training.resume import RunFolder
 
 
 def fit_and_report(

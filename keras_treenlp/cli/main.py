@@ -13,19 +13,19 @@ from typing import Annotated
 import typer
 
 from keras_treenlp import __version__
-from keras_treenlp.cli.check import check
-from keras_treenlp.cli.compare import compare
+from keras_treenlp.cli.commands.check import check
+from keras_treenlp.cli.commands.compare import compare
+from keras_treenlp.cli.commands.convert import convert
+from keras_treenlp.cli.commands.evaluate import evaluate
+from keras_treenlp.cli.commands.explain import explain
+from keras_treenlp.cli.commands.export import export
+from keras_treenlp.cli.commands.predict import predict
+from keras_treenlp.cli.commands.pretrain import pretrain
+from keras_treenlp.cli.commands.similar import similar
+from keras_treenlp.cli.commands.stats import stats
+from keras_treenlp.cli.commands.train import train
+from keras_treenlp.cli.commands.tune import tune
 from keras_treenlp.cli.console import tell
-from keras_treenlp.cli.convert import convert
-from keras_treenlp.cli.evaluate import evaluate
-from keras_treenlp.cli.explain import explain
-from keras_treenlp.cli.export import export
-from keras_treenlp.cli.predict import predict
-from keras_treenlp.cli.pretrain import pretrain
-from keras_treenlp.cli.similar import similar
-from keras_treenlp.cli.stats import stats
-from keras_treenlp.cli.train import train
-from keras_treenlp.cli.tune import tune
 from keras_treenlp.errors import InputError
 
 app = typer.Typer(

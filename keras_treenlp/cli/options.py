@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from keras_treenlp.trees.formats import Format
+from keras_treenlp.io.format_names import Format
 from keras_treenlp.trees.tree import Brackets
 
 _READING = "Reading DATA"

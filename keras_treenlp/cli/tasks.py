@@ -9,8 +9,8 @@ from keras_treenlp.data.pairs import SNLI_COLUMNS, Target
 from keras_treenlp.data.sources import Source
 from keras_treenlp.data.task_sources import PairSource, TagSource
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.format_names import Format
 from keras_treenlp.training.recipe import Recipe
-from keras_treenlp.trees.formats import Format
 from keras_treenlp.trees.texts import IgnoredLabels
 from keras_treenlp.trees.tree import Brackets
 

@@ -87,7 +87,7 @@ class Parsing:
         for example in rest:
             if isinstance(example, Text):
                 parser = self._load()
-                from keras_treenlp.data.parsing import parse_examples
+                from keras_treenlp.text.batches import parse_examples
 
                 yield from parse_examples(
                     chain([example], rest), parser, self.too_long, self.stalled
@@ -97,7 +97,7 @@ class Parsing:
 
     def within_limit(self, examples: Iterable[Example]) -> Iterator[Example]:
         start_tensorflow()
-        from keras_treenlp.data.tokens import within_limit
+        from keras_treenlp.text.tokens import within_limit
 
         return within_limit(examples, self.too_long)
 

@@ -4,20 +4,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from keras_treenlp.data.holding import root_labels, split_off_dev, tree_labels
-from keras_treenlp.trees import Tree, available_splits
-from keras_treenlp.trees.formats import Format
+from keras_treenlp.data.hold_out import root_labels, split_off_dev, tree_labels
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.formats.texts import as_forms, without_labels
+from keras_treenlp.io.reading import iter_examples, only_trees
+from keras_treenlp.io.splits import SPLITS, available_splits, split_called
+from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_warning
-from keras_treenlp.trees.reading import iter_examples, only_trees
-from keras_treenlp.trees.splits import SPLITS, split_called
-from keras_treenlp.trees.texts import (
-    Example,
-    IgnoredLabels,
-    Labels,
-    LocatedTree,
-    as_forms,
-    without_labels,
-)
+from keras_treenlp.trees.texts import Example, IgnoredLabels, Labels, LocatedTree
 from keras_treenlp.trees.tree import Brackets
 
 SST = "sst"

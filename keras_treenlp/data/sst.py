@@ -14,7 +14,9 @@ from tensorflow_datasets.core.download.download_manager import NonMatchingChecks
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.trees import Tree, available_splits, iter_trees
+from keras_treenlp.io.reading import iter_trees
+from keras_treenlp.io.splits import available_splits
+from keras_treenlp.trees import Tree
 from keras_treenlp.trees.tree import Brackets
 
 URL = "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip"

@@ -12,9 +12,11 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.trees import Tree, iter_trees
-from keras_treenlp.trees.formats import Format
-from keras_treenlp.trees.texts import IgnoredLabels, as_forms
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.formats.texts import as_forms
+from keras_treenlp.io.reading import iter_trees
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.texts import IgnoredLabels
 from keras_treenlp.trees.tree import Brackets
 
 _OPEN_FILES = 8

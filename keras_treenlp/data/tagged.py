@@ -7,16 +7,16 @@ from math import inf
 from sys import intern
 from typing import NamedTuple
 
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.detect import first_line, is_conllu
+from keras_treenlp.io.format_names import Format, choose_format, extension_of, format_named_by
+from keras_treenlp.io.formats.brackets import decode_word
+from keras_treenlp.io.lines import File, Lines, name_of, read_lines
+from keras_treenlp.io.reading import read_file
+from keras_treenlp.io.splits import files_of_split, opened
+from keras_treenlp.io.tables import unquoted
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.brackets import decode_word
-from keras_treenlp.trees.formats import Format, choose_format, extension_of, format_named_by
-from keras_treenlp.trees.reading import read_file
-from keras_treenlp.trees.sniffing import first_line, is_conllu
-from keras_treenlp.trees.splits import files_of_split, opened
-from keras_treenlp.trees.tables import unquoted
-from keras_treenlp.trees.text import File, Lines, error_at, name_of, read_lines, shorten
 from keras_treenlp.trees.texts import Example, Text
 
 _TRACE = "-NONE-"  # The Penn Treebank's tag for what is not a word.
@@ -120,7 +120,7 @@ def _read_file(
 def _as_sentence(example: Example) -> TaggedSentence:
     if not isinstance(example, Text):
         return TaggedSentence.from_tree(example.tree)
-    from keras_treenlp.data.tokens import split_texts  # Imports TensorFlow.
+    from keras_treenlp.text.tokens import split_texts  # Imports TensorFlow.
 
     words = split_texts([example.text])[0].tokens
     return TaggedSentence(words, [None] * len(words))

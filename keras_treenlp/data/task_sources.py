@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from keras_treenlp.data.holding import split_off_dev
+from keras_treenlp.data.hold_out import split_off_dev
 from keras_treenlp.data.pairs import Pair, Target, iter_unlabelled_pairs, read_pairs
 from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
-from keras_treenlp.errors import InputError
-from keras_treenlp.trees import available_splits
-from keras_treenlp.trees.formats import Format
-from keras_treenlp.trees.text import shorten
+from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.splits import available_splits
 from keras_treenlp.trees.texts import IgnoredLabels
 
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.files import PathLike, replacing
-from keras_treenlp.trees.formats import extension_of
-from keras_treenlp.trees.text import error_at, read_lines, shorten
+from keras_treenlp.io.format_names import extension_of
+from keras_treenlp.io.lines import read_lines
 
 _AS_TEXT = (
     "Save the vectors as text in UTF-8. For a binary format, "

@@ -5,7 +5,7 @@ import abc
 import keras
 import tensorflow as tf
 
-from keras_treenlp.layers.forest import Forest, check
+from keras_treenlp.engine.forest import Forest, check
 
 
 class Baseline(keras.layers.Layer, abc.ABC):

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.layers.fixed_vectors import FixedVectors
-from keras_treenlp.layers.forest import indices_of
 from keras_treenlp.layers.lookup import Numbering, normalize_words
 
 

@@ -7,12 +7,12 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Cell, Shape, State
-from keras_treenlp.layers.compiled_traversal import compose_tiles, obstacle
-from keras_treenlp.layers.forest import Forest, check, indices_of, read_forest
-from keras_treenlp.layers.schedule import Lane, Schedule, make_schedule
-from keras_treenlp.layers.step import Column, Step
-from keras_treenlp.layers.tiling import Tiling, make_tiling, padded
-from keras_treenlp.layers.traversal import compose_levels
+from keras_treenlp.engine.compiled_traversal import compose_tiles, obstacle
+from keras_treenlp.engine.forest import Forest, check, indices_of, read_forest
+from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
+from keras_treenlp.engine.step import Column, Step
+from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
+from keras_treenlp.engine.traversal import compose_levels
 
 # One level is too little work to share between cores, so two loops run side by side.
 _LANES = 2

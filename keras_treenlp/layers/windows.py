@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from keras_treenlp.layers.forest import rows_of_values
+from keras_treenlp.engine.forest import rows_of_values
 
 
 def window_rows(sentences: tf.RaggedTensor, window: int) -> tf.Tensor:

@@ -14,16 +14,16 @@ from keras_treenlp.data.dataset import TreeArrays, to_dataset
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
-from keras_treenlp.layers.parser import Parser
-from keras_treenlp.models import replicas
 from keras_treenlp.models.parser_vectors import pop_words
 from keras_treenlp.models.parsers import get_parser
 from keras_treenlp.models.phrase_vectors import embed
-from keras_treenlp.models.stepping import SteppingModel
 from keras_treenlp.presets import ENGLISH
-from keras_treenlp.training.assembly import make_callbacks, make_optimizer
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.callbacks import StopOnDivergence
+from keras_treenlp.training.from_recipe import make_callbacks, make_optimizer
+from keras_treenlp.training.loop import SteppingModel
 from keras_treenlp.training.losses import NodeLoss
 from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.recipe import Recipe, RecipeLike

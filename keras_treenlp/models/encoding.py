@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.forest import read_forest
 
 
 def plan_batch(

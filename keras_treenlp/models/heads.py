@@ -10,7 +10,6 @@ from keras_treenlp.data.pairs import Pair
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.pair import has_inner_words, require_pairs
@@ -18,6 +17,7 @@ from keras_treenlp.models.pair_classifier import PairClassifier
 from keras_treenlp.models.pair_scorer import PairScorer
 from keras_treenlp.models.start import Start
 from keras_treenlp.models.unsupervised import TreeAutoencoder
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 _KINDS = {k.__name__: k for k in (TreeClassifier, PairScorer, PairClassifier, TreeAutoencoder)}

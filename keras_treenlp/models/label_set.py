@@ -8,11 +8,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.errors import InputError
-from keras_treenlp.layers.forest import indices_of
+from keras_treenlp.engine.forest import indices_of
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.layers.lookup import make_table
 from keras_treenlp.trees.labels import class_sides, sort_classes, unseen_label
-from keras_treenlp.trees.text import shorten
 
 NO_LABEL, MIDDLE, _UNKNOWN = -1, -2, -3
 

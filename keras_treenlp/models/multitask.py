@@ -11,14 +11,14 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.backbone import make_backbone, start_recipe
 from keras_treenlp.models.base import TaskModel, check_version
 from keras_treenlp.models.heads import Task, head_config, head_from_config
 from keras_treenlp.models.parser_vectors import defaults_for_text, pop_words, words_config
 from keras_treenlp.models.parsers import ParserLike, frozen_parser
 from keras_treenlp.models.start import Init, Start, Vectors
-from keras_treenlp.models.stepping import SteppingModel
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.training.loop import SteppingModel
 from keras_treenlp.training.recipe import RecipeLike
 
 Data = Mapping[str, Any]

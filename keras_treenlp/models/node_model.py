@@ -9,15 +9,11 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.data.census import require_trees
-from keras_treenlp.data.parsing import parse_examples
-from keras_treenlp.data.tokens import as_tensor
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
+from keras_treenlp.engine.forest import check, rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.embedding import TreeEmbedding
-from keras_treenlp.layers.forest import check, rows_of_values
-from keras_treenlp.layers.parser import Parser
-from keras_treenlp.layers.tokenizer import tokenize
 from keras_treenlp.models.base import PREDICTION_BATCH, Inputs, TaskModel
 from keras_treenlp.models.label_set import MIDDLE, NO_LABEL, LabelSet
 from keras_treenlp.models.parser_vectors import words_config
@@ -25,6 +21,10 @@ from keras_treenlp.models.parsers import ParserLike, get_parser
 from keras_treenlp.models.start import Init, Start
 from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
 from keras_treenlp.presets import BALANCED, ENGLISH
+from keras_treenlp.text.batches import parse_examples
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.text.tokenizer import tokenize
+from keras_treenlp.text.tokens import as_tensor
 from keras_treenlp.training.losses import inherit_labels, weights_per_node
 from keras_treenlp.training.metrics import (
     MacroF1,

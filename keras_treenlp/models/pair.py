@@ -12,9 +12,9 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays, batches
 from keras_treenlp.data.pairs import Pair
+from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.forest import indices_of
 from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.encoding import encode_nodes

@@ -9,20 +9,20 @@ import tensorflow as tf
 
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
+from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.forest import indices_of, read_forest, rows_of_values
-from keras_treenlp.layers.greedy_parser import GreedyParser
 from keras_treenlp.models.backbone import embedding_for, spelling_for, start_recipe
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.label_set import NO_LABEL, LabelSet
 from keras_treenlp.models.node_model import count_labels
 from keras_treenlp.models.parsers import parse
-from keras_treenlp.models.replicas import count_replicas
 from keras_treenlp.models.start import Init, Start, Vectors
 from keras_treenlp.models.text_input import listed
+from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.texts import MAX_TOKENS
 from keras_treenlp.trees.tree import from_rows, to_rows

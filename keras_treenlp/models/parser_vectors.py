@@ -7,9 +7,9 @@ import keras
 from keras_treenlp.data.vocabulary import vectors_of
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.fixed_vectors import FixedVectors
-from keras_treenlp.layers.greedy_parser import GreedyParser
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.start import Start
+from keras_treenlp.text.greedy_parser import GreedyParser
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 _INHERIT_WEIGHT = 2.0

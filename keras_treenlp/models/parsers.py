@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import keras
 
-from keras_treenlp.data.parsing import parse_examples, parse_words
-from keras_treenlp.data.tokens import as_texts, within_limit
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.layers.parser import BalancedParser, Parser
 from keras_treenlp.presets import BALANCED, ENGLISH, SENTIMENT, check_parser_exists
+from keras_treenlp.text.batches import parse_examples, parse_words
+from keras_treenlp.text.parser import BalancedParser, Parser
+from keras_treenlp.text.tokens import as_texts, within_limit
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS, TooLong
 

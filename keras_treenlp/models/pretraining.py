@@ -11,18 +11,17 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
 from keras_treenlp.data.corpus import Corpus, as_trees, as_word_rows
-from keras_treenlp.data.tokens import as_tensor
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.models.backbone import embedding_for, make_backbone, start_recipe
 from keras_treenlp.models.parsers import ParserLike, frozen_parser, get_parser
 from keras_treenlp.models.start import Init, Start, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
+from keras_treenlp.text.tokens import as_tensor
 from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.trees.formats import Format
-from keras_treenlp.trees.reading import iter_examples
-from keras_treenlp.trees.text import shorten
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 

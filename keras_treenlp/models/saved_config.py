@@ -8,8 +8,8 @@ from typing import Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.limits import check_archive
 from keras_treenlp.presets import model_file
-from keras_treenlp.trees.limits import check_archive
 
 _REMEDY = "Name a file that `treenlp train` or `model.save` wrote."
 

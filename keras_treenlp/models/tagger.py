@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras_treenlp.data.dataset import batches, flat_weights
 from keras_treenlp.data.spans import are_span_tags
 from keras_treenlp.data.tagged import TaggedSentence
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.spelling import with_spelling
 from keras_treenlp.layers.windows import window_rows, window_vectors
@@ -25,7 +25,6 @@ from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
 from keras_treenlp.training.task_metrics import SpanF1
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.text import shorten
 
 
 def as_sentences(examples: Iterable[Any]) -> list[TaggedSentence]:

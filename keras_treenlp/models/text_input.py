@@ -8,11 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.data.dataset import batches
-from keras_treenlp.data.parsing import parse_examples, warn_if_foreign
 from keras_treenlp.data.stream import TreeStream
-from keras_treenlp.data.tokens import as_tensor, as_texts, split_texts, within_limit
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.parser import Parser
+from keras_treenlp.text.batches import parse_examples, warn_if_foreign
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.text.tokens import as_tensor, as_texts, split_texts, within_limit
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS
 

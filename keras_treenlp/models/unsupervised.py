@@ -10,19 +10,19 @@ import tensorflow as tf
 from keras_treenlp.data.dataset import to_dataset
 from keras_treenlp.data.vectors import write_vectors
 from keras_treenlp.data.vocabulary import all_vectors
+from keras_treenlp.engine.forest import count_children, indices_of, read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.forest import count_children, indices_of, read_forest
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.backbone import build_backbone
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.encoding import encode_nodes
 from keras_treenlp.models.parser_vectors import words_config
-from keras_treenlp.models.replicas import count_replicas
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree
 
 _TREES_FOR_BIAS = 200

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
+from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.layers.baseline import subtree_sums
-from keras_treenlp.layers.forest import indices_of, read_forest, rows_of_values
 
 Trees = Mapping[str, tf.RaggedTensor]
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_treenlp.layers.forest import check, climb, rows_of_values
-from keras_treenlp.layers.tokenizer import tokenize
+from keras_treenlp.engine.forest import check, climb, rows_of_values
 from keras_treenlp.serving.ordering import renumbered, siblings_by_words
+from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS
 
 MAX_ROWS = 1024

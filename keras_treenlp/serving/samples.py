@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.parsers import parse
 from keras_treenlp.serving.signatures import DEFAULT, SIDES, Tensors
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.trees import Tree
 
 # Binary, of mixed arity, and a lone word; all in pre-order.

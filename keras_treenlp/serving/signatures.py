@@ -5,12 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_treenlp.engine.forest import indices_of, rows_of_values
 from keras_treenlp.layers.baseline_readers import PhraseReader
-from keras_treenlp.layers.forest import indices_of, rows_of_values
-from keras_treenlp.layers.parser import Parser
 from keras_treenlp.models.phrase_vectors import NodeVectors
 from keras_treenlp.serving.ordering import Trees, as_requested, preorder, renumbered
 from keras_treenlp.serving.rows import Rows, first_error, read_padded, read_texts, read_trees
+from keras_treenlp.text.parser import Parser
 
 DEFAULT = "serving_default"
 SIDES = ("first_", "second_")

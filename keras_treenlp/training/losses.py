@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.layers.forest import rows_of_values
+from keras_treenlp.engine.forest import rows_of_values
 
 
 def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) -> tf.Tensor:

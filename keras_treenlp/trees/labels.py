@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from keras_treenlp.errors import InputError
-from keras_treenlp.trees.text import shorten
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.trees.texts import LocatedTree
 from keras_treenlp.trees.tree import Tree
 

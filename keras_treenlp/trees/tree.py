@@ -71,7 +71,7 @@ class Tree:
     @staticmethod
     def from_string(text: str, *, brackets: Brackets = "label") -> "Tree":
         """Reads one tree such as `(3 (2 not) (1 bad))`. `brackets` says what its tags are."""
-        from keras_treenlp.trees.brackets import parse_tree
+        from keras_treenlp.io.formats.brackets import parse_tree
 
         return parse_tree(text, brackets)
 
@@ -181,7 +181,7 @@ class Tree:
         return hash(self._content())
 
     def __str__(self) -> str:
-        from keras_treenlp.trees.brackets import show_tree
+        from keras_treenlp.io.formats.brackets import show_tree
 
         return show_tree(self)
 

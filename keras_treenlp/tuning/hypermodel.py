@@ -16,7 +16,7 @@ from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.models.parser_vectors import defaults_for_text
 from keras_treenlp.models.parsers import ParserLike, frozen_parser
 from keras_treenlp.models.start import Start, Vectors
-from keras_treenlp.training.assembly import monitor_mode
+from keras_treenlp.training.from_recipe import monitor_mode
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.default_space import make_space

@@ -21,9 +21,9 @@ from keras_tuner.src.distribute.utils import has_chief_oracle, is_chief_oracle
 
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.fingerprint import digest_examples
 from keras_treenlp.files import PathLike, check_writable, make_folder, try_lock
 from keras_treenlp.training.callbacks import DivergenceWarning
-from keras_treenlp.training.identity import digest_examples
 from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.chief import chief_address, serve
 from keras_treenlp.tuning.hypermodel import TreeHyperModel

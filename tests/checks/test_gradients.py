@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import keras_treenlp as tn
 from keras_treenlp.checks.differences import Objective
-from keras_treenlp.layers import traversal
+from keras_treenlp.engine import traversal
 from tests.checks import planted
 
 TREES = tn.toy_treebank(30)

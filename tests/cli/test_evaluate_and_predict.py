@@ -11,7 +11,7 @@ from pytest import approx
 
 import keras_treenlp as tn
 from keras_treenlp.cli import inference
-from keras_treenlp.cli import predict as predict_command
+from keras_treenlp.cli.commands import predict as predict_command
 
 TREES = tn.toy_treebank(30)
 

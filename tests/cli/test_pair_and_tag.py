@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from keras_treenlp.cli import fitting
-from keras_treenlp.models import run
+from keras_treenlp.experiments import run
 
 SMALL = ["--out", "m.keras", "--units", "4", "--set", "embedding_dim=4", "--json"]
 

@@ -12,8 +12,8 @@ import pytest
 import keras_treenlp as tn
 from keras_treenlp.cli import fitting
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.models import run
-from keras_treenlp.training.resume import RunFolder
+from keras_treenlp.experiments import run
+from keras_treenlp.experiments.resume import RunFolder
 from tests.inputs import INPUTS
 
 TRAIN = ["train", "toy.txt", "--out", "m.keras", "--model", "rnn", "--units", "6"]

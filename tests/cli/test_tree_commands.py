@@ -7,9 +7,9 @@ import warnings
 import pytest
 
 from keras_treenlp import __version__
-from keras_treenlp.cli import stats
+from keras_treenlp.cli.commands import stats
 from keras_treenlp.files import put_in_place
-from keras_treenlp.trees import read_trees
+from keras_treenlp.io.reading import read_trees
 from tests.inputs import INPUTS
 
 

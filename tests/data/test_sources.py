@@ -1,9 +1,10 @@
 import pytest
 
-from keras_treenlp.data.holding import hold_out_known, tree_labels
+from keras_treenlp.data.hold_out import hold_out_known, tree_labels
 from keras_treenlp.data.sources import Source
 from keras_treenlp.data.synthetic import toy_treebank
-from keras_treenlp.trees import Tree, write_trees
+from keras_treenlp.io.writing import write_trees
+from keras_treenlp.trees import Tree
 from tests.inputs import INPUTS
 
 TRAIN, DEV, TEST = toy_treebank(20, 0), toy_treebank(3, 1), toy_treebank(4, 2)

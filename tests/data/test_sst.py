@@ -12,7 +12,8 @@ from keras_treenlp.data import sst
 from keras_treenlp.data.sources import Source
 from keras_treenlp.data.synthetic import toy_treebank
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import read_trees, write_trees
+from keras_treenlp.io.reading import read_trees
+from keras_treenlp.io.writing import write_trees
 from tests.inputs import INPUTS
 
 SPLITS = {

@@ -10,10 +10,11 @@ from tensorflow.python.framework import kernels
 
 import keras_treenlp as tn
 from keras_treenlp import Tree, cells
-from keras_treenlp.layers import TreeEncoder, inline
-from keras_treenlp.layers.compiled_traversal import NotCompiledWarning
-from keras_treenlp.models import stepping
+from keras_treenlp.engine import executors as inline
+from keras_treenlp.engine.compiled_traversal import NotCompiledWarning
+from keras_treenlp.layers import TreeEncoder
 from keras_treenlp.models.encoding import plan_batch
+from keras_treenlp.training import loop as stepping
 from tests import custom_cells
 from tests.layers.test_against_reference import BUILT_IN, CATEGORY_IDS, MIXED, batch_of
 

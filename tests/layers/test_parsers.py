@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_treenlp as tn
-from keras_treenlp.layers.parser import BalancedParser
 from keras_treenlp.reports.brackets import brackets_of
+from keras_treenlp.text.parser import BalancedParser
 
 BALANCED = BalancedParser()
 TREES = tn.toy_treebank(40)

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import Tree, read_trees, write_trees
+from keras_treenlp.io.reading import read_trees
+from keras_treenlp.io.writing import write_trees
+from keras_treenlp.trees import Tree
 from tests.inputs import INPUTS
 from tests.strategies import constituency_trees
 

@@ -2,7 +2,8 @@ import conllu
 import pytest
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import read_trees, write_trees
+from keras_treenlp.io.reading import read_trees
+from keras_treenlp.io.writing import write_trees
 from tests.inputs import INPUTS
 
 

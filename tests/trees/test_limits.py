@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import keras_treenlp as tn
 from keras_treenlp.data.vectors import read_vectors
-from keras_treenlp.trees import limits
+from keras_treenlp.io import limits
 from tests.inputs import INPUTS
 
 CAPPED = """

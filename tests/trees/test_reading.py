@@ -7,7 +7,9 @@ import zipfile
 import pytest
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import available_splits, iter_trees, read_texts, read_trees, text
+from keras_treenlp.io import lines as text
+from keras_treenlp.io.reading import iter_trees, read_texts, read_trees
+from keras_treenlp.io.splits import available_splits
 from tests.inputs import INPUTS
 
 

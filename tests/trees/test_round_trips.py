@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import Tree, read_trees, write_trees
+from keras_treenlp.io.reading import read_trees
+from keras_treenlp.io.writing import write_trees
+from keras_treenlp.trees import Tree
 from tests.inputs import INPUTS
 from tests.strategies import (
     CATEGORIES,

@@ -1,7 +1,7 @@
 import pytest
 
 from keras_treenlp import InputError, read_texts
-from keras_treenlp.trees.tables import merge_spellings, read_table
+from keras_treenlp.io.tables import merge_spellings, read_table
 from tests.inputs import INPUTS
 
 

@@ -3,11 +3,11 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 
-from keras_treenlp.data.holding import hold_out_known, tree_labels
+from keras_treenlp.data.hold_out import hold_out_known, tree_labels
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.labels import class_sides, sort_classes, stray_label_warning
-from keras_treenlp.trees.reading import iter_examples
 from keras_treenlp.trees.texts import LocatedTree
 from tests.inputs import INPUTS
 from tests.strategies import any_trees, binary_trees

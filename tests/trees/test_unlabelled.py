@@ -4,9 +4,9 @@ from itertools import islice
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.io.formats.unlabelled import is_binary
+from keras_treenlp.io.reading import iter_examples, iter_trees
 from keras_treenlp.trees.labels import stray_label_warning
-from keras_treenlp.trees.reading import iter_examples, iter_trees
-from keras_treenlp.trees.unlabelled import is_binary
 
 EXPECTED = ["(7 (_ (_ [MAX) (_ 7)) (_ ]))", "(2 2)"]
 

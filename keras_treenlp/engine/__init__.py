@@ -1,0 +1,1 @@
+"""Applies a cell to a whole forest: the schedule and the traversals."""

@@ -1,0 +1,1 @@
+"""Whole jobs: a run that can resume, and comparisons of runs."""

@@ -1,0 +1,1 @@
+"""Reading and writing files of trees and texts. Nothing here imports TensorFlow."""

@@ -1,0 +1,133 @@
+"""Texts that have no tree yet, from tables, plain lines and the `phrases` format."""
+
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from keras_treenlp.errors import InputError, error_at, shorten
+from keras_treenlp.io.formats.table_trees import read_cell
+from keras_treenlp.io.lines import File, Lines, name_of
+from keras_treenlp.io.tables import label_form, merge_spellings, read_table
+from keras_treenlp.trees.texts import (
+    COLUMNS,
+    Example,
+    IgnoredLabels,
+    Labels,
+    LocatedTree,
+    Place,
+    Text,
+)
+from keras_treenlp.trees.tree import Tree
+
+
+def read_rows(
+    file: File, lines: Lines, columns: Mapping[str, str], labels: Labels, unlabelled: bool
+) -> Iterator[Example]:
+    """A table's texts or, from a column of parses, its trees. `columns` renames `COLUMNS`.
+
+    With `unlabelled`, the brackets of the parses have no tags.
+    """
+    if unknown := columns.keys() - set(COLUMNS):
+        raise InputError(f"The columns are {', '.join(COLUMNS)}. Received: {shorten(min(unknown))}")
+    contents = [role for role in ("text", "parse") if role in columns] or ["text", "parse"]
+    roles = [*contents, "id", *["label"] * (labels != "ignored")]
+    names = {role: columns.get(role, role) for role in roles}
+    needed = [role for role in roles if role in columns or (role, labels) == ("label", "required")]
+    required = [[names[role]] for role in needed]
+    required += [] if contents[0] in columns else [contents]
+    source = name_of(file)
+    for line, found, missing in read_table(file, list(names.values()), required, lines=lines):
+        cells = dict(zip(roles, found, strict=True))
+        label = None if cells.get("label") in ("", "_") else cells.get("label")
+        id = None if names["id"] in missing else cells["id"]
+        if cells.get("parse"):
+            try:
+                tree = read_cell(cells["parse"], names["parse"], unlabelled)
+            except InputError as error:
+                raise error_at(source, line, error) from None
+            yield LocatedTree(_with_root_label(tree, label), source, line, id)
+        else:
+            yield Text(cells.get("text", ""), label, place=Place(source, line, id))
+
+
+def tidy_rows(
+    rows: Sequence[Example], source: str, labels: Labels, known: set[str]
+) -> list[Example]:
+    """Gives labels one spelling, which joins `known`. Drops rows that teach nothing."""
+    if labels == "required":
+        usable = [row for row in rows if _label_of(row) and (not isinstance(row, Text) or row.text)]
+        if rows and not usable:
+            raise InputError(f"{source} has no row with both a text and a label.")
+        if skipped := len(rows) - len(usable):
+            reason = "which lack a text or a label"
+            warnings.warn(
+                f"{source}: skipped {skipped:,} of {len(rows):,} rows, {reason}.", stacklevel=2
+            )
+        rows = usable
+    spellings = merge_spellings(filter(None, map(_label_of, rows)), known)
+    known.update(spellings.values())
+    return [_relabelled(row, spellings.get(_label_of(row) or "")) for row in rows]
+
+
+def as_forms(ignored: IgnoredLabels) -> set[str]:
+    """The `label_form` of each label given."""
+    if isinstance(ignored, str) or not isinstance(ignored, Iterable):
+        ignored = [] if ignored is None else [ignored]
+    return {label_form(str(label)) for label in ignored}
+
+
+def without_labels(example: Example, forms: Collection[str]) -> Example:
+    """Takes off the labels that only mark a missing one."""
+
+    def kept(label: str | None) -> str | None:
+        return None if label and label_form(label) in forms else label
+
+    if isinstance(example, Text):
+        phrases = tuple((words, kept(label)) for words, label in example.phrases)
+        return replace(example, label=kept(example.label), phrases=phrases)
+    tree = example.tree
+    return example._replace(tree=tree.with_labels(kept(node.label) for node in tree.nodes()))
+
+
+def _label_of(row: Example) -> str | None:
+    return row.label if isinstance(row, Text) else row.tree.label
+
+
+def _relabelled(row: Example, label: str | None) -> Example:
+    if isinstance(row, Text):
+        return replace(row, label=label)
+    return row._replace(tree=_with_root_label(row.tree, label))
+
+
+def _with_root_label(tree: Tree, label: str | None) -> Tree:
+    return Tree(
+        label,
+        children=tree.children,
+        token=tree.token,
+        category=tree.category,
+        position=tree.position,
+    )
+
+
+def read_plain(lines: Lines, source: str) -> Iterator[Text]:
+    """One text on each line that is not empty."""
+    return (Text(line.strip(), place=Place(source, at)) for at, line in lines if line.strip())
+
+
+def read_phrases(lines: Lines, source: str) -> Iterator[Text]:
+    """Blocks of `LABEL words`: first a sentence, then phrases of it."""
+    for is_block, block in groupby(lines, key=lambda numbered: bool(numbered[1].strip())):
+        if not is_block:
+            continue
+        entries = []
+        for number, line in block:
+            label, *words = line.split(maxsplit=1)
+            if label == "#":
+                continue
+            if not words:
+                raise error_at(source, number, "write a label, a space, and then the words.")
+            entries.append((number, words[0].strip(), None if label == "_" else label))
+        if entries:
+            (number, text, name), *phrases = entries
+            yield Text(text, name, tuple(phrase[1:] for phrase in phrases), Place(source, number))

@@ -1,0 +1,1 @@
+"""From plain text to trees: the tokenizer and the parsers."""

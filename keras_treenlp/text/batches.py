@@ -1,0 +1,150 @@
+"""Runs a parser over any number of texts, in batches of bounded size."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain, combinations, pairwise
+
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.text.tokens import Words, as_tensor, split_texts, within_limit
+from keras_treenlp.trees.texts import MAX_TOKENS, Example, LocatedTree, Place, Text, TooLong
+from keras_treenlp.trees.tree import Tree, from_rows
+
+# A token has at least one character, so this also caps a batch's tokens.
+_BATCH_CHARACTERS = 32_768
+_LOW_FAMILIARITY = 0.6
+_WORDS_TO_JUDGE = 3
+_Span = tuple[int, int]  # the first and the last token
+
+
+def parse_examples(
+    examples: Iterable[Example],
+    parser: Parser,
+    too_long: TooLong = "refuse",
+    stalled: Callable[[], bool] = lambda: False,
+) -> Iterator[LocatedTree]:
+    """Parses the texts and passes the trees on, in order. `stalled` is as in `node_batches`."""
+    warned = False
+    for batch in example_batches(examples, too_long, stalled):
+        texts = [each for each in batch if isinstance(each, Text)]
+        words = split_texts([each.text for each in texts]) if texts else []
+        warned = warned or warn_if_foreign(parser, chain(*(each.tokens for each in words)))
+        parsed = _parse_texts(texts, words, parser)
+        yield from (next(parsed) if isinstance(each, Text) else each for each in batch)
+
+
+def parse_words(sentences: Iterable[Sequence[str]], parser: Parser) -> Iterator[Tree]:
+    """Parses each list of words as one sentence."""
+    warned = False
+    for batch in node_batches(
+        sentences, _BATCH_CHARACTERS // 4, size_of=lambda each: len(each) + 1
+    ):
+        if (longest := max(map(len, batch))) > MAX_TOKENS:
+            raise InputError(f"A sentence has {longest:,} words. The limit is {MAX_TOKENS:,}.")
+        rows = [list(words) or [""] for words in batch]
+        warned = warned or warn_if_foreign(parser, chain(*rows))
+        opens = [[True] + [False] * (len(words) - 1) for words in rows]
+        found = _bracket(parser, rows, opens, [[0] * len(words) for words in rows])
+        yield from (_tree(spans, words, {}) for spans, words in zip(found, rows, strict=True))
+
+
+def warn_if_foreign(parser: Parser, tokens: Iterable[str]) -> bool:
+    """Says whether it warned."""
+    words = [token for token in tokens if token.isalpha()]
+    if len(words) < _WORDS_TO_JUDGE:
+        return False
+    if is_foreign := np.mean(parser.familiarity(as_tensor(words))) < _LOW_FAMILIARITY:
+        warnings.warn(
+            "The parser knows few of these words, so its trees will be poor. For text in another "
+            "language, pass --parser balanced, or a file from `treenlp train --task parse`.",
+            stacklevel=2,
+        )
+    return bool(is_foreign)
+
+
+def example_batches(
+    examples: Iterable[Example], too_long: TooLong, stalled: Callable[[], bool] = lambda: False
+) -> Iterator[list[Example]]:
+    """As many at a time as the tokenizer and the parser should take."""
+    return node_batches(within_limit(examples, too_long), _BATCH_CHARACTERS, stalled, _size)
+
+
+def _size(example: Example) -> int:
+    return len(example.text) + 1 if isinstance(example, Text) else len(example.tree.nodes())
+
+
+def _parse_texts(texts: list[Text], words: list[Words], parser: Parser) -> Iterator[LocatedTree]:
+    labels = [*map(_labelled_spans, texts, words)]
+    bonds = [_bonds(spans, len(each.tokens)) for spans, each in zip(labels, words, strict=True)]
+    opens = [each.opens_sentence for each in words]
+    found = _bracket(parser, [each.tokens for each in words], opens, bonds)
+    for text, each, spans, wanted in zip(texts, words, found, labels, strict=True):
+        places = [(each.starts[first], each.stops[last]) for first, last in spans]
+        source, line, id = text.place or Place("the text")
+        yield LocatedTree(_tree(spans, each.tokens, wanted), source, line, id, text.text, places)
+
+
+def _bracket(
+    parser: Parser, tokens: list[list[str]], opens: list[list[bool]], bonds: list[list[int]]
+) -> list[list[_Span]]:
+    """Each text's nodes, in pre-order."""
+    splits = tf.constant([0, *accumulate(map(len, tokens))], tf.int64)
+    flags, depths = tf.constant([*chain(*opens)]), tf.constant([*chain(*bonds)])
+    first, last = parser.flat_spans(as_tensor(chain(*tokens)), flags, depths, splits)
+    spans = list(zip(first.numpy().tolist(), last.numpy().tolist(), strict=True))
+    bounds = pairwise([0, *accumulate(2 * len(row) - 1 for row in tokens)])
+    return [spans[start:stop] for start, stop in bounds]
+
+
+def _tree(spans: list[_Span], tokens: list[str], labels: dict[_Span, str | None]) -> Tree:
+    return from_rows(
+        [
+            (labels.get((a, b)), tokens[a] if a == b else None, None, None, 0 if a == b else 2)
+            for a, b in spans
+        ]
+    )
+
+
+def _labelled_spans(text: Text, words: Words) -> dict[_Span, str | None]:
+    """The whole text, and its phrases at each place where their words stand."""
+    labels: dict[_Span, str | None] = {(0, len(words.tokens) - 1): text.label}
+    if not text.phrases:
+        return labels
+    tokens = [token.casefold() for token in words.tokens]
+    names = {}
+    found = split_texts([phrase for phrase, _ in text.phrases])
+    for (phrase, label), each in zip(text.phrases, found, strict=True):
+        wanted, size = [token.casefold() for token in each.tokens], len(each.tokens)
+        starts = [at for at in range(len(tokens)) if tokens[at : at + size] == wanted]
+        if not starts:
+            raise InputError(
+                f"{text.place}: the phrase {shorten(phrase)} is not in this sentence. Use its "
+                "words as they stand there, and put an empty line before each new sentence."
+            )
+        end = 0
+        for start in starts:
+            if start >= end:
+                end = start + size
+                if labels.get(span := (start, end - 1)) not in (None, label):
+                    raise InputError(f"{text.place}: {shorten(phrase)} has two labels. Keep one.")
+                labels[span], names[span] = label, shorten(phrase)
+    for left, right in combinations(sorted(names), 2):
+        if left[0] < right[0] <= left[1] < right[1]:
+            raise InputError(
+                f"{text.place}: the phrases {names[left]} and {names[right]} overlap, so no tree "
+                "holds both. Keep one, or let one contain the other."
+            )
+    return labels
+
+
+def _bonds(spans: Iterable[_Span], size: int) -> list[int]:
+    """For each token, how many of the spans hold both it and the next."""
+    steps = [0] * size
+    for first, last in spans:
+        steps[first] += 1
+        steps[last] -= 1
+    return list(accumulate(steps))

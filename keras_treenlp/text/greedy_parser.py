@@ -1,0 +1,241 @@
+"""The Tree RNN parser of Socher et al. (2011): merge the best pair of neighbours, and repeat."""
+
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.cells.cell import Cell, Children, Shape, State
+from keras_treenlp.cells.parts import affine
+from keras_treenlp.engine.forest import (
+    Forest,
+    check,
+    count_children,
+    follow,
+    indices_of,
+    rows_of_values,
+)
+from keras_treenlp.layers.embedding import TreeEmbedding
+from keras_treenlp.layers.encoder import TreeEncoder
+from keras_treenlp.layers.spelling import with_spelling
+from keras_treenlp.text.bilstm import Context
+from keras_treenlp.text.parser import Parser
+
+
+class _MergeCell(Cell):
+    """`p = tanh(left @ left_kernel + right @ right_kernel + inputs)`, for exactly two children."""
+
+    arity = None
+
+    def build(self, input_shape: Shape) -> None:
+        self.kernel = self.add_weight(name="kernel", shape=(2 * self.units, self.units))
+
+    def leaf(self, inputs: tf.Tensor) -> State:
+        return (tf.tanh(inputs),)
+
+    def compose(self, children: Children, inputs: Any = None, *_: Any, **__: Any) -> State:
+        both = tf.reshape(children.states[0], [-1, 2 * self.units])
+        return (tf.tanh(tf.matmul(both, self.kernel) + inputs),)
+
+
+class _WordTerms(NamedTuple):
+    """What each word adds, before the tanh, in each role. All are (words, units)."""
+
+    leaf: tf.Tensor
+    first_of_left: tf.Tensor
+    last_of_left: tf.Tensor
+    first_of_right: tf.Tensor
+    last_of_right: tf.Tensor
+
+    def of_left(self, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.first_of_left, first) + tf.gather(self.last_of_left, last)
+
+    def of_right(self, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.first_of_right, first) + tf.gather(self.last_of_right, last)
+
+
+class GoldMerges(NamedTuple):
+    """Every pair of neighbouring phrases in gold trees: what a parser that is right may meet."""
+
+    scores: tf.Tensor
+    is_right: tf.Tensor
+    """Whether the two are siblings."""
+    lefts: tf.Tensor
+    """The node on the left of each pair."""
+    phrases: tf.Tensor
+    """(nodes, units): the vector of every gold node."""
+    first: tf.Tensor
+    last: tf.Tensor
+    """Each node's first and last word, counted through the batch."""
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class GreedyParser(Parser):
+    """`p = tanh(W [left; right] + E [a; b; c; d] + bias)` and `score = V·p`.
+
+    `a` and `b` are the first and the last word of the left phrase, and `c` and `d` those of the
+    right one. A word is its vector and its spelling, read in context by a BiLSTM if there is one.
+    The arguments after `spelling` are as in a `Recipe`.
+    """
+
+    def __init__(
+        self,
+        embedding: TreeEmbedding,
+        spelling: TreeEmbedding | None,
+        units: int,
+        context_units: int,
+        context_layers: int,
+        dropout: float,
+        suffix_length: int,
+        capitals: bool,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.embedding = embedding
+        self.spelling = spelling
+        self.units = units
+        self.context_units = context_units
+        self.dropout = dropout
+        self.suffix_length = suffix_length
+        self.capitals = capitals
+        width = embedding.embedding_dim + (spelling.embedding_dim if spelling else 0)
+        self.contexts = []
+        for _ in range(context_layers):
+            self.contexts.append(Context(context_units, dropout, dtype=self.dtype_policy))
+            self.contexts[-1].build((None, width))
+            width = 2 * context_units
+        self.encoder = TreeEncoder(_MergeCell(units, dtype=self.dtype_policy), name="encoder")
+        self.encoder.build({"vectors": (None, units)})
+        roles = len(_WordTerms._fields)
+        self.word_kernel = self.add_weight(name="word_kernel", shape=(width, roles * units))
+        self.bias = self.add_weight(name="bias", shape=(roles * units,), initializer="zeros")
+        self.score_kernel = self.add_weight(name="score_kernel", shape=(units, 1))
+        for layer in self._layers:
+            layer.trainable = self.trainable  # Keras passes on only later changes.
+        self.built = True
+
+    def familiarity(self, tokens: tf.Tensor) -> tf.Tensor:
+        # A large table of English vectors has many short words of other languages too.
+        ids = self.embedding.look_up_words(tokens)
+        was_trained_on = tf.gather(self.embedding.word_counts.value, ids) > 0
+        return tf.where(ids > 0, tf.where(was_trained_on, 1.0, 0.5), 0.0)
+
+    def _word_terms(self, tokens: tf.Tensor, splits: tf.Tensor, training: bool) -> _WordTerms:
+        words, rows = tf.unique(tokens)
+        vectors = tf.gather(*self.embedding.distinct_words(words, training))
+        features = self.spelling, self.suffix_length, self.capitals
+        vectors = tf.gather(with_spelling(vectors, words, *features, training), rows)
+        for context in self.contexts:
+            vectors = context.read(vectors, splits, training)
+        terms = affine(vectors, self.word_kernel, self.bias)
+        return _WordTerms(*tf.split(terms, len(_WordTerms._fields), axis=1))
+
+    def _sides(
+        self, phrases: tf.Tensor, terms: _WordTerms, first: tf.Tensor, last: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """What each phrase adds to its parent as the left child, and as the right one."""
+        left_kernel, right_kernel = tf.split(tf.convert_to_tensor(self.encoder.cell.kernel), 2)
+        return (
+            tf.matmul(phrases, left_kernel) + terms.of_left(first, last),
+            tf.matmul(phrases, right_kernel) + terms.of_right(first, last),
+        )
+
+    def _score(self, phrases: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.reshape(tf.matmul(phrases, self.score_kernel), [-1]), self.variable_dtype)
+
+    def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
+        """Each step merges one pair in every sentence, and scores only the two pairs that are new.
+
+        A phrase's vectors lie in the row of its first word.
+        """
+        terms = self._word_terms(tokens, sentence_splits, training=False)
+        words = tf.range(tf.size(tokens))
+        sentences = rows_of_values(sentence_splits)
+        sizes = sentence_splits[1:] - sentence_splits[:-1]
+        # Shifted by one, so that the gap before the first word has an entry.
+        is_inner = tf.pad(tf.equal(sentences[:-1], sentences[1:]), [[1, 1]])
+        lowest = tf.as_dtype(self.variable_dtype).min
+        closed = tf.fill(tf.shape(words), tf.constant(float("-inf"), self.variable_dtype))
+
+        def put(table: tf.Tensor, rows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+            return tf.tensor_scatter_nd_update(table, rows[:, None], values)
+
+        def rescored(scores: Any, gaps: Any, first_of: Any, lefts: Any, rights: Any) -> tf.Tensor:
+            gaps = tf.gather(gaps, indices_of(tf.gather(is_inner, gaps + 1)))
+            total = tf.gather(lefts, tf.gather(first_of, gaps)) + tf.gather(rights, gaps + 1)
+            new = self._score(tf.tanh(total))
+            # Even weights that are NaN must give a tree.
+            return put(scores, gaps, tf.where(new > lowest, new, lowest))
+
+        def merge(
+            step: Any, order: Any, scores: Any, first_of: Any, last_of: Any, lefts: Any, rights: Any
+        ) -> tuple[tf.Tensor, ...]:
+            best = tf.gather(tf.math.segment_max(scores, sentences), sentences)
+            gaps = tf.math.segment_min(tf.where(scores < best, tf.int32.max, words), sentences)
+            gaps = tf.gather(gaps, indices_of(sizes > step))
+            first, last = tf.gather(first_of, gaps), tf.gather(last_of, gaps + 1)
+            phrases = tf.tanh(tf.gather(lefts, first) + tf.gather(rights, gaps + 1))
+            as_left, as_right = self._sides(phrases, terms, first, last)
+            # A scatter would copy both tables at each step. All earlier reads feed the new rows.
+            lefts = tf.raw_ops.InplaceUpdate(x=lefts, i=first, v=as_left)
+            rights = tf.raw_ops.InplaceUpdate(x=rights, i=first, v=as_right)
+            first_of, last_of = put(first_of, last, first), put(last_of, first, last)
+            scores = put(scores, gaps, tf.gather(closed, gaps))
+            scores = rescored(scores, tf.concat([first - 1, last], 0), first_of, lefts, rights)
+            order = put(order, gaps, tf.fill(tf.shape(gaps), step))
+            return step + 1, order, scores, first_of, last_of, lefts, rights
+
+        sides = self._sides(tf.tanh(terms.leaf), terms, words, words)
+        start = (1, 0 * words, rescored(closed, words, words, *sides), words, words, *sides)
+        longest = tf.reduce_max(sizes)
+        return tf.while_loop(lambda step, *_: step < longest, merge, start, parallel_iterations=1)[
+            1
+        ]
+
+    def gold_merges(self, forest: Forest, tokens: tf.Tensor, training: bool) -> GoldMerges:
+        """Scores the merges of binary trees in pre-order, all at once."""
+        parents, is_leaf = forest.parents, forest.has_token
+        nodes, size = tf.range(tf.size(parents)), tf.size(parents)
+        binary = tf.reduce_all(tf.equal(count_children(parents), tf.where(is_leaf, 0, 2)))
+        with tf.control_dependencies([check(binary, "Pass a parser trees from `tn.binarize`.")]):
+            leaves = indices_of(is_leaf)
+        first = tf.cumsum(tf.cast(is_leaf, tf.int32), exclusive=True)
+        right_child = tf.maximum(tf.math.unsorted_segment_max(nodes, parents, size), -1)
+        last_leaf = follow(right_child)[0]
+        last = tf.gather(first, last_leaf)
+        splits = tf.concat([tf.gather(first, indices_of(parents < 0)), [tf.size(leaves)]], axis=0)
+        terms = self._word_terms(tf.gather(tokens, leaves), splits, training)
+
+        inner = indices_of(~is_leaf)
+        middle = tf.gather(last, inner + 1)
+        edges = terms.of_left(tf.gather(first, inner), middle)
+        edges += terms.of_right(middle + 1, tf.gather(last, inner))
+        rows = tf.math.invert_permutation(tf.concat([leaves, inner], axis=0))
+        every_node = Forest(parents, nodes >= 0, nodes)
+        inputs = tf.concat([terms.leaf, edges], axis=0)
+        phrases = self.encoder.encode(every_node, inputs, rows, None, training)
+
+        # In pre-order, the nodes that start at a word lie between the leaf before and its own.
+        follows = tf.gather(tf.pad(parents, [[0, 1]], constant_values=-1), last_leaf + 1) >= 0
+        lefts = indices_of(follows)
+        next_leaf = tf.gather(leaves, tf.gather(last, lefts) + 1)
+        pairs = tf.ragged.range(tf.gather(last_leaf, lefts) + 1, next_leaf + 1)
+        lefts, rights = tf.gather(lefts, rows_of_values(pairs.row_splits)), pairs.values
+        as_left, as_right = self._sides(phrases, terms, first, last)
+        scores = self._score(tf.tanh(tf.gather(as_left, lefts) + tf.gather(as_right, rights)))
+        is_right = tf.equal(tf.gather(parents, lefts), tf.gather(parents, rights))
+        return GoldMerges(scores, is_right, lefts, phrases, first, last)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("units", "context_units", "dropout", "suffix_length", "capitals")
+        return {
+            **super().get_config(),
+            **{name: getattr(self, name) for name in names},
+            "context_layers": len(self.contexts),
+            "embedding": keras.saving.serialize_keras_object(self.embedding),
+            "spelling": keras.saving.serialize_keras_object(self.spelling),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "GreedyParser":
+        return cls(**keras.saving.deserialize_keras_object(config))

@@ -1,0 +1,142 @@
+"""Builds a binary tree over each text, inside the graph.
+
+A parser only says in which order the gaps between neighbouring words close. Sentence ends, and
+phrases that the tree must hold, adjust that order; the tree follows from it.
+"""
+
+import abc
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_treenlp.engine.forest import check, indices_of, rows_of_values
+from keras_treenlp.trees.texts import MAX_TOKENS
+
+Words = Mapping[str, tf.RaggedTensor]
+_DOUBLINGS = MAX_TOKENS.bit_length()
+_BAND = 1 << _DOUBLINGS  # above any order within a sentence
+
+
+class Parser(keras.layers.Layer, abc.ABC):
+    """From the dict of `tokenize` to that of `to_dataset`, with nodes in pre-order.
+
+    Each sentence is parsed alone, and a balanced tree joins those of a text. The input may also
+    have `bonds`: for each token, how many required phrases hold both it and the next one. The
+    output also has `first` and `last`: the index in its text of each node's first and last token.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_jit = False
+        vectors = [
+            tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.bool, tf.int32, tf.int64)
+        ]
+        self.flat_spans = tf.function(self._flat_spans, vectors, autograph=False)
+
+    @abc.abstractmethod
+    def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
+        """For each token, when the gap after it closes: a number up to `MAX_TOKENS`."""
+
+    def familiarity(self, tokens: tf.Tensor) -> tf.Tensor:
+        """For each token, from 0 if the parser knows nothing of it to 1."""
+        return tf.ones(tf.shape(tokens))
+
+    def _flat_spans(self, *columns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """From flat tokens, `opens_sentence`, `bonds` and row splits to `first` and `last`."""
+        *values, splits = columns
+        rows = (tf.RaggedTensor.from_row_splits(each, splits, validate=False) for each in values)
+        trees = self.call(dict(zip(("tokens", "opens_sentence", "bonds"), rows, strict=True)))
+        return trees["first"].values, trees["last"].values
+
+    def call(self, words: Words) -> dict[str, tf.RaggedTensor]:
+        tokens = words["tokens"]
+        splits = tf.cast(tokens.row_splits, tf.int32)
+        sizes = splits[1:] - splits[:-1]
+        fits = tf.reduce_all((sizes > 0) & (sizes <= MAX_TOKENS))
+        with tf.control_dependencies([check(fits, f"A text needs 1 to {MAX_TOKENS} tokens.")]):
+            opens = tf.identity(words["opens_sentence"].values)
+        sentence_splits = tf.concat([indices_of(opens), splits[-1:]], axis=0)
+        order = self.gap_order(tokens.values, sentence_splits)
+
+        texts = rows_of_values(splits)
+        sentences = tf.cumsum(tf.cast(opens, tf.int32))
+        number = sentences - tf.gather(sentences, tf.gather(splits, texts)) + 1
+        order = tf.where(_next(opens, True), _BAND + _lowest_bit(number), order)
+        if "bonds" in words:
+            order -= 2 * _BAND * words["bonds"].values
+        order = tf.where(tf.equal(_next(texts, -1), texts), order, tf.int32.max)
+        return _trees(tokens.values, splits, order)
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class BalancedParser(Parser):
+    """Pairs neighbours, round after round. It reads no word, so it suits any language."""
+
+    def build(self, input_shape: Any = None) -> None:
+        """There are no weights."""
+
+    def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
+        firsts = tf.gather(sentence_splits, rows_of_values(sentence_splits))
+        return _lowest_bit(tf.range(tf.size(tokens)) - firsts + 1)
+
+
+def _next(values: tf.Tensor, beyond: Any) -> tf.Tensor:
+    return tf.pad(values, [[0, 1]], constant_values=beyond)[1:]
+
+
+def _lowest_bit(numbers: tf.Tensor) -> tf.Tensor:
+    """As an order of the gaps 1, 2, 3 and so on, this gives the tree of `tn.binarize`."""
+    return tf.bitwise.bitwise_and(numbers, -numbers)
+
+
+def _reach(order: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
+    """For each gap, the index of the next one whose order is above its limit."""
+    size = tf.size(order)
+    # Level k holds the maximum of each run of 2^k gaps.
+    levels = [tf.pad(order, [[0, _BAND + 1]], constant_values=tf.int32.max)]
+    for level in range(_DOUBLINGS - 1):
+        levels.append(tf.maximum(levels[-1][: -(1 << level)], levels[-1][1 << level :]))
+    places = tf.range(1, size + 1)
+    for level in reversed(range(_DOUBLINGS)):
+        passes = tf.gather(levels[level], places) <= limits
+        places = tf.where(passes, places + (1 << level), places)
+    return places
+
+
+def _trees(tokens: tf.Tensor, splits: tf.Tensor, order: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+    """Each gap inside a text makes a node. Of two gaps with one order, the left closes first."""
+    size = tf.size(tokens)
+    words, gaps = tf.range(size), indices_of(order < tf.int32.max)
+    limits = tf.minimum(order, tf.int32.max - 1)
+    lasts = _reach(order, limits - 1)
+    firsts = size - tf.reverse(_reach(tf.reverse(order, [0]), tf.reverse(limits, [0])), [0])
+    first = tf.concat([words, tf.gather(firsts, gaps)], axis=0)
+    last = tf.concat([words, tf.gather(lasts, gaps)], axis=0)
+    keys = tf.cast(first, tf.int64) * _BAND - tf.cast(last - first, tf.int64)
+    in_preorder = tf.math.top_k(-keys, tf.size(keys)).indices
+    places = tf.math.invert_permutation(in_preorder)
+    first, last = tf.gather(first, in_preorder), tf.gather(last, in_preorder)
+
+    # A node's parent is made by the gap on either side of it that closes sooner.
+    around = tf.pad(order, [[1, 0]], constant_values=tf.int32.max)
+    before, after = tf.gather(around, first), tf.gather(order, last)
+    parent_gap = tf.where(before <= after, first - 1, last)
+    gap_places = tf.math.unsorted_segment_sum(places[size:], gaps, size)
+    node_splits = 2 * splits - tf.range(tf.size(splits))
+    texts = rows_of_values(node_splits)
+    parents = tf.gather(gap_places, tf.maximum(parent_gap, 0)) - tf.gather(node_splits, texts)
+    is_leaf, offsets = tf.equal(first, last), tf.gather(splits, texts)
+    columns = {
+        "parents": tf.where(tf.minimum(before, after) < tf.int32.max, parents, -1),
+        "tokens": tf.where(is_leaf, tf.gather(tokens, first), ""),
+        "positions": tf.where(is_leaf, first - offsets, -1),
+        "first": first - offsets,
+        "last": last - offsets,
+    }
+    row_splits = tf.cast(node_splits, tf.int64)
+    return {
+        key: tf.RaggedTensor.from_row_splits(values, row_splits, validate=False)
+        for key, values in columns.items()
+    }
