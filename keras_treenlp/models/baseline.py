@@ -13,13 +13,14 @@ from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.layers.baseline_readers import MAX_WORDS, PhraseReader
 from keras_treenlp.models.backbone import embedding_for, make_layer, start_recipe
-from keras_treenlp.models.base import Data, Inputs
+from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_vectors import defaults_for_text
 from keras_treenlp.models.parsers import ParserLike, frozen_parser
 from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree

@@ -11,13 +11,14 @@ from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.encoding import encode_distinct, encode_nodes
 from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
-from keras_treenlp.models.base import Data, Inputs
-from keras_treenlp.models.encoding import encode_distinct, encode_nodes
+from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_vectors import defaults_for_text
 from keras_treenlp.models.parsers import ParserLike, frozen_parser
 from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree

@@ -18,8 +18,8 @@ from keras_treenlp.models.parser_vectors import defaults_for_text, pop_words, wo
 from keras_treenlp.models.parsers import ParserLike, frozen_parser
 from keras_treenlp.models.start import Init, Start, Vectors
 from keras_treenlp.text.parser import Parser
-from keras_treenlp.training.loop import SteppingModel
 from keras_treenlp.training.recipe import RecipeLike
+from keras_treenlp.training.stepping import SteppingModel
 
 Data = Mapping[str, Any]
 

@@ -14,7 +14,7 @@ from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.engine.forest import check, rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.embedding import TreeEmbedding
-from keras_treenlp.models.base import PREDICTION_BATCH, Inputs, TaskModel
+from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.label_set import MIDDLE, NO_LABEL, LabelSet
 from keras_treenlp.models.parser_vectors import words_config
 from keras_treenlp.models.parsers import ParserLike, get_parser
@@ -25,6 +25,7 @@ from keras_treenlp.text.batches import parse_examples
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.text.tokens import as_tensor
+from keras_treenlp.training.loop import PREDICTION_BATCH
 from keras_treenlp.training.losses import inherit_labels, weights_per_node
 from keras_treenlp.training.metrics import (
     MacroF1,

@@ -15,9 +15,9 @@ from keras_treenlp.data.pairs import Pair
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.encoding import encode_nodes
 from keras_treenlp.models.start import Init, Start, Vectors
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices

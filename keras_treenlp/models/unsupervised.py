@@ -14,10 +14,10 @@ from keras_treenlp.engine.forest import count_children, indices_of, read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.backbone import build_backbone
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.encoding import encode_nodes
 from keras_treenlp.models.parser_vectors import words_config
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike

@@ -6,7 +6,8 @@ from typing import Any
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import read_forest
-from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.embedding import TreeEmbedding
+from keras_treenlp.layers.encoder import TreeEncoder
 
 
 def plan_batch(
