@@ -15,7 +15,7 @@ from keras_treenlp.cli.interrupts import Interrupts
 from keras_treenlp.experiments.fingerprint import Identity, changes, digest_examples
 from keras_treenlp.experiments.resume import RunFolder
 from keras_treenlp.files import replacing
-from keras_treenlp.models.catalog import make_classifier
+from keras_treenlp.models.classifier_choice import make_classifier
 from keras_treenlp.models.loading import load_model
 from keras_treenlp.reports.comparison import run_scores
 from keras_treenlp.reports.evaluation import score_model

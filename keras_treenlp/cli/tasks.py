@@ -94,11 +94,11 @@ def make_model(
     **options: Any,
 ) -> Any:
     """An untrained model for the recipe's task. `options` are a classifier's."""
-    from keras_treenlp.models.catalog import make_classifier
-    from keras_treenlp.models.heads import kind_for_pairs
-    from keras_treenlp.models.parser import TreeParser
+    from keras_treenlp.models.classifier_choice import make_classifier
+    from keras_treenlp.models.multitask_heads import kind_for_pairs
     from keras_treenlp.models.semisupervised import SemiSupervised
     from keras_treenlp.models.tagger import Tagger
+    from keras_treenlp.models.tree_parser import TreeParser
 
     if unlabelled is not None:
         names = options.pop("class_names")

@@ -104,7 +104,7 @@ class Parsing:
     def _load(self) -> Any:
         if self._loaded is None:
             start_tensorflow()
-            from keras_treenlp.models.parsers import get_parser
+            from keras_treenlp.models.parser_lookup import get_parser
 
             self._loaded = get_parser(self.chosen or self.default())
         return self._loaded

@@ -22,7 +22,7 @@ from keras_treenlp.data.vocabulary import (
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.baseline_names import BASELINES
-from keras_treenlp.models.start import Start
+from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 
 _Layer = TypeVar("_Layer", bound=keras.layers.Layer)
@@ -32,7 +32,7 @@ def start_recipe(
     cell: Cell | str | None,
     recipe: RecipeLike,
     settings: Mapping[str, Any],
-    start: Start | None = None,
+    start: Transfer | None = None,
 ) -> Recipe:
     """Resolves the settings, and seeds Keras if they hold a seed."""
     settings = dict(settings)
@@ -58,7 +58,7 @@ def start_recipe(
 def embedding_for(
     tokens: Iterable[str],
     recipe: Recipe,
-    start: Start,
+    start: Transfer,
     categories: Sequence[str] = (),
     cell_columns: int = 0,
 ) -> tuple[TreeEmbedding, Recipe]:
@@ -149,7 +149,7 @@ def make_layer(kind: type[_Layer], noun: str, recipe: Recipe, **arguments: Any) 
 
 
 def make_backbone(
-    census: Census, cell: Cell | str | None, recipe: Recipe, start: Start
+    census: Census, cell: Cell | str | None, recipe: Recipe, start: Transfer
 ) -> tuple[TreeEmbedding, TreeEncoder, Recipe]:
     """A `cell` object is used as it is; otherwise the recipe names one."""
     cell = cell if isinstance(cell, Cell) else start.cell() or make_cell(recipe)

@@ -10,9 +10,9 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
-from keras_treenlp.models.parser_vectors import pop_words
-from keras_treenlp.models.parsers import get_parser
+from keras_treenlp.models.parser_lookup import get_parser
 from keras_treenlp.models.phrase_vectors import embed
+from keras_treenlp.models.shared_vectors import pop_words
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer

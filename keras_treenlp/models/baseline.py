@@ -17,9 +17,9 @@ from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
 from keras_treenlp.models.node_model import ClassNames, NodeModel
-from keras_treenlp.models.parser_vectors import defaults_for_text
-from keras_treenlp.models.parsers import ParserLike, frozen_parser
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
+from keras_treenlp.models.shared_vectors import defaults_for_text
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
@@ -79,7 +79,7 @@ class BaselineClassifier(NodeModel):
         """
         census = Census(trees)
         cell = settings.pop("cell", None)
-        start = Start(vectors, init)
+        start = Transfer(vectors, init)
         carried = frozen_parser(parser or start.parser)
         recipe = start_recipe(model or cell, recipe, settings, start)
         recipe = defaults_for_text(carried if parser else None, recipe, start)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.baseline_readers import WORDS_AT_ONCE, find_phrases
-from keras_treenlp.models.label_set import NO_LABEL
+from keras_treenlp.models.class_labels import NO_LABEL
 from keras_treenlp.training.losses import weights_per_node
 
 

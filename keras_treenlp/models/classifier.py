@@ -15,9 +15,9 @@ from keras_treenlp.layers.encoding import encode_distinct, encode_nodes
 from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
 from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.node_model import ClassNames, NodeModel
-from keras_treenlp.models.parser_vectors import defaults_for_text
-from keras_treenlp.models.parsers import ParserLike, frozen_parser
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
+from keras_treenlp.models.shared_vectors import defaults_for_text
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices
@@ -74,7 +74,7 @@ class TreeClassifier(NodeModel):
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
         """
         census = Census(trees)
-        start = Start(vectors, init, for_cell=True)
+        start = Transfer(vectors, init, for_cell=True)
         carried = frozen_parser(parser or start.parser)  # It draws random numbers, so seed after.
         recipe = defaults_for_text(
             carried if parser else None, start_recipe(cell, recipe, settings, start), start

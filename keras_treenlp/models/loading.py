@@ -10,8 +10,8 @@ import keras_treenlp.models.classifier
 import keras_treenlp.models.multitask
 import keras_treenlp.models.pair_classifier
 import keras_treenlp.models.pair_scorer
-import keras_treenlp.models.parser
-import keras_treenlp.models.tagger  # noqa: F401
+import keras_treenlp.models.tagger
+import keras_treenlp.models.tree_parser  # noqa: F401
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.models.saved_config import read_config, registered_names

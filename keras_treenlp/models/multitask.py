@@ -13,10 +13,10 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.backbone import make_backbone, start_recipe
 from keras_treenlp.models.base import TaskModel, check_version
-from keras_treenlp.models.heads import Task, head_config, head_from_config
-from keras_treenlp.models.parser_vectors import defaults_for_text, pop_words, words_config
-from keras_treenlp.models.parsers import ParserLike, frozen_parser
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.multitask_heads import HeadExamples, head_config, head_from_config
+from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
+from keras_treenlp.models.shared_vectors import defaults_for_text, pop_words, words_config
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.stepping import SteppingModel
@@ -92,8 +92,8 @@ class MultiTask(TaskModel):
         """
         if not isinstance(tasks, Mapping) or not tasks:
             raise InputError('Pass a dict of examples by task, such as {"topic": trees}.')
-        first, *_ = found = [Task(name, examples) for name, examples in tasks.items()]
-        start = Start(vectors, init, for_cell=True)
+        first, *_ = found = [HeadExamples(name, examples) for name, examples in tasks.items()]
+        start = Transfer(vectors, init, for_cell=True)
         carried = frozen_parser(parser or start.parser)
         shared = start_recipe(cell, recipe, {**settings, "task": first.task}, start)
         shared = defaults_for_text(carried if parser else None, shared, start)

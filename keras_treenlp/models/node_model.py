@@ -15,11 +15,11 @@ from keras_treenlp.engine.forest import check, rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.label_set import MIDDLE, NO_LABEL, LabelSet
-from keras_treenlp.models.parser_vectors import words_config
-from keras_treenlp.models.parsers import ParserLike, get_parser
-from keras_treenlp.models.start import Init, Start
+from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
+from keras_treenlp.models.parser_lookup import ParserLike, get_parser
+from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
+from keras_treenlp.models.transfer import Init, Transfer
 from keras_treenlp.presets import BALANCED, ENGLISH
 from keras_treenlp.text.batches import parse_examples
 from keras_treenlp.text.parser import Parser
@@ -76,7 +76,7 @@ class NodeModel(TaskModel):
                 f"`monitor` must be one of {', '.join(MONITORS)}. "
                 f"Received: monitor={self.recipe.monitor!r}"
             )
-        self.labels = LabelSet(dict(label_counts), self.recipe.binary)
+        self.labels = ClassLabels(dict(label_counts), self.recipe.binary)
         self.class_names = class_names
         self.parser = parser
         self._convert_input_args = False  # Keras would refuse a list of strings.
@@ -103,7 +103,7 @@ class NodeModel(TaskModel):
         """As `from_trees`, for texts with a label each, or `Text` objects."""
         # Only words and labels are read here, so any tree will do.
         trees = parsed(texts, labels, get_parser(BALANCED))
-        start = Start(init=init)
+        start = Transfer(init=init)
         parser = parser or start.parser or ENGLISH
         return cls.from_trees(trees, *args, parser=parser, init=start.source, **kwargs)
 

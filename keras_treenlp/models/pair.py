@@ -18,7 +18,7 @@ from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
 from keras_treenlp.trees import Tree
@@ -108,7 +108,7 @@ class PairModel(TaskModel):
         """
         pairs = require_pairs(pairs)
         head = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
-        start = Start(vectors, init)
+        start = Transfer(vectors, init)
         recipe = start_recipe(cell, recipe, {**settings, "task": "pair"}, start)
         recipe = cls.with_monitor(recipe)
         trees = [tree for pair in pairs for tree in (pair.first, pair.second)]

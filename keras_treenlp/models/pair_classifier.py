@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import Inputs
-from keras_treenlp.models.label_set import LabelSet
+from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.pair import PairModel
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, TreeMetric
 
@@ -33,7 +33,7 @@ class PairClassifier(PairModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(embedding, encoder, **kwargs)
-        self.labels = LabelSet(dict(label_counts))
+        self.labels = ClassLabels(dict(label_counts))
         self.build_head(self.labels.output_layer(self.recipe.output_bias_from_labels))
 
     @property

@@ -13,8 +13,8 @@ from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.baseline_sums import word_means
 from keras_treenlp.layers.encoding import encode_nodes
-from keras_treenlp.models.start import part_with_words
 from keras_treenlp.models.text_input import holds_texts, listed, parsed
+from keras_treenlp.models.transfer import part_with_words
 from keras_treenlp.training.batch_functions import for_any_batch
 
 

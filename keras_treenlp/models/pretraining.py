@@ -16,8 +16,8 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.models.backbone import embedding_for, make_backbone, start_recipe
-from keras_treenlp.models.parsers import ParserLike, frozen_parser, get_parser
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.tokens import as_tensor
@@ -63,7 +63,7 @@ def pretrain(
         raise InputError("Name an objective: cooccurrence, contrastive or autoencoder.")
     if chosen == "cooccurrence" and (vectors is not None or init is not None):
         raise InputError("Counting starts from nothing, so leave out `vectors` and `init`.")
-    start = Start(vectors, init)
+    start = Transfer(vectors, init)
     carried = frozen_parser(parser or start.parser)
     if chosen == "autoencoder":
         census = Census(Corpus(as_trees(examples, carried or get_parser(ENGLISH), too_long)))

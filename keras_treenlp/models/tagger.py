@@ -17,8 +17,8 @@ from keras_treenlp.layers.spelling import with_spelling
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.backbone import embedding_for, spelling_for, start_recipe
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.label_set import NO_LABEL, LabelSet
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.training.losses import weights_per_node
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, TreeMetric
 from keras_treenlp.training.recipe import RecipeLike
@@ -72,7 +72,7 @@ class Tagger(TaskModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(recipe, **kwargs)
-        self.labels = LabelSet(dict(label_counts))
+        self.labels = ClassLabels(dict(label_counts))
         monitors = ["accuracy", "macro_f1", *["span_f1"] * self.marks_spans, "loss"]
         if self.recipe.monitor not in monitors:
             raise InputError(
@@ -110,7 +110,7 @@ class Tagger(TaskModel):
         """
         tagged = as_sentences(sentences)
         counts = Counter(tag for sentence in tagged for tag in sentence.tags if tag)
-        start = Start(vectors, init)
+        start = Transfer(vectors, init)
         recipe = start_recipe(None, recipe, {**settings, "task": "tag"}, start)
         if recipe.model != "window" or recipe.binary:
             raise InputError("A tagger reads words, not trees, so leave out `model` and `binary`.")

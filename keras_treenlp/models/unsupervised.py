@@ -18,7 +18,7 @@ from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.backbone import build_backbone
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.parser_vectors import words_config
+from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.regularizers import penalize_matrices

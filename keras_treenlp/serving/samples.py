@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.models.parsers import parse
+from keras_treenlp.models.parser_lookup import parse
 from keras_treenlp.serving.signatures import DEFAULT, SIDES, Tensors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.trees import Tree

@@ -12,7 +12,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.lookup import Numbering
-from keras_treenlp.models.parsers import ParserLike, get_parser
+from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.serving.samples import Sample, samples_of
 from keras_treenlp.serving.signatures import signatures_of
 

@@ -11,11 +11,11 @@ from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import count_words, load_vectors
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.catalog import make_classifier
+from keras_treenlp.models.classifier_choice import make_classifier
 from keras_treenlp.models.node_model import NodeModel
-from keras_treenlp.models.parser_vectors import defaults_for_text
-from keras_treenlp.models.parsers import ParserLike, frozen_parser
-from keras_treenlp.models.start import Start, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
+from keras_treenlp.models.shared_vectors import defaults_for_text
+from keras_treenlp.models.transfer import Transfer, Vectors
 from keras_treenlp.training.from_recipe import monitor_mode
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Tree
@@ -66,7 +66,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
             if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
         }
         self.parser = frozen_parser(parser)
-        start = Start(vectors)
+        start = Transfer(vectors)
         self.fixed = defaults_for_text(
             self.parser, Recipe.resolve(recipe, **fixed | explicit), start
         )

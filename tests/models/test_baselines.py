@@ -8,7 +8,7 @@ import keras_treenlp as tn
 from keras_treenlp.layers import baseline_readers
 from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
-from keras_treenlp.models.catalog import make_classifier
+from keras_treenlp.models.classifier_choice import make_classifier
 from tests.strategies import any_trees, forests
 
 NEGATION = [

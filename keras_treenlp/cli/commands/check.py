@@ -50,15 +50,15 @@ def check(
     from keras_treenlp.checks.gradients import check_gradients
     from keras_treenlp.checks.health import check_health
     from keras_treenlp.checks.overfit import check_overfit
-    from keras_treenlp.models.catalog import make_classifier
-    from keras_treenlp.models.parser_vectors import defaults_for_text
-    from keras_treenlp.models.start import Start
+    from keras_treenlp.models.classifier_choice import make_classifier
+    from keras_treenlp.models.shared_vectors import defaults_for_text
+    from keras_treenlp.models.transfer import Transfer
 
     trees = Source(
         data, format, brackets, encoding, column_names(columns), parsing, ignore_label=ignore_label
     ).read()
     # The checks copy the model, and no gradient reaches a parser, so it is left out.
-    start = Start(vectors)
+    start = Transfer(vectors)
     recipe = defaults_for_text(parsing.parser, recipe, start)
     classifier = make_classifier(trees, recipe, start.vectors)
     checks = {"gradients": check_gradients, "health": check_health, "overfit": check_overfit}

@@ -176,7 +176,7 @@ def train(
         examples, dev_examples = source.train_and_dev(dev)
         start = origin()
         from keras_treenlp.cli.fitting import fit_and_report
-        from keras_treenlp.models.parser_vectors import parser_vectors
+        from keras_treenlp.models.shared_vectors import parser_vectors
 
         if fixed_vectors and not (vectors or init or parser_vectors(parsing.parser)):
             raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")

@@ -30,7 +30,7 @@ _OF_HEAD = (
 _WITH_CELLS = ("classify", "pair", "pretrain", "multitask")
 
 
-class Start:
+class Transfer:
     """Made before the recipe is resolved, as loading a model draws random numbers.
 
     With `for_cell`, a baseline gives only its words.

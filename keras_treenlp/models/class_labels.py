@@ -16,7 +16,7 @@ from keras_treenlp.trees.labels import class_sides, sort_classes, unseen_label
 NO_LABEL, MIDDLE, _UNKNOWN = -1, -2, -3
 
 
-class LabelSet:
+class ClassLabels:
     """The labels seen in training.
 
     Args:

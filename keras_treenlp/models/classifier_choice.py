@@ -7,7 +7,7 @@ from keras_treenlp.models.baseline import BaselineClassifier
 from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.node_model import NodeModel
-from keras_treenlp.models.start import Vectors
+from keras_treenlp.models.transfer import Vectors
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 

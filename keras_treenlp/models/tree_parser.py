@@ -13,11 +13,11 @@ from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.backbone import embedding_for, spelling_for, start_recipe
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.label_set import NO_LABEL, LabelSet
+from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
 from keras_treenlp.models.node_model import count_labels
-from keras_treenlp.models.parsers import parse
-from keras_treenlp.models.start import Init, Start, Vectors
+from keras_treenlp.models.parser_lookup import parse
 from keras_treenlp.models.text_input import listed
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import RecipeLike
@@ -58,7 +58,7 @@ class TreeParser(TaskModel):
     ) -> None:
         super().__init__(recipe, **kwargs)
         self.parser = parser
-        self.labels = LabelSet(dict(label_counts)) if self.recipe.label_weight else None
+        self.labels = ClassLabels(dict(label_counts)) if self.recipe.label_weight else None
         monitors = ["bracket_f1", "loss", *["root_accuracy", "node_accuracy"] * bool(self.labels)]
         if self.recipe.monitor not in monitors:
             raise InputError(
@@ -85,7 +85,7 @@ class TreeParser(TaskModel):
     ) -> "TreeParser":
         """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`."""
         trees = require_trees(trees)
-        start = Start(vectors, init)
+        start = Transfer(vectors, init)
         recipe = start_recipe(None, recipe, {**settings, "task": "parse"}, start)
         if recipe.model != "greedy" or recipe.binary:
             raise InputError("A parser has its own cell, so leave out `model` and `binary`.")

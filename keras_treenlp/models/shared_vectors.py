@@ -7,7 +7,7 @@ import keras
 from keras_treenlp.data.vocabulary import vectors_of
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.fixed_vectors import FixedVectors
-from keras_treenlp.models.start import Start
+from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
@@ -38,7 +38,7 @@ def pop_words(config: dict[str, Any], custom_objects: Any) -> dict[str, Any]:
     return {"embedding": embedding, "parser": parser}
 
 
-def defaults_for_text(parser: Parser | None, recipe: Recipe, start: Start) -> Recipe:
+def defaults_for_text(parser: Parser | None, recipe: Recipe, start: Transfer) -> Recipe:
     """With a parser, a classifier starts from its vectors, and phrases learn from their text."""
     if parser is None or recipe.model == "bag":  # It counts words, and has no use for vectors.
         return recipe

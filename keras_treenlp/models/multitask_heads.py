@@ -15,7 +15,7 @@ from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.pair import has_inner_words, require_pairs
 from keras_treenlp.models.pair_classifier import PairClassifier
 from keras_treenlp.models.pair_scorer import PairScorer
-from keras_treenlp.models.start import Start
+from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.models.unsupervised import TreeAutoencoder
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
@@ -24,7 +24,7 @@ _KINDS = {k.__name__: k for k in (TreeClassifier, PairScorer, PairClassifier, Tr
 _SHARED = ("embedding", "encoder", "parser")
 
 
-class Task:
+class HeadExamples:
     """Labelled trees, labelled pairs, or trees without any label.
 
     Attributes:
@@ -75,7 +75,7 @@ class Task:
             **kind.describe_labels(labels),
         )
 
-    def start_head(self, head: TaskModel, start: Start) -> None:
+    def start_head(self, head: TaskModel, start: Transfer) -> None:
         start.fill(head, self.name)
         if isinstance(head, TreeAutoencoder) and not start.has_decoder(self.name):
             head.start_bias(self.census.trees)
