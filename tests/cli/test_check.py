@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import keras_treenlp as tn
+from tests.release import assert_released_keys
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_cell.py"
 
@@ -25,6 +26,7 @@ def test_an_imported_cell_passes(check):
 def test_a_model_that_is_too_small_exits_with_1(check):
     status, out, _ = check("--model", "rnn", "--set", "units=1", "--json")
     report = json.loads(out)
+    assert_released_keys("check", report)
     assert (status, report["passed"], report["gradients"]["passed"]) == (1, False, True)
     assert "`units` (now 1)" in report["overfit"]["advice"][0]
 

@@ -7,6 +7,7 @@ import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.cli import compare_runs, fitting
+from tests.release import assert_released_keys
 
 COMPARE = ["compare", "toy.txt", "--epochs", 2, "--set", "embedding_dim=4"]
 
@@ -30,6 +31,7 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
     status, out, err = treenlp(*COMPARE, "--models", "bag", "--seeds", 2, "--json")
     assert status == 0 and "Resuming after epoch 1" in err and err.count("Epoch 1/") == 1
     result = json.loads(out)
+    assert_released_keys("compare", result)
     first, second = result["runs"]
     assert (first["seed"], second["seed"], result["trees"]) == (0, 1, 9)
     mean = (first["test"]["node_accuracy"] + second["test"]["node_accuracy"]) / 2

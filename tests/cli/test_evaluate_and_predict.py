@@ -12,6 +12,7 @@ from pytest import approx
 import keras_treenlp as tn
 from keras_treenlp.cli import inference
 from keras_treenlp.cli.commands import predict as predict_command
+from tests.release import assert_released_keys
 
 TREES = tn.toy_treebank(30)
 
@@ -52,6 +53,7 @@ def loaded(model, monkeypatch):
 def test_evaluate_scores_the_test_split_as_the_model_s_own_predictions_do(treenlp, model, tmp_path):
     status, out, _ = treenlp("evaluate", "m.keras", "data", "--json", "--html", tmp_path / "a.html")
     figures = json.loads(out)
+    assert_released_keys("evaluate classify", figures)
     right = [
         [node.label == model.classes[np.argmax(row)] for node, row in zip(*pair, strict=True)]
         for pair in zip(map(tn.Tree.nodes, TREES), model.predict(TREES).to_list(), strict=True)
@@ -137,6 +139,7 @@ def test_predict_gives_each_tree_and_phrase_its_own_probabilities(treenlp, loade
     expected = model.predict(TREES, verbose=0).to_list()
     for line, tree, rows in zip(out.splitlines(), TREES, expected, strict=True):
         record = json.loads(line)
+        assert_released_keys("predict classify phrases", record)
         pairs = zip(
             [record, *record["phrases"]], [tree, *tree.nodes()], [rows[0], *rows], strict=True
         )

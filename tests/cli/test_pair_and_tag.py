@@ -7,6 +7,7 @@ import pytest
 
 from keras_treenlp.cli import fitting
 from keras_treenlp.experiments import run
+from tests.release import assert_released_keys
 
 SMALL = ["--out", "m.keras", "--units", "4", "--set", "embedding_dim=4", "--json"]
 
@@ -37,11 +38,14 @@ def test_a_scorer_keeps_its_lowest_error_and_its_kind_of_tree(treenlp):
             Path("pairs", split, name).write_text(text)
     options = ["--task", "pair", "--model", "rnn", "--format", "cparents", "--monitor", "mse"]
     (trained,) = treenlp("train", "pairs", *options, *SMALL)
+    assert_released_keys("train pair score", trained)
     assert trained["dev"]["mse"] == min(row["val_mse"] for row in trained["history"])
     Path("pairs/dev/a.parents").write_text("must not be read")
     (report,) = treenlp("evaluate", "m.keras", "pairs", "--split", "dev", "--json")
+    assert_released_keys("evaluate pair score", report)
     assert report["mse"] == pytest.approx(trained["dev"]["mse"], rel=1e-4)
     records = treenlp("predict", "m.keras", "pairs/dev")
+    assert_released_keys("predict pair score", records[0])
     assert (records[1]["first"], records[1]["second"]) == ("cats purr", "dogs bark")
     errors = [(each["score"] - true) ** 2 for each, true in zip(records, [5, 1, 2.5], strict=True)]
     assert sum(errors) / 3 == pytest.approx(report["mse"], rel=1e-4)
@@ -52,8 +56,12 @@ def test_pair_classes_come_from_named_columns(treenlp):
     Path("t.csv").write_text(f"p,h,y\n{rows}(N c),(N d),-\n")
     options = ["--task", "pair", "--model", "rnn", "--columns", "p, h, y", "--epochs", "1"]
     (trained,) = treenlp("train", "t.csv", *options, *SMALL)
+    assert_released_keys("train pair class", trained)
+    (report,) = treenlp("evaluate", "m.keras", "t.csv", "--columns", "p,h,y", "--json")
+    assert_released_keys("evaluate pair class", report)
     assert (trained["train_examples"], trained["monitor"]) == (9, "accuracy")
     records = treenlp("predict", "m.keras", "t.csv", "--columns", "p,h")
+    assert_released_keys("predict pair class", records[0])
     assert [list(record["probabilities"]) for record in records] == [["no", "yes"]] * 11
 
 
@@ -72,11 +80,14 @@ def test_a_tagger_resumes_and_reports_spans(treenlp, monkeypatch):
         patch.setattr(run._Keeper, "on_epoch_begin", interrupt)
         assert "The same command resumes" in treenlp(*train, status=130)
     (trained,) = treenlp(*train)
+    assert_released_keys("train tag", trained)
     assert (trained["resumed_after"], trained["monitor"]) == (1, "span_f1")
     (report,) = treenlp("evaluate", "m.keras", "t.txt", "--columns", "1,2", "--json")
+    assert_released_keys("evaluate tag", report)
     assert (report["words"], report["spans"], report["span_f1"]) == (120, 40, 1)
     Path("words.txt").write_text("New\nYork\nsleeps\n")
     (record,) = treenlp("predict", "m.keras", "words.txt")
+    assert_released_keys("predict tag", record)
     assert record["spans"] == [{"text": "New York", "label": "LOC", "span": [0, 2]}]
     assert "for --task classify" in treenlp("predict", "m.keras", "t.txt", "--phrases", status=2)
 

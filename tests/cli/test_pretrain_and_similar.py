@@ -7,6 +7,7 @@ import pytest
 
 import keras_treenlp as tn
 from tests.commands import run
+from tests.release import assert_released_keys
 
 TREES = tn.toy_treebank(40)
 TINY = ("--set", "embedding_dim=4", "--parser", "balanced")
@@ -32,6 +33,7 @@ def treenlp(treenlp, files, monkeypatch):
 def test_pretraining_goes_on_from_a_model_and_reports_its_epochs(treenlp):
     options = ("--objective", "contrastive", "--init", "p.keras", "--epochs", 2, "--json")
     status, out, _ = treenlp("pretrain", "text.txt", "--out", "c.keras", *options)
+    assert_released_keys("pretrain", json.loads(out))
     assert (status, len(json.loads(out)["losses"])) == (0, 2)
     assert tn.load_model("c.keras").recipe.embedding_dim == 4
     assert Path("v.txt").read_text().split()[:2] == [str(json.loads(out)["words"]), "4"]
@@ -42,6 +44,7 @@ def test_training_with_unlabelled_text_saves_a_plain_classifier(treenlp):
     sizes = ("--model", "rnn", "--units", 4, "--epochs", 1)
     status, out, _ = treenlp("train", "trees.txt", "--out", "m.keras", *options, *sizes)
     report = json.loads(out)
+    assert_released_keys("train unlabelled", report)
     assert (status, report["monitor"]) == (0, "root_accuracy")
     assert report["history"][0]["reconstruction_loss"] > 0
     model = tn.load_model("m.keras")
@@ -51,7 +54,9 @@ def test_training_with_unlabelled_text_saves_a_plain_classifier(treenlp):
 def test_similar_lists_the_nearest_distinct_phrases_and_draws_them(treenlp):
     query = "$a$ <b>soup & zebra"
     options = ("--model", "p.keras", "--parser", "balanced", "--json", "--plot", "map.svg")
-    found = json.loads(treenlp("similar", query, "--in", "text.txt", *options)[1])["phrases"]
+    result = json.loads(treenlp("similar", query, "--in", "text.txt", *options)[1])
+    assert_released_keys("similar", result)
+    found = result["phrases"]
     assert (found[0]["line"], found[0]["similarity"]) == (41, pytest.approx(1))
     assert len({each["text"] for each in found}) == 10
     model = tn.load_model("p.keras")

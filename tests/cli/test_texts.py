@@ -12,6 +12,7 @@ import keras_treenlp as tn
 from keras_treenlp.cli.texts import column_names
 from keras_treenlp.models import loading
 from tests.commands import run
+from tests.release import assert_released_keys
 
 TREES = tn.toy_treebank(80)
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -51,6 +52,7 @@ def records(output):
 
 def test_predict_carries_the_id_and_agrees_with_evaluate(treenlp):
     found = records(treenlp("predict", "m.keras", "reviews.csv", *COLUMNS)[1])
+    assert_released_keys("predict classify", found[0])
     assert [each["id"] for each in found] == [f"r{at}" for at in range(len(TREES))]
     assert found[0].keys() == {"id", "text", "label", "name", "probabilities"}
     right = sum(each["label"] == tree.label for each, tree in zip(found, TREES, strict=True))
@@ -95,16 +97,21 @@ def test_explain_draws_prints_json_and_writes_a_page(treenlp):
     assert "└ bad" in drawing
     assert "<svg" in Path("e.html").read_text(encoding="utf-8")
     result = json.loads(treenlp("explain", "not bad", "--model", "m.keras", "--json")[1])
+    assert_released_keys("explain", result)
     assert tn.Tree.from_string(result["tree"]).label == result["label"]
     assert [each["text"] for each in result["phrases"]] == ["not bad", "not", "bad"]
 
 
 def test_a_parser_is_trained_scored_and_carried(treenlp):
-    small = (*TINY, "--set", "context_layers=0")
-    assert treenlp("train", "trees.txt", "--task", "parse", "--out", "p.keras", *small)[0] == 0
+    small = (*TINY, "--set", "context_layers=0", "--json")
+    code, output, _ = treenlp("train", "trees.txt", "--task", "parse", "--out", "p.keras", *small)
+    assert_released_keys("train parse", json.loads(output))
+    assert code == 0
     scores = json.loads(treenlp("evaluate", "p.keras", "trees.txt", "--json")[1])
+    assert_released_keys("evaluate parse", scores)
     assert 0 < scores["bracket_f1"] == scores["bracket_precision"] <= 1
     first = records(treenlp("predict", "p.keras", "reviews.csv", *COLUMNS)[1])[0]
+    assert_released_keys("predict parse", first)
     assert (first["id"], tn.Tree.from_string(first["tree"]).tokens()) == ("r0", TREES[0].tokens())
     assert treenlp("convert", "reviews.csv", "out.txt", "--parser", "p.keras", *COLUMNS)[0] == 0
     converted = tn.read_trees("out.txt")[0]

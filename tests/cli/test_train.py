@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from keras_treenlp.experiments.resume import RunFolder
 
 import keras_treenlp as tn
 from keras_treenlp.cli import fitting
 from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.experiments import run
-from keras_treenlp.experiments.resume import RunFolder
 from tests.inputs import INPUTS
+from tests.release import assert_released_keys
 
 TRAIN = ["train", "toy.txt", "--out", "m.keras", "--model", "rnn", "--units", "6"]
 BAG = [*TRAIN[:4], "--model", "bag"]  # where the model does not matter, as it starts sooner
@@ -66,6 +67,7 @@ def test_keeps_the_best_epoch_stops_early_and_can_train_on(treenlp, monkeypatch)
         before_epoch(patch, 3, ruin)
         status, out, err = treenlp(*TRAIN, *options, "--json")
     summary = json.loads(out)
+    assert_released_keys("train classify", summary)
     assert (status, summary["status"]) == (0, "stopped_early")
     assert (summary["best_epoch"], summary["epochs"], summary["recipe"]["seed"]) == (2, 3, 0)
     assert "Epoch 3/" in err and "\x1b" not in err

@@ -11,6 +11,7 @@ from keras_treenlp.cli.commands import stats
 from keras_treenlp.files import put_in_place
 from keras_treenlp.io.reading import read_trees
 from tests.inputs import INPUTS
+from tests.release import assert_released_keys
 
 
 def test_version(treenlp):
@@ -34,6 +35,13 @@ def test_stats_as_json(treenlp):
         "root_labels": {"1": 1, "3": 1, "4": 1},
         "categories": {},
     }
+
+
+def test_stats_of_a_folder_name_its_splits(treenlp, tmp_path):
+    (tmp_path / "train.txt").write_text("(1 a)")
+    counts = json.loads(treenlp("stats", tmp_path, "--json")[1])
+    assert_released_keys("stats", counts)
+    assert (counts["split"], counts["splits"]) == ("train", ["train"])
 
 
 def test_labels_stay_text_in_the_terminal(treenlp, tmp_path):

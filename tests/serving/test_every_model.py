@@ -11,6 +11,7 @@ import pytest
 import keras_treenlp as tn
 from keras_treenlp.serving.samples import samples_of
 from tests import custom_cells
+from tests.release import assert_released_signatures
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
 # The exports of these differ from that of another model here only in some arithmetic.
@@ -42,6 +43,7 @@ def exported(tmp_path_factory):
         for weight in model.trainable_weights:  # so that a mistake shows in the answers
             weight.assign(generator.normal(scale=0.6, size=weight.shape))
         model.export(folder / name)
+        assert_released_signatures(name, folder / name)
         samples[name] = samples_of(model, getattr(model, "parser", None))
     command = [sys.executable, Path(__file__).with_name("c_api.py"), *MAKERS]
     output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout

@@ -17,6 +17,7 @@ import keras_treenlp as tn
 
 if sys.platform != "linux":
     pytest.skip("the C library has another name", allow_module_level=True)
+from tests.release import assert_released_signatures
 from tests.serving.c_api import Session
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
@@ -30,6 +31,7 @@ def serve(name, folder):
     for weight in model.trainable_weights:
         weight.assign(generator.normal(scale=0.6, size=weight.shape))
     model.export(folder / "1")
+    assert_released_signatures(Path(name).stem, folder / "1")
     return model, Session(folder / "1")
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.tuning import read_search
+from tests.release import assert_released_keys
 
 LOOPBACK = "127.0.0.1"
 # A saved recipe fixes all but these, unless it was given them.
@@ -68,8 +69,9 @@ def test_killed_search_loses_no_finished_trial(treenlp, data, tmp_path, pretend,
     assert finished
 
     asked = pretend()
-    status, _, progress = treenlp(*arguments, "--trials", len(finished) + 2)
+    status, printed, progress = treenlp(*arguments, "--trials", len(finished) + 2, "--json")
     assert (status, len(asked)) == (0, 2)
+    assert_released_keys("tune", json.loads(printed))
     assert "Resuming" in progress
     assert read_search(out).trials[: len(finished)] == finished
 
