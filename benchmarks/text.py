@@ -20,7 +20,7 @@ from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.data.sources import Source
 from keras_treenlp.presets import SENTIMENT
-from keras_treenlp.reports.brackets import bracket_scores
+from keras_treenlp.tasks.parse.report import bracket_scores
 
 FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", ",", "."}
 

@@ -28,7 +28,7 @@ _LAZY = {
     "check_gradients": "checks.gradients",
     "check_health": "checks.health",
     "check_overfit": "checks.overfit",
-    "evaluate": "reports.evaluation",
+    "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",
     "parse": "models.parser_lookup",

@@ -18,8 +18,8 @@ from keras_treenlp.files import replacing
 from keras_treenlp.models.classifier_choice import make_classifier
 from keras_treenlp.models.loading import load_model
 from keras_treenlp.reports.comparison import run_scores
-from keras_treenlp.reports.evaluation import score_model
 from keras_treenlp.reports.history import history_files
+from keras_treenlp.tasks.classify.report import score_model
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.outcome import Outcome
 from keras_treenlp.training.recipe import Recipe

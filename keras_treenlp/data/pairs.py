@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Literal, NamedTuple, cast, get_args
+from typing import NamedTuple, cast, get_args
 
 from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.files import PathLike
@@ -15,13 +15,13 @@ from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
 from keras_treenlp.io.formats.table_trees import read_cell
 from keras_treenlp.io.formats.texts import as_forms
 from keras_treenlp.io.lines import File, name_of, read_lines
+from keras_treenlp.io.options import Target
 from keras_treenlp.io.splits import files_of_split, opened
 from keras_treenlp.io.tables import label_form, merge_spellings, read_table
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.texts import IgnoredLabels
 
-Target = Literal["score", "class"]
 SNLI_COLUMNS = ("sentence1_parse", "sentence2_parse", "gold_label")
 
 _SNLI_BINARY_COLUMNS = ("sentence1_binary_parse", "sentence2_binary_parse", "gold_label")

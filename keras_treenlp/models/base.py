@@ -96,12 +96,12 @@ class TaskModel(TrainingLoop):
 
         With `parser`, which is as in `tn.parse`, a classifier that carries none takes text too.
         """
-        from keras_treenlp.serving.folders import write_exactly
-        from keras_treenlp.serving.saved_model import write_saved_model  # It imports models.
+        # The one import against the grain: Keras asks a model to export, and its task knows how.
+        from keras_treenlp.tasks import export
 
         if format != "tf_saved_model":
             raise InputError(f'The only format is "tf_saved_model". Received: format={format!r}')
-        write_exactly(filepath, lambda scratch: write_saved_model(self, scratch, parser))
+        export(self, filepath, parser)
         if verbose:
             print(f"Exported to {filepath}.")
 

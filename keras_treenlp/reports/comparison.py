@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.reports.scoring import TreeScores
+from keras_treenlp.tasks.classify.scoring import TreeScores
 
 METRICS = {
     "root_accuracy": "Root",

@@ -1,21 +1,12 @@
 """Runs a model over one batch, and describes its predictions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from keras_treenlp.drawing.phrases import DECIMALS, phrase_texts
+from keras_treenlp.drawing.phrases import DECIMALS
 from keras_treenlp.errors import InputError
-from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import LocatedTree
-
-
-def predict_nodes(model: Any, batch: Sequence[Tree]) -> np.ndarray:
-    """Gives `[node, class]` probabilities for the nodes of one batch laid end to end."""
-    from keras_treenlp.data.dataset import TreeArrays  # Imports TensorFlow.
-
-    return predict_batch(model, TreeArrays(batch).take(np.arange(len(batch)))[0])
 
 
 def predict_batch(model: Any, inputs: Any) -> np.ndarray:
@@ -38,37 +29,3 @@ def describe_class(row: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
         "label": classes[int(row.argmax())],
         "probabilities": dict(zip(classes, rounded, strict=True)),
     }
-
-
-def prediction_records(
-    located: Iterable[LocatedTree],
-    probabilities: np.ndarray,
-    classes: Sequence[str],
-    phrases: bool,
-    names: Sequence[str] | None = None,
-) -> Iterator[dict[str, Any]]:
-    """Yields each tree's `text`, `label` and `probabilities`; with `phrases`, every node's too.
-
-    A row's `id` is added if it has one, and the label's `name` if the classes have `names`.
-    """
-
-    def describe(text: str, row: np.ndarray) -> dict[str, Any]:
-        named = {"name": names[int(row.argmax())]} if names and names != classes else {}
-        return {"text": text, **describe_class(row, classes), **named}
-
-    offset = 0
-    for each in located:
-        parents = each.tree.parents()
-        rows = probabilities[offset : offset + len(parents)]
-        offset += len(parents)
-        record: dict[str, Any] = {} if each.id is None else {"id": each.id}
-        record |= describe(
-            " ".join(each.tree.tokens()) if each.text is None else each.text, rows[0]
-        )
-        if phrases:
-            per_node = zip(phrase_texts(each), rows, each.tree.spans(), parents, strict=True)
-            record["phrases"] = [
-                describe(text, row) | {"span": list(span), "parent": parent}
-                for text, row, span, parent in per_node
-            ]
-        yield record

@@ -1,7 +1,7 @@
 """A report on any task: figures for programs, and sections that display as text or as a page."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -80,9 +80,19 @@ class Report:
     """Prints as tables, and displays in a notebook with plots.
 
     Each key of `to_dict()` is also an attribute and an item: `report.root_accuracy`.
+
+    Attributes:
+        per_example: How well each scored example was answered, for paired tests. More is better.
     """
 
-    def __init__(self, title: str, figures: dict[str, Any], sections: Sequence[Section]) -> None:
+    def __init__(
+        self,
+        title: str,
+        figures: dict[str, Any],
+        sections: Sequence[Section],
+        per_example: Iterable[float] = (),
+    ) -> None:
+        self.per_example = [float(score) for score in per_example]
         self.title = title
         self.sections = sections
         self._figures = figures

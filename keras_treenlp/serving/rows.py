@@ -10,7 +10,9 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import check, climb, rows_of_values
-from keras_treenlp.serving.ordering import renumbered, siblings_by_words
+from keras_treenlp.serving.ordering import Trees, renumbered, siblings_by_words
+from keras_treenlp.serving.signatures import Tensors
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS
 
@@ -148,3 +150,23 @@ def read_trees(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
     flat = {key: column.values for key, column in ragged.items()}
     flat |= {"parents": tf.where(parents < 0, -1, parents - firsts), "positions": nodes - firsts}
     return Rows(renumbered({key: layout.with_values(v) for key, v in flat.items()}, order), errors)
+
+
+def read_tree_request(request: Tensors, prefix: str = "") -> Rows:
+    """`read_trees`, on the tensors of a request whose names begin with `prefix`."""
+    keys = [key for key in ("parents", "tokens", "categories") if prefix + key in request]
+    return read_trees({key: request[prefix + key] for key in keys}, request[f"{prefix}length"])
+
+
+def parse_texts(text: tf.Tensor, parser: Parser) -> tuple[Trees, Tensors, tf.Tensor]:
+    """The input of a model, what a reply says of each node, and the errors."""
+    words, errors = read_texts(text)
+    trees = parser.call(words)
+    layout = trees["parents"]
+    offsets = tf.cast(words["tokens"].row_splits, tf.int32)
+    offsets = tf.gather(offsets, rows_of_values(layout.row_splits))
+    structure = {"parents": layout, "length": tf.cast(layout.row_lengths(), tf.int32)}
+    for key, end in {"starts": "first", "stops": "last"}.items():
+        places = tf.gather(words[key].values, trees[end].values + offsets)
+        structure[key] = layout.with_values(places)
+    return {key: trees[key] for key in ("parents", "tokens", "positions")}, structure, errors

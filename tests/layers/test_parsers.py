@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_treenlp as tn
-from keras_treenlp.reports.brackets import brackets_of
+from keras_treenlp.tasks.parse.report import brackets_of
 from keras_treenlp.text.parser import BalancedParser
 
 BALANCED = BalancedParser()

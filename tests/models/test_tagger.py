@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import keras_treenlp as tn
 from keras_treenlp.layers.spelling import spelling_features
-from keras_treenlp.reports.tagging import tag_report
+from keras_treenlp.tasks.tag.report import tag_report
 
 # A name is known by its capital, an act by its ending, and "new" by the word after it.
 TRAIN = [

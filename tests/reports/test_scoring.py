@@ -4,7 +4,7 @@ from pytest import approx
 
 from keras_treenlp import InputError, Tree
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.scoring import score_trees
+from keras_treenlp.tasks.classify.scoring import score_trees
 
 FIVE = list("01234")
 IDS = {name: column for column, name in enumerate(FIVE)}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import keras_treenlp as tn
-from keras_treenlp.serving.samples import samples_of
+from keras_treenlp.tasks import task_of
 from tests import custom_cells
 from tests.release import assert_released_signatures
 
@@ -44,7 +44,7 @@ def exported(tmp_path_factory):
             weight.assign(generator.normal(scale=0.6, size=weight.shape))
         model.export(folder / name)
         assert_released_signatures(name, folder / name)
-        samples[name] = samples_of(model, getattr(model, "parser", None))
+        samples[name] = task_of(model).signatures(model, getattr(model, "parser", None))
     command = [sys.executable, Path(__file__).with_name("c_api.py"), *MAKERS]
     output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
     return samples, json.loads(output)
@@ -55,7 +55,7 @@ def exported(tmp_path_factory):
 def test_both_loaders_give_the_answers_of_keras(exported, name):
     samples, replies = (each[name] for each in exported)
     assert replies.keys() == samples.keys()
-    for signature, (_, output, expected) in samples.items():
+    for signature, (_, _, output, expected) in samples.items():
         for reply in replies[signature].values():
             assert reply["error"] == ["", "", ""]
             assert {len(rows) for rows in reply.values()} == {3}

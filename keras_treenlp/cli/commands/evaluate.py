@@ -74,15 +74,15 @@ def evaluate(
         located = source.located(split, default="test", known=saved_labels(model))
         report = _tree_report(opened(), located, subject)
     else:
-        from keras_treenlp.reports.evaluation import TASK_REPORTS
+        from keras_treenlp.tasks import get_task
 
         reader = source_for_model(opened(), data, format, brackets, columns, encoding, ignore_label)
-        report = TASK_REPORTS[task](opened(), reader.read(split, default="test"), subject)
+        report = get_task(task).report(opened(), reader.read(split, default="test"), subject)
     show(report, as_json, html)
 
 
 def _tree_report(model: Any, located: list[LocatedTree], subject: str) -> Report:
-    from keras_treenlp.reports.evaluation import has_labels, score_model, tree_report
+    from keras_treenlp.tasks.classify.report import score_model, tree_report
 
     # Data may call a class by its display name.
     named = zip(model.class_names, model.classes, strict=True)
@@ -93,7 +93,7 @@ def _tree_report(model: Any, located: list[LocatedTree], subject: str) -> Report
             tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
         check_labels(tree, model.labels.ids, f"{source}, line {line}")
         trees.append(tree)
-    if not has_labels(trees):
+    if not any(node.label for tree in trees for node in tree.nodes()):
         raise InputError(
             f"{located[0].source} has no labels to score. To label it, run `treenlp predict`."
         )

@@ -34,8 +34,6 @@ def export(
         check_parser_exists(parser)
     base = base_folder(folder)
     loaded = open_model(model, imports)
-    from keras_treenlp.serving.saved_model import write_saved_model
-
-    version = write_next_version(base, lambda scratch: write_saved_model(loaded, scratch, parser))
+    version = write_next_version(base, lambda scratch: loaded.export(scratch, parser=parser))
     tell("The export answers as the Keras model does.")
     print(plain(version))

@@ -46,10 +46,10 @@ def predict(
     too_long: TooLongOption = "refuse",
 ) -> None:
     """Print one line of JSON for each example of a file or a split (test, unless you name one)."""
-    from keras_treenlp.reports.brackets import example_size, parse_records
-    from keras_treenlp.reports.pairs import pair_records, pair_size
-    from keras_treenlp.reports.predictions import predict_nodes, prediction_records
-    from keras_treenlp.reports.tagging import sentence_size, tag_records
+    from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
+    from keras_treenlp.tasks.pair.report import pair_records, pair_size
+    from keras_treenlp.tasks.parse.report import example_size, parse_records
+    from keras_treenlp.tasks.tag.report import sentence_size, tag_records
 
     other_tasks: dict[str, Any] = {
         "pair": ("pair", pair_size, pair_records),

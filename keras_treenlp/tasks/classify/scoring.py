@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.hard_cases import (
+from keras_treenlp.tasks.classify.hard_cases import (
     HIGH,
     LOW,
     NEGATION_RULE,

@@ -54,6 +54,7 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
         title,
         {"pairs": scores.count, "classes": scores.classes, **scores.to_dict()},
         [summary_section(groups), recall_section(groups), confusion_section("Confusion", scores)],
+        scores.correct,
     )
 
 
@@ -75,4 +76,4 @@ def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
     ]
     note = f"The baseline always answers the mean of the scored data, {true.mean():.4g}."
     section = Section("Summary", ["", "Pairs"], rows, [note])
-    return Report(title, {"pairs": len(true), **figures}, [section])
+    return Report(title, {"pairs": len(true), **figures}, [section], -((true - predicted) ** 2))

@@ -90,7 +90,9 @@ def tag_report(
         figures |= {"spans": total["spans"], "span_kinds": by_kind}
         sections.append(_span_section([("All", total), *by_kind.items()]))
     sections += [recall_section(groups), confusion_section("Confusion", scores)]
-    return Report(title, figures, sections)
+    sizes = [sum(map(bool, tags)) for tags in true]
+    right = [part.sum() for part in np.split(scores.correct, np.cumsum(sizes)[:-1])]
+    return Report(title, figures, sections, right)
 
 
 def _score_spans(

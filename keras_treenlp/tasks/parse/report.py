@@ -41,7 +41,8 @@ def evaluate_parser(model: Any, trees: Iterable[Tree], subject: str = "Evaluatio
     gold = require_trees(trees)
     if not gold:
         raise InputError("There are no trees to score.")
-    scores = bracket_scores(gold, model.predict(gold))
+    found = model.predict(gold)
+    scores = bracket_scores(gold, found)
     rows = [
         ["Gold brackets", f"{scores['brackets']:,}"],
         ["Precision", percent(scores["bracket_precision"])],
@@ -49,7 +50,8 @@ def evaluate_parser(model: Any, trees: Iterable[Tree], subject: str = "Evaluatio
         ["F1", percent(scores["bracket_f1"])],
     ]
     title = f"{subject}: {len(gold):,} {'tree' if len(gold) == 1 else 'trees'}"
-    return Report(title, scores, [Section("Brackets", ["", "Unlabelled"], rows, [_METHOD])])
+    right = [len(brackets_of(a) & brackets_of(b)) for a, b in zip(gold, found, strict=True)]
+    return Report(title, scores, [Section("Brackets", ["", "Unlabelled"], rows, [_METHOD])], right)
 
 
 def example_size(example: Example) -> int:

@@ -1,69 +1,29 @@
 """Evaluates a model that labels nodes, and lays out the report."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from keras_treenlp.data.grouping import node_batches
-from keras_treenlp.errors import InputError
-from keras_treenlp.reports.brackets import evaluate_parser
 from keras_treenlp.reports.class_sections import (
     confusion_section,
     percent,
     recall_section,
     summary_section,
 )
-from keras_treenlp.reports.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
-from keras_treenlp.reports.pairs import evaluate_pairs
 from keras_treenlp.reports.plots import accuracy_plot
-from keras_treenlp.reports.predictions import predict_nodes
 from keras_treenlp.reports.report import Report, Section
-from keras_treenlp.reports.scoring import LengthBand, TreeScores, score_trees
-from keras_treenlp.reports.tagging import evaluate_tagger
+from keras_treenlp.tasks.classify.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
+from keras_treenlp.tasks.classify.predictions import predict_nodes
+from keras_treenlp.tasks.classify.scoring import LengthBand, TreeScores, score_trees
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.labels import check_labels
 
-TASK_REPORTS: dict[str, Callable[..., Report]] = {
-    "pair": evaluate_pairs,
-    "parse": evaluate_parser,
-    "tag": evaluate_tagger,
-}
 _CASE_TITLES = {
     "negated_positive": "Negated positive",
     "negated_negative": "Negated negative",
     "x_but_y": "X but Y",
 }
-
-
-def evaluate(model: Any, trees: Iterable[Any], labels: Iterable[Any] | None = None) -> Report:
-    """Scores a model on labelled trees, pairs or tagged sentences, as `treenlp evaluate` does.
-
-    A classifier also takes `Text` objects, or strings and their `labels`.
-
-    Raises:
-        InputError: If the trees have no labels, or one that training never saw.
-    """
-    from keras_treenlp.data.census import require_trees  # Imports TensorFlow.
-
-    if model.recipe.task == "multitask":
-        raise InputError("This model has several heads. Pass one: model.heads[NAME].")
-    if model.recipe.task == "pretrain":
-        raise InputError("This model has learnt no labels. Train one with `init=`, and pass that.")
-    trees = [trees] if isinstance(trees, Tree) else trees
-    trees = model.as_examples(trees, labels)
-    if model.recipe.task in TASK_REPORTS:
-        return TASK_REPORTS[model.recipe.task](model, trees)
-    trees = require_trees(trees)
-    for index, tree in enumerate(trees):
-        check_labels(tree, model.labels.ids, f"trees[{index}]")
-    if not has_labels(trees):
-        raise InputError("`trees` has no labels to score. To label trees, call `model.predict`.")
-    return tree_report(score_model(model, trees))
-
-
-def has_labels(trees: Iterable[Tree]) -> bool:
-    return any(node.label for tree in trees for node in tree.nodes())
 
 
 def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
@@ -79,7 +39,7 @@ def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
 def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:
     """Lays out the scores under a title that begins with `subject`."""
     title = f"{subject}: {scores.trees:,} {'tree' if scores.trees == 1 else 'trees'}"
-    return Report(title, scores.to_dict(), list(_sections(scores)))
+    return Report(title, scores.to_dict(), list(_sections(scores)), scores.roots.correct)
 
 
 def _sections(scores: TreeScores) -> Iterator[Section]:

@@ -1,0 +1,67 @@
+"""How data is to be read, in one record for every task and command."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.files import PathLike
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.trees.texts import IgnoredLabels, TooLong
+from keras_treenlp.trees.tree import Brackets
+
+Target = Literal["score", "class"]
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """The options that the commands list under "Reading".
+
+    Attributes:
+        format: As in `tn.read_trees`, and so are `brackets`, `encoding` and `ignore_label`.
+        columns: The column that plays each role, as in `column_names`.
+        target: Whether a label is a "score" or a "class", as in `tn.read_pairs`.
+        parser: What builds the tree of a text: "english", "balanced", or a parser's file.
+        too_long: What to do with a text past the limit: "refuse", "skip" or "truncate".
+    """
+
+    format: Format | None = None
+    brackets: Brackets = "label"
+    columns: str | Mapping[str, str] | None = None
+    encoding: str = "utf-8"
+    ignore_label: IgnoredLabels = ()
+    target: Target | None = None
+    parser: PathLike | None = None
+    too_long: TooLong = "refuse"
+
+
+def column_names(
+    columns: str | Mapping[str, str] | None, roles: Sequence[str], needed: int = 0
+) -> dict[str, str]:
+    """The column of each role that has one, in the order of `roles`.
+
+    Args:
+        columns: Such as "text=review,label=stars", or "review,stars" in the order of `roles`.
+        roles: What the columns of a task can hold.
+        needed: If any column is named, so many of the first roles must be.
+    """
+    if columns is None:
+        return {}
+    if isinstance(columns, Mapping):
+        entries = [(role, str(name)) for role, name in columns.items()]
+    elif "=" in columns:
+        # A name may hold a comma.
+        parts = re.split(rf",(?=\s*(?:{'|'.join(roles)})\s*=)", columns)
+        entries = [(role, name) for role, _, name in (part.partition("=") for part in parts)]
+    else:
+        entries = list(zip([*roles, "one too many"], columns.split(","), strict=False))
+    names = {role.strip(): name.strip() for role, name in entries}
+    has_right_roles = set(roles[:needed]) <= names.keys() <= set(roles)
+    if len(names) < len(entries) or not has_right_roles or not all(names.values()):
+        least = f" It needs {' and '.join(roles[:needed])}." if needed else ""
+        raise InputError(
+            f"--columns names any of {', '.join(roles)}, once each: in that order, or as in "
+            f"{roles[0]}=A,{roles[1]}=B.{least} Received: {shorten(str(columns))}"
+        )
+    return {role: names[role] for role in roles if role in names}

@@ -1,0 +1,129 @@
+"""Labels texts, and every phrase of their trees."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.errors import InputError
+from keras_treenlp.io.format_names import choose_format
+from keras_treenlp.io.options import column_names
+from keras_treenlp.tasks.source import Source
+from keras_treenlp.tasks.task import Record, Task
+from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_warning
+from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
+
+if TYPE_CHECKING:
+    from keras_treenlp.models.node_model import NodeModel
+    from keras_treenlp.reports.report import Report
+    from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.model_file import ModelFile
+    from keras_treenlp.text.parser import Parser
+    from keras_treenlp.training.recipe import Recipe
+
+
+class Classify(Task[Tree]):
+    name = "classify"
+    noun = "tree"
+    example_types = (Tree, Text, str)
+    monitors = ("root_accuracy", "node_accuracy", "root_macro_f1", "node_macro_f1", "loss")
+    headline = {
+        "root_accuracy": "Root",
+        "node_accuracy": "All nodes",
+        "binary_root_accuracy": "Binary root",
+    }
+    options = ("parser", "ignore_label", "class_names", "phrases", "unlabelled")
+
+    def read(
+        self,
+        source: Source,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        like: Sequence[Tree] = (),
+    ) -> list[Tree]:
+        roots = {tree.label for tree in like if tree.label}
+        located = source.located(split, default=default, known=roots)
+        if not like and (warning := stray_label_warning(located)):
+            warnings.warn(warning, stacklevel=2)
+        if known := dict.fromkeys(sort_classes({x for tree in like for x in self.labels(tree)})):
+            for each in located:
+                check_labels(each.tree, known, str(Place(each.source, each.line)))
+        return [each.tree for each in located]
+
+    def words(self, example: Tree) -> list[str]:
+        return example.tokens()
+
+    def labels(self, example: Tree) -> list[str | None]:
+        return [node.label for node in example.nodes()]
+
+    def build(self, examples: Sequence[Tree], recipe: Recipe, **options: Any) -> NodeModel:
+        from keras_treenlp.models.classifier_choice import make_classifier
+
+        return make_classifier(examples, recipe, **options)
+
+    def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Tree]:
+        located = source.located(split, default="test", known=saved.labels)
+        return _checked(saved.model, located, located[0].source, "run `treenlp predict`")
+
+    def to_score(
+        self, model: NodeModel, examples: Iterable[Any], labels: Iterable[Any] | None
+    ) -> list[Tree]:
+        from keras_treenlp.data.census import require_trees
+
+        examples = [examples] if isinstance(examples, Tree) else examples
+        trees = require_trees(model.as_examples(examples, labels))
+        located = [LocatedTree(tree, f"trees[{index}]", 0) for index, tree in enumerate(trees)]
+        return _checked(model, located, "`trees`", "call `model.predict`")
+
+    def report(self, model: NodeModel, examples: Iterable[Tree], subject: str) -> Report:
+        from keras_treenlp.tasks.classify.report import score_model, tree_report
+
+        return tree_report(score_model(model, examples), subject)
+
+    def predict(
+        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
+    ) -> Iterator[Iterable[Record]]:
+        from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
+
+        trees, model = source.parsing(source.to_label(split)), saved.model
+        for batch in node_batches(trees, stalled=source.parsing.stalled, size_of=_size):
+            nodes = predict_nodes(model, [each.tree for each in batch])
+            yield prediction_records(batch, nodes, model.classes, phrases, model.class_names)
+
+    def signatures(self, model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
+        from keras_treenlp.tasks.classify.signatures import signatures
+
+        return signatures(model, parser)
+
+    def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
+        """If it is a table, its columns are named as those of the labelled data."""
+        if choose_format(unlabelled.name, unlabelled.options.format) != "table":
+            return unlabelled
+        columns = column_names(labelled.options.columns, COLUMNS)
+        columns.pop("id", None)
+        return unlabelled.at(columns=columns)
+
+
+def _size(located: LocatedTree) -> int:
+    return len(located.tree.nodes())
+
+
+def _checked(model: NodeModel, located: list[LocatedTree], name: str, remedy: str) -> list[Tree]:
+    """The trees with the model's own labels. Data may call a class by its display name."""
+    named = zip(model.class_names, model.classes, strict=True)
+    renames: dict[str | None, str] = {
+        shown: label for shown, label in named if shown not in (label, *model.labels.ids)
+    }
+    trees = []
+    for tree, source, line, *_ in located:
+        if renames:
+            tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
+        check_labels(tree, model.labels.ids, str(Place(source, line)))
+        trees.append(tree)
+    if not any(node.label for tree in trees for node in tree.nodes()):
+        raise InputError(f"{name} has no labels to score. To label it, {remedy}.")
+    return trees

@@ -1,0 +1,113 @@
+"""Scores or classifies two sentences together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.data.pairs import Pair, iter_unlabelled_pairs, read_pairs
+from keras_treenlp.io.options import column_names
+from keras_treenlp.tasks.source import Source
+from keras_treenlp.tasks.task import Record, Task
+
+if TYPE_CHECKING:
+    from keras_treenlp.models.pair import PairModel
+    from keras_treenlp.reports.report import Report
+    from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.model_file import ModelFile
+    from keras_treenlp.text.parser import Parser
+    from keras_treenlp.training.recipe import Recipe
+
+_COLUMNS = ("first", "second", "label")
+
+
+class ComparePairs(Task[Pair]):
+    name = "pair"
+    noun = "pair"
+    example_types = (Pair,)
+    monitors = ("pearson", "mse", "accuracy", "macro_f1", "loss")
+    headline = {
+        "pearson": "Pearson",
+        "spearman": "Spearman",
+        "accuracy": "Accuracy",
+        "macro_f1": "Macro-F1",
+    }
+    options = ("target", "ignore_label", "unlabelled")
+
+    def read(
+        self,
+        source: Source,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        like: Sequence[Pair] = (),
+    ) -> list[Pair]:
+        if source.in_memory:
+            from keras_treenlp.models.pair import require_pairs
+
+            return require_pairs(source.in_memory)
+        classes = sorted({name for pair in like for name in self.labels(pair)})
+        if like:
+            source = source.at(target="class" if classes else "score")
+        return _read(source, source.choose_split(split, default), classes)
+
+    def words(self, example: Pair) -> list[str]:
+        return [*example.first.tokens(), *example.second.tokens()]
+
+    def labels(self, example: Pair) -> list[str]:
+        return [example.label] if isinstance(example.label, str) else []
+
+    def build(self, examples: Sequence[Pair], recipe: Recipe, **options: Any) -> PairModel:
+        from keras_treenlp.models.multitask_heads import kind_for_pairs
+
+        return kind_for_pairs(examples).from_pairs(examples, recipe=recipe, **options)
+
+    def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Pair]:
+        classes = getattr(saved.model, "classes", ())
+        source = _as_in_training(saved.model, source).at(target="class" if classes else "score")
+        return _read(source, source.choose_split(split, "test"), classes)
+
+    def report(self, model: PairModel, examples: Iterable[Pair], subject: str) -> Report:
+        from keras_treenlp.tasks.pair.report import evaluate_pairs
+
+        return evaluate_pairs(model, examples, subject)
+
+    def predict(
+        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
+    ) -> Iterator[Iterable[Record]]:
+        from keras_treenlp.tasks.pair.report import pair_records, pair_size
+
+        source = _as_in_training(saved.model, source)
+        split = source.choose_split(split, "test")
+        pairs = iter_unlabelled_pairs(source.name, split=split, **_file_options(source))
+        for batch in node_batches(pairs, stalled=source.parsing.stalled, size_of=pair_size):
+            yield pair_records(saved.model, batch)
+
+    def signatures(self, model: PairModel, parser: Parser | None) -> dict[str, Signature]:
+        from keras_treenlp.tasks.pair.signatures import signatures
+
+        return signatures(model)
+
+
+def _as_in_training(model: PairModel, source: Source) -> Source:
+    """A folder has two kinds of tree, and a model reads the kind that it learnt from."""
+    learnt_from = "parents" if model.inner_words else "cparents"
+    return source.at(format=source.options.format or learnt_from)
+
+
+def _file_options(source: Source) -> dict[str, Any]:
+    options = source.options
+    columns = list(column_names(options.columns, _COLUMNS, needed=2).values())
+    return {"format": options.format, "columns": columns or None, "encoding": options.encoding}
+
+
+def _read(source: Source, split: str | None, classes: Sequence[str]) -> list[Pair]:
+    return read_pairs(
+        source.name,
+        split=split,
+        target=source.options.target,
+        classes=classes,
+        ignore_label=source.options.ignore_label,
+        **_file_options(source),
+    )

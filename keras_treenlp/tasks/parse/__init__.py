@@ -1,0 +1,72 @@
+"""Builds the tree of a sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.io.reading import only_trees
+from keras_treenlp.tasks.source import Source
+from keras_treenlp.tasks.task import Record, Task
+from keras_treenlp.trees import Tree
+
+if TYPE_CHECKING:
+    from keras_treenlp.models.tree_parser import TreeParser
+    from keras_treenlp.reports.report import Report
+    from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.model_file import ModelFile
+    from keras_treenlp.text.parser import Parser
+    from keras_treenlp.training.recipe import Recipe
+
+
+class Parse(Task[Tree]):
+    name = "parse"
+    noun = "tree"
+    monitors = ("bracket_f1", "loss", "root_accuracy", "node_accuracy")
+    headline = {"bracket_f1": "F1", "bracket_precision": "Precision", "bracket_recall": "Recall"}
+
+    def read(
+        self,
+        source: Source,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        like: Sequence[Tree] = (),
+    ) -> list[Tree]:
+        roots = {tree.label for tree in like if tree.label}
+        examples = source.examples(split, default=default, known=roots)
+        return [each.tree for each in only_trees(examples)]
+
+    def words(self, example: Tree) -> list[str]:
+        return example.tokens()
+
+    def labels(self, example: Tree) -> list[str | None]:
+        return [node.label for node in example.nodes()]
+
+    def model_name(self, recipe: Recipe) -> str:
+        return "a parser"
+
+    def build(self, examples: Sequence[Tree], recipe: Recipe, **options: Any) -> TreeParser:
+        from keras_treenlp.models.tree_parser import TreeParser
+
+        return TreeParser.from_trees(examples, recipe=recipe, **options)
+
+    def report(self, model: TreeParser, examples: Iterable[Tree], subject: str) -> Report:
+        from keras_treenlp.tasks.parse.report import evaluate_parser
+
+        return evaluate_parser(model, examples, subject)
+
+    def predict(
+        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
+    ) -> Iterator[Iterable[Record]]:
+        from keras_treenlp.tasks.parse.report import example_size, parse_records
+
+        examples = source.parsing.within_limit(source.to_label(split))
+        for batch in node_batches(examples, stalled=source.parsing.stalled, size_of=example_size):
+            yield parse_records(saved.model, batch)
+
+    def signatures(self, model: TreeParser, parser: Parser | None) -> dict[str, Signature]:
+        from keras_treenlp.tasks.parse.signatures import signatures
+
+        return signatures(model)

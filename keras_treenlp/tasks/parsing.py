@@ -1,0 +1,71 @@
+"""Gives texts their trees as they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from keras_treenlp.io.options import ReadingOptions
+from keras_treenlp.presets import ENGLISH, check_parser_exists
+from keras_treenlp.trees.texts import Example, LocatedTree, Text
+
+if TYPE_CHECKING:
+    from keras_treenlp.models.parser_lookup import ParserLike
+    from keras_treenlp.text.parser import Parser
+
+
+@dataclass
+class Parsing:
+    """Parses texts and passes trees on. TensorFlow starts only when the first text comes.
+
+    Attributes:
+        options: Of these, `parser` and `too_long` count.
+        default: Gives the parser if the options name none.
+        stalled: As in `node_batches`.
+        before_tensorflow: Called before reading imports TensorFlow, to set it up.
+    """
+
+    options: ReadingOptions = field(default_factory=ReadingOptions)
+    default: Callable[[], ParserLike] = lambda: ENGLISH
+    stalled: Callable[[], bool] = lambda: False
+    before_tensorflow: Callable[[], None] = lambda: None
+    _loaded: Parser | None = None
+
+    def __post_init__(self) -> None:
+        if self.options.parser is not None:
+            check_parser_exists(self.options.parser)
+
+    @property
+    def parser(self) -> Parser | None:
+        """The parser that a new model carries: the one chosen or used, or else None."""
+        return self._load() if self.options.parser else self._loaded
+
+    def __call__(self, examples: Iterable[Example]) -> Iterator[LocatedTree]:
+        if isinstance(examples, list) and any(isinstance(each, Text) for each in examples):
+            examples = list(self.within_limit(examples))
+        rest = iter(examples)
+        for example in rest:
+            if isinstance(example, Text):
+                parser = self._load()
+                from keras_treenlp.text.batches import parse_examples
+
+                texts = chain([example], rest)
+                yield from parse_examples(texts, parser, self.options.too_long, self.stalled)
+            else:
+                yield example
+
+    def within_limit(self, examples: Iterable[Example]) -> Iterator[Example]:
+        self.before_tensorflow()
+        from keras_treenlp.text.tokens import within_limit
+
+        return within_limit(examples, self.options.too_long)
+
+    def _load(self) -> Parser:
+        if self._loaded is None:
+            self.before_tensorflow()
+            from keras_treenlp.models.parser_lookup import get_parser
+
+            self._loaded = get_parser(self.options.parser or self.default())
+        return self._loaded

@@ -1,0 +1,97 @@
+"""Gives each word of a sentence a tag."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
+from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.io.options import column_names
+from keras_treenlp.tasks.source import Source
+from keras_treenlp.tasks.task import Record, Task
+
+if TYPE_CHECKING:
+    from keras_treenlp.models.tagger import Tagger
+    from keras_treenlp.reports.report import Report
+    from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.model_file import ModelFile
+    from keras_treenlp.text.parser import Parser
+    from keras_treenlp.training.recipe import Recipe
+
+_COLUMNS = ("word", "tag")
+
+
+class Tag(Task[TaggedSentence]):
+    name = "tag"
+    noun = "sentence"
+    example_types = (TaggedSentence,)
+    monitors = ("accuracy", "macro_f1", "span_f1", "loss")
+    headline = {"span_f1": "Span F1", "accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+
+    def read(
+        self,
+        source: Source,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        like: Sequence[TaggedSentence] = (),
+    ) -> list[TaggedSentence]:
+        sentences = _sentences(source, source.choose_split(split, default))
+        if tagged := [sentence for sentence in sentences if any(sentence.tags)]:
+            return tagged
+        raise InputError(f"{source.name} has words but no tags. Write each word's tag after it.")
+
+    def words(self, example: TaggedSentence) -> Sequence[str]:
+        return example.words
+
+    def labels(self, example: TaggedSentence) -> list[str | None]:
+        return [None, *example.tags]  # No one tag stands for the sentence.
+
+    def model_name(self, recipe: Recipe) -> str:
+        return "a tagger"
+
+    def build(self, examples: Sequence[TaggedSentence], recipe: Recipe, **options: Any) -> Tagger:
+        from keras_treenlp.models.tagger import Tagger
+
+        return Tagger.from_sentences(examples, recipe=recipe, **options)
+
+    def report(self, model: Tagger, examples: Iterable[TaggedSentence], subject: str) -> Report:
+        from keras_treenlp.tasks.tag.report import evaluate_tagger
+
+        return evaluate_tagger(model, examples, subject)
+
+    def predict(
+        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
+    ) -> Iterator[Iterable[Record]]:
+        from keras_treenlp.tasks.tag.report import sentence_size, tag_records
+
+        model = saved.model  # First, since splitting a text into words starts TensorFlow.
+        sentences = _sentences(source, source.choose_split(split, "test"))
+        for batch in node_batches(sentences, stalled=source.parsing.stalled, size_of=sentence_size):
+            yield tag_records(model, batch)
+
+    def signatures(self, model: Tagger, parser: Parser | None) -> dict[str, Signature]:
+        from keras_treenlp.tasks.tag.signatures import signatures
+
+        return signatures(model)
+
+
+def _sentences(source: Source, split: str | None) -> Iterable[TaggedSentence]:
+    if source.in_memory:
+        from keras_treenlp.models.tagger import as_sentences
+
+        return as_sentences(source.in_memory)
+    options = source.options
+    columns = column_names(options.columns, _COLUMNS, needed=2)
+    try:
+        numbers = [int(number) for number in columns.values()] or None
+    except ValueError:
+        raise InputError(
+            "For a tagger, --columns takes the numbers of the word's and the tag's columns, "
+            f"such as 1,3. Received: {shorten(str(options.columns))}"
+        ) from None
+    return iter_tagged(
+        source.name, split=split, format=options.format, columns=numbers, encoding=options.encoding
+    )

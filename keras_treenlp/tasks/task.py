@@ -1,0 +1,146 @@
+"""All that differs from one task to another."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
+
+from keras_treenlp.data.hold_out import hold_out_known, split_off_dev
+from keras_treenlp.errors import InputError
+from keras_treenlp.io.format_names import Format
+from keras_treenlp.tasks.source import Data, Source
+
+if TYPE_CHECKING:
+    from keras_treenlp.data.corpus import Corpus
+    from keras_treenlp.models.base import TaskModel
+    from keras_treenlp.reports.report import Report
+    from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.model_file import ModelFile
+    from keras_treenlp.text.parser import Parser
+    from keras_treenlp.training.recipe import Recipe
+
+Example = TypeVar("Example")
+Record: TypeAlias = dict[str, Any]
+TASKS: dict[str, Task[Any]] = {}
+"""By name. `register_task` fills it."""
+
+
+class Task(abc.ABC, Generic[Example]):
+    """Reads one kind of example, builds a model for it, and scores and serves that model.
+
+    Training, tuning, comparing, checking and export know a task only through this class. To add
+    one, subclass it and decorate the subclass with `register_task`.
+
+    Attributes:
+        name: What `--task` and a recipe call it.
+        noun: What messages call one example.
+        example_types: Examples of these types choose this task when none is named.
+        monitors: The dev metrics that can pick the best epoch.
+        headline: The figures of its report that `compare` shows, the main one first, with titles.
+        options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases"
+            and "unlabelled".
+    """
+
+    name: ClassVar[str]
+    noun: ClassVar[str] = "example"
+    example_types: ClassVar[tuple[type, ...]] = ()
+    monitors: ClassVar[tuple[str, ...]] = ("loss",)
+    headline: ClassVar[Mapping[str, str]]
+    options: ClassVar[tuple[str, ...]] = ()
+
+    @abc.abstractmethod
+    def read(
+        self,
+        source: Source,
+        split: str | None = None,
+        *,
+        default: str = "train",
+        like: Sequence[Example] = (),
+    ) -> list[Example]:
+        """The labelled examples of `source.choose_split(split, default)`, or those in memory.
+
+        Their labels are spelt and typed as those of the training examples in `like`.
+        """
+
+    @abc.abstractmethod
+    def words(self, example: Example) -> Sequence[str]:
+        """The words that need vectors."""
+
+    @abc.abstractmethod
+    def build(self, examples: Sequence[Example], recipe: Recipe, **options: Any) -> TaskModel:
+        """An untrained model. `options` are `vectors` and `init`.
+
+        If the task takes `parser` or `class_names`, they come too. To other tasks they may come as
+        None, which a model's `**settings` ignore.
+        """
+
+    @abc.abstractmethod
+    def report(self, model: Any, examples: Iterable[Example], subject: str) -> Report:
+        """Scores the model, under a title that begins with `subject`."""
+
+    @abc.abstractmethod
+    def signatures(self, model: Any, parser: Parser | None) -> dict[str, Signature]:
+        """What an export answers, by name. `parser` is the one for requests of text, if any."""
+
+    def predict(
+        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
+    ) -> Iterator[Iterable[Record]]:
+        """Streams, batch by batch, what `treenlp predict` prints for each example."""
+        raise InputError(f"The task {self.name} has no `predict`. Call model.predict in Python.")
+
+    def labels(self, example: Example) -> Iterable[str | None]:
+        """Its classes. The first is held out in proportion, and none is lost to training."""
+        return ()
+
+    def model_name(self, recipe: Recipe) -> str:
+        """What messages call the model."""
+        return recipe.model
+
+    def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Example]:
+        """The examples to score a saved model on."""
+        return self.read(source, split, default="test")
+
+    def to_score(
+        self, model: Any, examples: Iterable[Any], labels: Iterable[Any] | None
+    ) -> Iterable[Example]:
+        """The examples that the arguments of `tn.evaluate` stand for."""
+        return model.as_examples(examples, labels)
+
+    def train_and_dev(
+        self, source: Source, dev: Data | None = None, seed: int = 0
+    ) -> tuple[list[Example], list[Example]]:
+        """Examples to train on, and examples to choose by.
+
+        The second come from `dev`, else from the dev split, else from a tenth of the first.
+        """
+        train = self.read(source)
+        if dev is None and "dev" not in source.splits():
+            return split_off_dev(train, self.labels, seed)
+        return train, self.read(source.at(dev), default="dev", like=train)
+
+    def hold_out(
+        self, examples: Sequence[Example], seed: int = 0
+    ) -> tuple[list[Example], list[Example]]:
+        """Gives `(kept, held)`, with about a tenth held, or none of too few."""
+        return hold_out_known(examples, self.labels, seed)
+
+    def read_unlabelled(self, source: Source, data: Data, format: Format | None = None) -> Corpus:
+        """The texts or trees in `data`, to learn from beside the examples of `source`."""
+        from keras_treenlp.data.corpus import Corpus
+
+        texts = self._unlabelled_source(source, source.at(data, format=format, columns=None))
+        return Corpus(each.tree for each in source.parsing(texts.examples(labels="ignored")))
+
+    def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
+        return unlabelled
+
+    def check_options(self, **options: object) -> None:
+        """Refuses the options that the task would ignore. Those not given are None."""
+        for option, value in options.items():
+            if value is not None and option not in self.options:
+                takers = [task.name for task in TASKS.values() if option in task.options]
+                raise InputError(
+                    f"--{option.replace('_', '-')} is for --task {' or '.join(takers)}, and the "
+                    f"task here is {self.name}. Leave it out."
+                )
