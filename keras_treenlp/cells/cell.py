@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from keras_treenlp.settings import declare_cell
 from keras_treenlp.trees import Tree
 
 State = tuple[tf.Tensor, ...]
@@ -49,7 +50,8 @@ class Cell(keras.layers.Layer, abc.ABC):
     row of the result may depend on that node's rows only.
 
     Defining a subclass registers it for loading, and under a name: `GatedSumCell` becomes
-    `gated_sum`, unless it is declared as `class GatedSumCell(Cell, name="other")`.
+    `gated_sum`, unless it is declared as `class GatedSumCell(Cell, name="other")`. The arguments
+    of its constructor become settings, which `from_trees`, recipes and searches take by name.
 
     Attributes:
         arity: 2 if `compose` takes a `(left, right)` pair of states, None if it takes `Children`.
@@ -73,6 +75,9 @@ class Cell(keras.layers.Layer, abc.ABC):
         # A name of ours keeps its meaning; a user's is replaced when a notebook runs again.
         if name not in CELLS or not CELLS[name].__module__.startswith("keras_treenlp."):
             CELLS[name] = cls
+            if not is_ours:
+                lineage = [kind for kind in cls.__mro__[::-1] if _is_users_cell(kind)]
+                declare_cell(name, [vars(k)["__init__"] for k in lineage if "__init__" in vars(k)])
 
     def __init__(self, units: int | None = None, **kwargs: Any) -> None:
         if units is not None and units < 1:
@@ -129,6 +134,10 @@ class Cell(keras.layers.Layer, abc.ABC):
     def build_from_config(self, config: dict[str, Any]) -> None:
         self.num_categories = config["num_categories"]
         super().build_from_config(config)
+
+
+def _is_users_cell(kind: type) -> bool:
+    return issubclass(kind, Cell) and not kind.__module__.startswith("keras_treenlp.")
 
 
 CELLS: dict[str, type[Cell]] = {}

@@ -144,7 +144,7 @@ def make_layer(kind: type[_Layer], noun: str, recipe: Recipe, **arguments: Any) 
         raise InputError(f"The {noun} {recipe.model} has no setting `{refused[0]}`. Leave it out.")
     try:
         return kind(**arguments, **options)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make the {noun} {recipe.model}: {error}") from error
 
 

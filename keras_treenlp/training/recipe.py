@@ -2,11 +2,9 @@
 
 import dataclasses
 import difflib
-import math
-import numbers
+import functools
 import tomllib
-import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -16,161 +14,185 @@ import tomli_w
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.settings import (
+    CELL_SETTINGS,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    TASK_SETTINGS,
+    Rule,
+    Setting,
+    Value,
+    kind_from,
+    one_of,
+)
 
-_Rule = tuple[Callable[[Any], bool], str]
-_POSITIVE: _Rule = (lambda value: value > 0, "above 0")
-_NOT_NEGATIVE: _Rule = (lambda value: value >= 0, "0 or more")
-_SHARE: _Rule = (lambda value: 0 <= value < 1, "from 0 to below 1")
-_INNER_SHARE: _Rule = (lambda value: 0 < value < 1, "between 0 and 1")
-_SEED: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
-_BINS: _Rule = (lambda value: 2 <= value <= 1000, "from 2 to 1000")
-_WINDOW: _Rule = (lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
-_LETTERS: _Rule = (lambda value: 0 <= value <= 20, "from 0 to 20")
+_INNER_SHARE = Rule(lambda value: 0 < value < 1, "between 0 and 1")
+_SEED = Rule(lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
+_BINS = Rule(lambda value: 2 <= value <= 1000, "from 2 to 1000")
+_WINDOW = Rule(lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
+_LETTERS = Rule(lambda value: 0 <= value <= 20, "from 0 to 20")
 _DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
 
 
-def _one_of(*choices: str) -> _Rule:
-    return (lambda value: value in choices, "one of " + ", ".join(choices))
-
-
-def _setting(default: Any, meaning: str, rule: _Rule | None = None, *, cell: bool = False) -> Any:
+def _setting(default: Value, meaning: str, rule: Rule | None = None, *, cell: bool = False) -> Any:
     return dataclasses.field(
         default=default, metadata={"meaning": meaning, "rule": rule, "cell": cell}
     )
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Recipe:
     """Settings by name. Those not given come from the default recipes of `task`, then `model`.
 
     A recipe remembers which settings it was given, so `Recipe(units=50)` changes only the width
     of whichever cell it is used with. `dropout=0` also turns off the other kinds of dropout,
     unless they are given with it.
+
+    Besides the fields below, it takes the arguments of any cell that has been defined, and the
+    settings of any task.
+
+    Example:
+        recipe = tn.Recipe(model="rntn", units=30).replace(epochs=3)
+        recipe.save("small.toml")
     """
 
-    task: str = _setting(
-        "classify",
-        "What the model does.",
-        _one_of("classify", "pair", "tag", "parse", "pretrain", "multitask"),
-    )
+    task: str = _setting("classify", "What the model does.")
     objective: str | None = _setting(
         None,
         "What pre-training learns from.",
-        _one_of("cooccurrence", "contrastive", "autoencoder"),
+        one_of("cooccurrence", "contrastive", "autoencoder"),
     )
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
     binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
-    units: int = _setting(50, "Width of a phrase vector.", _POSITIVE)
-    embedding_dim: int = _setting(50, "Width of a word vector.", _POSITIVE)
+    units: int = _setting(50, "Width of a phrase vector.", POSITIVE)
+    embedding_dim: int = _setting(50, "Width of a word vector.", POSITIVE)
     lowercase: bool = _setting(True, "Look words up in lower case.")
     use_categories: bool = _setting(True, "Embed the categories of the trees, if they have any.")
     tune_vectors: bool = _setting(True, "Train the pretrained vectors further.")
     max_extra_words: int = _setting(
-        50_000, "How many words to keep that only the vector file has.", _NOT_NEGATIVE
+        50_000, "How many words to keep that only the vector file has.", NOT_NEGATIVE
     )
-    min_word_count: int = _setting(1, "Rarer words count as unknown.", _POSITIVE)
-    hidden_units: int = _setting(50, "Width of the hidden layer on pairs or windows.", _POSITIVE)
+    min_word_count: int = _setting(1, "Rarer words count as unknown.", POSITIVE)
+    hidden_units: int = _setting(50, "Width of the hidden layer on pairs or windows.", POSITIVE)
     hidden_activation: str = _setting(
-        "sigmoid", "Its activation, or a tagger's.", _one_of("sigmoid", "tanh", "relu")
+        "sigmoid", "Its activation, or a tagger's.", one_of("sigmoid", "tanh", "relu")
     )
     score_bins: int = _setting(5, "Steps on the scale of a pair's score.", _BINS)
     window: int = _setting(5, "Words seen at once in tagging and pre-training.", _WINDOW)
     suffix_length: int = _setting(4, "Longest ending that a tagger or parser sees.", _LETTERS)
     capitals: bool = _setting(True, "They also see the pattern of capitals, digits and signs.")
-    context_layers: int = _setting(1, "BiLSTM layers under a parser; 0 for none.", _NOT_NEGATIVE)
-    context_units: int = _setting(200, "Their width in each direction.", _POSITIVE)
+    context_layers: int = _setting(1, "BiLSTM layers under a parser; 0 for none.", NOT_NEGATIVE)
+    context_units: int = _setting(200, "Their width in each direction.", POSITIVE)
 
     activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
     activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
     initializer: str | None = _setting(
-        None, "A plain cell's first composition matrix.", _one_of("identity", "glorot"), cell=True
+        None, "A plain cell's first composition matrix.", one_of("identity", "glorot"), cell=True
     )
     init_scale: float | None = _setting(
-        None, "Multiplies the random part of the cell's first weights.", _POSITIVE, cell=True
+        None, "Multiplies the random part of the cell's first weights.", POSITIVE, cell=True
     )
     forget_bias: float | None = _setting(None, "First bias of an LSTM's forget gates.", cell=True)
     rank: int | None = _setting(
-        None, "Rank of mv_rnn's word matrices; 0 for full ones.", _NOT_NEGATIVE, cell=True
+        None, "Rank of mv_rnn's word matrices; 0 for full ones.", NOT_NEGATIVE, cell=True
     )
     matrix_scale: float | None = _setting(
-        None, "Multiplies the learnt part of those matrices.", _POSITIVE, cell=True
+        None, "Multiplies the learnt part of those matrices.", POSITIVE, cell=True
     )
     min_pair_count: int | None = _setting(
-        None, "Rarer pairs of categories share su_rnn's weights.", _POSITIVE, cell=True
+        None, "Rarer pairs of categories share su_rnn's weights.", POSITIVE, cell=True
     )
     max_pairs: int | None = _setting(
-        None, "At most so many pairs have their own.", _POSITIVE, cell=True
+        None, "At most so many pairs have their own.", POSITIVE, cell=True
     )
     filter_width: int | None = _setting(
-        None, "Words that a filter of convolutional sees.", _POSITIVE, cell=True
+        None, "Words that a filter of convolutional sees.", POSITIVE, cell=True
     )
-    word_init_scale: float = _setting(0.05, "Range of the first word vectors.", _NOT_NEGATIVE)
+    word_init_scale: float = _setting(0.05, "Range of the first word vectors.", NOT_NEGATIVE)
     output_bias_from_labels: bool = _setting(True, "Start out predicting the label frequencies.")
 
-    dropout: float = _setting(0.0, "Dropout before the output layer.", _SHARE)
-    embedding_dropout: float = _setting(0.0, "Dropout on word vectors.", _SHARE)
-    composition_dropout: float = _setting(0.0, "Dropout on children's vectors.", _SHARE)
+    dropout: float = _setting(0.0, "Dropout before the output layer.", SHARE)
+    embedding_dropout: float = _setting(0.0, "Dropout on word vectors.", SHARE)
+    composition_dropout: float = _setting(0.0, "Dropout on children's vectors.", SHARE)
     word_dropout: float = _setting(
-        0.25, "A word seen n times is hidden with chance this / (this + n).", _NOT_NEGATIVE
+        0.25, "A word seen n times is hidden with chance this / (this + n).", NOT_NEGATIVE
     )
-    l1: float = _setting(0.0, "Penalty on the absolute values in matrices.", _NOT_NEGATIVE)
-    l2: float = _setting(0.0, "Penalty on the squares in matrices.", _NOT_NEGATIVE)
-    tensor_l2: float = _setting(0.0, "The same, in place of l2, for a tensor.", _NOT_NEGATIVE)
-    word_l2: float = _setting(0.0, "The same for the word vectors of a batch.", _NOT_NEGATIVE)
-    sparsity: float = _setting(0.0, "Weight of the KL penalty on activations.", _NOT_NEGATIVE)
+    l1: float = _setting(0.0, "Penalty on the absolute values in matrices.", NOT_NEGATIVE)
+    l2: float = _setting(0.0, "Penalty on the squares in matrices.", NOT_NEGATIVE)
+    tensor_l2: float = _setting(0.0, "The same, in place of l2, for a tensor.", NOT_NEGATIVE)
+    word_l2: float = _setting(0.0, "The same for the word vectors of a batch.", NOT_NEGATIVE)
+    sparsity: float = _setting(0.0, "Weight of the KL penalty on activations.", NOT_NEGATIVE)
     sparsity_target: float = _setting(0.05, "The mean activation that it asks for.", _INNER_SHARE)
-    root_weight: float = _setting(1.0, "How many nodes a root counts as in the loss.", _POSITIVE)
+    root_weight: float = _setting(1.0, "How many nodes a root counts as in the loss.", POSITIVE)
     inherit_weight: float = _setting(
-        0.0, "A tree's unlabelled nodes learn its root's label, together as so many.", _NOT_NEGATIVE
+        0.0, "A tree's unlabelled nodes learn its root's label, together as so many.", NOT_NEGATIVE
     )
     label_weight: float = _setting(
-        0.0, "Weight of a parser's loss on node labels; 0 for no label head.", _NOT_NEGATIVE
+        0.0, "Weight of a parser's loss on node labels; 0 for no label head.", NOT_NEGATIVE
     )
     reconstruction_weight: float = _setting(
-        0.03, "Weight of the autoencoder's loss beside a task's.", _NOT_NEGATIVE
+        0.03, "Weight of the autoencoder's loss beside a task's.", NOT_NEGATIVE
     )
     class_weight: str = _setting(
-        "none", "With balanced, each class weighs the same in all.", _one_of("none", "balanced")
+        "none", "With balanced, each class weighs the same in all.", one_of("none", "balanced")
     )
 
     optimizer: str = _setting(
-        "adagrad", "The update rule.", _one_of("adagrad", "sgd", "rmsprop", "adam")
+        "adagrad", "The update rule.", one_of("adagrad", "sgd", "rmsprop", "adam")
     )
-    learning_rate: float = _setting(0.05, "The first learning rate.", _POSITIVE)
-    word_rate_scale: float = _setting(1.0, "Multiplies it for word vectors.", _NOT_NEGATIVE)
-    tensor_rate_scale: float = _setting(1.0, "Multiplies it for a tensor.", _NOT_NEGATIVE)
-    initial_accumulator: float = _setting(0.1, "Where Adagrad's sums start.", _POSITIVE)
+    learning_rate: float = _setting(0.05, "The first learning rate.", POSITIVE)
+    word_rate_scale: float = _setting(1.0, "Multiplies it for word vectors.", NOT_NEGATIVE)
+    tensor_rate_scale: float = _setting(1.0, "Multiplies it for a tensor.", NOT_NEGATIVE)
+    initial_accumulator: float = _setting(0.1, "Where Adagrad's sums start.", POSITIVE)
     reset_adagrad: bool = _setting(False, "Start those sums afresh in each epoch.")
-    clip_norm: float = _setting(0.0, "Cap on the norm of all gradients; 0 is off.", _NOT_NEGATIVE)
-    clip_value: float = _setting(0.0, "Cap on each gradient entry; 0 is off.", _NOT_NEGATIVE)
+    clip_norm: float = _setting(0.0, "Cap on the norm of all gradients; 0 is off.", NOT_NEGATIVE)
+    clip_value: float = _setting(0.0, "Cap on each gradient entry; 0 is off.", NOT_NEGATIVE)
     schedule: str = _setting(
         "constant",
         "How the rate decays.",
-        _one_of("constant", "halving", "inverse_time", "plateau"),
+        one_of("constant", "halving", "inverse_time", "plateau"),
     )
-    decay_start: int = _setting(1000, "Steps before inverse_time starts to decay.", _POSITIVE)
+    decay_start: int = _setting(1000, "Steps before inverse_time starts to decay.", POSITIVE)
     average_steps: int = _setting(
-        0, "Predict with the weights averaged over about so many steps; 0 is off.", _NOT_NEGATIVE
+        0, "Predict with the weights averaged over about so many steps; 0 is off.", NOT_NEGATIVE
     )
 
-    batch_size: int = _setting(25, "Examples per step.", _POSITIVE)
-    epochs: int = _setting(10, "Passes over the data.", _POSITIVE)
+    batch_size: int = _setting(25, "Examples per step.", POSITIVE)
+    epochs: int = _setting(10, "Passes over the data.", POSITIVE)
     monitor: str = _setting("root_accuracy", "The dev metric that picks the best epoch.")
     patience: int = _setting(
-        0, "Stop after so many epochs without a better one; 0 is never.", _NOT_NEGATIVE
+        0, "Stop after so many epochs without a better one; 0 is never.", NOT_NEGATIVE
     )
     seed: int | None = _setting(None, "Seeds the weights, dropout and shuffling.", _SEED)
 
     def __init__(self, /, **settings: Any) -> None:
-        given = {key: _checked(key, value) for key, value in settings.items()}
+        task = _checked("task", settings.get("task", Recipe.task))
+        if task not in TASK_SETTINGS:
+            tasks = ", ".join(TASK_SETTINGS)
+            raise InputError(f"`task` must be one of {tasks}. Received: task={task!r}")
+        for_task = _shipped_defaults(task) | dict(TASK_SETTINGS[task].defaults)
+        model = _checked("model", (for_task | settings).get("model", Recipe.model))
+        own = _own_settings(task, model)
+        given = {key: _checked(key, value, own) for key, value in settings.items()}
         if given.get("dropout") == 0:
             given = dict.fromkeys(_DROPOUTS, 0.0) | given
-        values: dict[str, Any] = {name: field.default for name, field in _FIELDS.items()}
-        for_task = _defaults_of(given.get("task", values["task"]))
-        values |= _defaults_of((values | for_task | given)["model"]) | for_task | given
+        values = {name: setting.default for name, setting in _FIELDS.items()}
+        values |= {name: setting.default for name, setting in TASK_SETTINGS[task].settings.items()}
+        defaults = _shipped_defaults(model) | for_task
+        values |= {key: _checked(key, value, own) for key, value in defaults.items()} | given
         if values["clip_norm"] and values["clip_value"]:
             raise InputError("Set clip_norm or clip_value, not both.")
         vars(self).update(values, _given=given)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.to_dict().items()))
+
+    def __repr__(self) -> str:
+        return f"Recipe({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
 
     @classmethod
     def resolve(cls, recipe: "RecipeLike" = None, /, **overrides: Any) -> "Recipe":
@@ -179,9 +201,7 @@ class Recipe:
             recipe = cls(**(recipe or {}))
         elif not isinstance(recipe, Recipe):
             recipe = cls.load(recipe)
-        changes = {
-            key: _checked(key, value) for key, value in overrides.items() if value is not None
-        }
+        changes = {key: value for key, value in overrides.items() if value is not None}
         if changes.get("dropout") == 0:
             changes = dict.fromkeys(_DROPOUTS, 0.0) | changes
         return cls(**(recipe.given() | changes))
@@ -196,12 +216,14 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """All settings. None leaves a choice to the cell, or the seed to Keras."""
-        return {name: getattr(self, name) for name in _FIELDS}
+        return {name: value for name, value in vars(self).items() if name != "_given"}
 
     def cell_options(self) -> dict[str, Any]:
         """The settings for the cell's constructor that are set."""
-        values = {name: getattr(self, name) for name, f in _FIELDS.items() if f.metadata["cell"]}
-        return {name: value for name, value in values.items() if value is not None}
+        of_cells = {name for settings in CELL_SETTINGS.values() for name in settings}
+        names = _OF_OUR_CELLS | (of_cells - {*_FIELDS, *TASK_SETTINGS[self.task].settings})
+        values = self.to_dict().items()
+        return {name: value for name, value in values if name in names and value is not None}
 
     @classmethod
     def load(cls, path: PathLike) -> "Recipe":
@@ -227,8 +249,9 @@ class Recipe:
             for name, value in self.to_dict().items()
             if value is not None
         }
+        own = _own_settings(self.task, self.model)
         return "".join(
-            f"{line:<32}  # {_FIELDS[name].metadata['meaning']}\n" for name, line in lines.items()
+            f"{line:<32}  # {_declarations(name, own)[0].meaning}\n" for name, line in lines.items()
         )
 
     def save(self, path: PathLike) -> None:
@@ -238,40 +261,48 @@ class Recipe:
 
 
 RecipeLike = Recipe | Mapping[str, Any] | PathLike | None
-_FIELDS = {field.name: field for field in dataclasses.fields(Recipe)}
-_KINDS: dict[Any, tuple[type, str]] = {
-    bool: (bool, "true or false"),
-    int: (numbers.Integral, "a whole number"),
-    float: (numbers.Real, "a number"),
-    str: (str, "text in quotes"),
+_FIELDS = {
+    field.name: Setting(
+        getattr(Recipe, field.name),
+        field.metadata["meaning"],
+        field.metadata["rule"],
+        kind_from(field.type),
+    )
+    for field in dataclasses.fields(Recipe)
 }
+# Declared here, so that a recipe for one of our cells is checked without importing TensorFlow.
+_OF_OUR_CELLS = {field.name for field in dataclasses.fields(Recipe) if field.metadata["cell"]}
 
 
-def _checked(key: str, value: Any) -> Any:
+def _own_settings(task: str, model: str) -> dict[str, Setting]:
+    return {**CELL_SETTINGS.get(model, {}), **TASK_SETTINGS[task].settings}
+
+
+def _declarations(key: str, own: Mapping[str, Setting]) -> list[Setting]:
+    """If neither `Recipe` nor `own` has `key`, it may be for a cell or task that is named later."""
+    if key not in _FIELDS and hasattr(Recipe, key):
+        raise InputError(f"A setting cannot be called {key!r}, which is a method of Recipe.")
+    if setting := _FIELDS.get(key) or own.get(key):
+        return [setting]
+    others = [*CELL_SETTINGS.values(), *(task.settings for task in TASK_SETTINGS.values())]
+    if found := [settings[key] for settings in others if key in settings]:
+        return found
+    (nearest,) = difflib.get_close_matches(key.lower(), [*_FIELDS, *own], n=1, cutoff=0)
+    raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
+
+
+def _checked(key: str, value: Any, own: Mapping[str, Setting] | None = None) -> Any:
     if isinstance(value, Mapping):
         raise InputError(f"A recipe has no sections. Remove the line [{key}].")
-    if key not in _FIELDS:
-        (nearest,) = difflib.get_close_matches(key.lower(), _FIELDS, n=1, cutoff=0)
-        raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
-    field = _FIELDS[key]
-    kind: Any
-    kind, *optional = typing.get_args(field.type) or [field.type]
-    if value is None and optional:
-        return None
-    accepted, expected = _KINDS[kind]
-    valid = isinstance(value, accepted) and isinstance(value, bool) == (kind is bool)
-    valid = valid and (kind is not float or math.isfinite(value))
-    if valid and field.metadata["rule"]:
-        holds, expected = field.metadata["rule"]
-        valid = holds(value)
-    if not valid:
-        raise InputError(f"`{key}` must be {expected}. Received: {key}={value!r}")
-    return kind(value)
+    first, *others = _declarations(key, own or {})
+    if any((other.kind, other.rule) != (first.kind, first.rule) for other in others):
+        first = Setting(None, first.meaning)  # They differ, so the one that is named will judge.
+    return first.checked(key, value)
 
 
-def _defaults_of(model: str) -> dict[str, Any]:
+@functools.cache
+def _shipped_defaults(name: str) -> dict[str, Any]:
     for file in (resources.files(__package__) / "recipes").iterdir():
-        if file.name == f"{model}.toml":
-            settings = tomllib.loads(file.read_text(encoding="utf-8"))
-            return {key: _checked(key, value) for key, value in settings.items()}
+        if file.name == f"{name}.toml":
+            return tomllib.loads(file.read_text(encoding="utf-8"))
     return {}

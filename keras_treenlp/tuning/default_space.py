@@ -18,7 +18,7 @@ _LOSS_TERMS = ("l2", "tensor_l2", "root_weight")
 
 def make_space(recipe: Recipe, entries: dict[str, Options], weight_names: Iterable[str]) -> Space:
     """What `recipe` was given is fixed, `entries` beat that, and the rest varies as usual."""
-    base = recipe.to_dict() | _cell_defaults(recipe) | recipe.cell_options()
+    base = recipe.to_dict() | _cell_defaults(recipe, entries) | recipe.cell_options()
     chosen = recipe.given().keys() | entries.keys()
     settled = set(chosen)
     if "learning_rate" in chosen:
@@ -90,7 +90,7 @@ def _usual_options(base: dict[str, Any]) -> dict[str, Options]:
     }
 
 
-def _cell_defaults(recipe: Recipe) -> dict[str, Any]:
+def _cell_defaults(recipe: Recipe, searched: Iterable[str]) -> dict[str, Any]:
     """The constructor's own defaults for the cell settings that a search varies."""
     kinds = CELLS[recipe.model].__mro__ if recipe.model in CELLS else ()
     defaults = {
@@ -99,11 +99,13 @@ def _cell_defaults(recipe: Recipe) -> dict[str, Any]:
         if issubclass(kind, Cell)
         for name, parameter in inspect.signature(kind.__init__).parameters.items()
     }
-    usable = {
+    usable: dict[str, Any] = {
         name: float(defaults[name])
         for name in ("init_scale", "forget_bias")
         if isinstance(defaults.get(name), int | float)
     }
+    for name in set(searched) - {RATE_FACTOR, *recipe.to_dict()}:  # of a user's cell
+        usable[name] = None if defaults.get(name) is inspect.Parameter.empty else defaults.get(name)
     if defaults.get("initializer") in INITIALIZERS:
         return usable | {"initializer": defaults["initializer"]}
     return usable
