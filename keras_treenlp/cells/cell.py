@@ -56,12 +56,16 @@ class Cell(keras.layers.Layer, abc.ABC):
     Attributes:
         arity: 2 if `compose` takes a `(left, right)` pair of states, None if it takes `Children`.
         needs_categories: Whether the cell cannot work on trees without categories.
+        widens_words: Whether it reserves word columns, so that word vectors cannot stay fixed.
+        tensor_weights: The names of the weights that get `tensor_l2` and `tensor_rate_scale`.
         units: Width of the output, for the subclass to use.
         num_categories: How many category ids there are, or 0. The encoder sets it before `build`.
     """
 
     arity: int | None = 2
     needs_categories = False
+    widens_words = False
+    tensor_weights: tuple[str, ...] = ("tensor",)
 
     def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

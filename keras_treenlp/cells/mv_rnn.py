@@ -26,7 +26,7 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
     ```
 
     Vectors are rows here, so the matrices are the transposes of the paper's. The paper's `W_M`
-    is named `tensor` so that a recipe's `tensor_rate_scale` and `tensor_l2` apply to it.
+    is `tensor`, and a recipe's `tensor_rate_scale` and `tensor_l2` apply to it.
 
     A word's matrix is `I + D`, or with a rank `I + diag(d) + (shared_factor + U).T @ V`. The
     word supplies `D`, or `d`, `U` and `V`. Zeros give the identity, and `shared_factor` starts
@@ -42,6 +42,8 @@ class MVRNNCell(PlainCell, name="mv_rnn"):
             A model sets this, and widens its embedding.
         **kwargs: See `PlainCell`.
     """
+
+    widens_words = True
 
     def __init__(
         self,

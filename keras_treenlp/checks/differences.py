@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_treenlp.checks.copies import layers_of
 from keras_treenlp.checks.result import Finding
+from keras_treenlp.weight_groups import WORDS, group_of
 
 EPSILON = 1e-4
 TOLERANCE = 1e-5
@@ -55,7 +56,7 @@ def jitter(layer: keras.Layer, generator: np.random.Generator) -> None:
     for weight in layer.trainable_weights:
         shape = tuple(weight.shape)
         scale = 0.1 if len(shape) < 2 else 0.3 * math.sqrt(shape[-1] / max(math.prod(shape), 1))
-        scale = 0.3 if weight.name.endswith("words") else scale
+        scale = 0.3 if group_of(weight) == WORDS else scale
         values = weight.numpy() + generator.normal(0, scale, shape)
         weight.assign(np.where(np.abs(values) < 2 * EPSILON, 2 * EPSILON, values))
 

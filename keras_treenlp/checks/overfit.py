@@ -20,6 +20,7 @@ from keras_treenlp.models.pair_scorer import PairScorer
 from keras_treenlp.models.tagger import Tagger, as_sentences
 from keras_treenlp.training.callbacks import DivergenceWarning
 from keras_treenlp.trees import Tree
+from keras_treenlp.weight_groups import WORDS, group_of
 
 TARGET = 0.99
 _STEPS_PER_ROUND = 50
@@ -84,7 +85,7 @@ def _fresh_copy(model: TaskModel) -> TaskModel:
     copy = clone(model, _UNREGULARIZED)
     for old, new in zip(model.weights, copy.weights, strict=True):
         new.trainable, new.regularizer = old.trainable, None
-        if old.name.endswith("words") or not old.trainable:
+        if group_of(old) == WORDS or not old.trainable:
             new.assign(old.value)
     for layer in layers_of(copy):
         layer.activity_regularizer = None

@@ -16,6 +16,8 @@ class Baseline(keras.layers.Layer, abc.ABC):
     """
 
     width: int
+    counts_words = False
+    """Whether a softmax on it is linear in word counts, and so has no use for `units`."""
 
     @abc.abstractmethod
     def encode(self, forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

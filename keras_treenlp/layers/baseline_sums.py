@@ -15,6 +15,8 @@ from keras_treenlp.layers.baseline import Baseline, subtree_sums
 class BagOfWords(Baseline):
     """The sum of the word vectors, so that an output layer is linear in the word counts."""
 
+    counts_words = True
+
     def build(self, input_shape: Shape) -> None:
         self.width = input_shape[-1] or 0
 

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import Numbering, normalize_words
+from keras_treenlp.weight_groups import WORDS, put_in_group
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -92,6 +93,7 @@ class TreeEmbedding(keras.layers.Layer):
             trainable=False,
             autocast=False,
         )
+        put_in_group(WORDS, self.words, self.word_counts)
 
     def call(
         self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from keras_treenlp.layers.lookup import Numbering
+from keras_treenlp.weight_groups import WORDS, put_in_group
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -34,6 +35,7 @@ class FixedVectors(keras.layers.Layer):
             trainable=False,
             autocast=False,
         )
+        put_in_group(WORDS, self.words)
         self.built = True
 
     @classmethod

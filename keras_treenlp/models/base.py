@@ -1,6 +1,5 @@
 """What the models of all tasks share, besides the training loop."""
 
-import abc
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +9,10 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.layers import TreeEmbedding
+from keras_treenlp.layers.baseline import Baseline
+from keras_treenlp.models.backbone import Backbone
+from keras_treenlp.models.heads import Head, OutputHead
 from keras_treenlp.models.parser_lookup import get_parser
 from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words
@@ -17,24 +20,66 @@ from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer
 from keras_treenlp.training.loop import PREDICTION_BATCH, TrainingLoop
-from keras_treenlp.training.losses import NodeLoss
+from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
 
 FORMAT_VERSION = 1
 Inputs: TypeAlias = Mapping[str, tf.RaggedTensor]
 
 
 class TaskModel(TrainingLoop):
-    """The base of every model: its default loss, metrics and optimizer, its config and files."""
+    """The base of every model: a backbone, a head, and the model's config and files.
 
-    def adapt_loss(self, loss: Any) -> Any:
-        """The loss to compile with, from the user's or None. Most tasks label nodes or words."""
-        if isinstance(loss, NodeLoss):
-            return loss
-        return NodeLoss(loss or "sparse_categorical_crossentropy", dtype=self.variable_dtype)
+    A subclass's constructor sets `embedding` and any `encoder`, then calls `add_head` and `finish`.
 
-    @abc.abstractmethod
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[Any]:
-        """The metrics to compile with: the user's, after the task's own unless `weighted`."""
+    Attributes:
+        head: Its targets, loss and metrics.
+        own_layers: The attributes that `init` copies besides the backbone and the output layer.
+    """
+
+    head: Head
+    baseline: Baseline | None = None
+    spelling: TreeEmbedding | None = None
+    own_layers: tuple[str, ...] = ()
+
+    @property
+    def backbone(self) -> Backbone:
+        return Backbone(self.embedding, self.encoder, self.baseline, self.spelling)
+
+    def add_head(self, head: OutputHead) -> None:
+        """Sets `head`, and makes the layers that `logits` uses."""
+        self.head = head
+        self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
+        self.output_layer = head.output_layer()
+
+    def finish(self, width: int | None = None) -> None:
+        """Ends a constructor. `width` is that of the output layer's input, if there is one."""
+        if width is not None:
+            self.output_layer.build((None, width))
+        self.built = True
+        penalize_matrices(self.weights, self.recipe)
+
+    def logits(self, features: tf.Tensor, training: bool) -> tf.Tensor:
+        return self.output_layer(self.output_dropout(features, training=training))
+
+    def penalize_activations(self, activations: tf.Tensor, training: bool) -> None:
+        if training and self.recipe.sparsity:
+            penalty = KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)
+            self.add_loss(penalty(activations))
+
+    def encode_targets(
+        self, inputs: Any, labels: Any, sample_weight: Any, class_weight: Any
+    ) -> tuple[Any, Any, Any]:
+        return inputs, *self.head.encode(inputs, labels, sample_weight, class_weight)
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
+        training: bool = True,
+    ) -> tf.Tensor:  # fmt: skip
+        targets, weights = self.head.for_loss(x, y, sample_weight, training)
+        return super().compute_loss(x, targets, y_pred, weights, training)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        return super().compute_metrics(x, *self.head.for_metrics(y, y_pred), sample_weight)
 
     def text_parser(self) -> Parser:
         """The parser for texts: the model's own, or else the English one."""
@@ -55,9 +100,9 @@ class TaskModel(TrainingLoop):
             optimizer = make_optimizer(self.recipe, self.trainable_weights)
         super().compile(
             optimizer=optimizer,
-            loss=self.adapt_loss(loss),
-            metrics=self.adapt_metrics(metrics or [], weighted=False),
-            weighted_metrics=self.adapt_metrics(weighted_metrics or [], weighted=True) or None,
+            loss=self.head.loss(loss),
+            metrics=self.head.metrics(metrics or [], weighted=False) or None,
+            weighted_metrics=self.head.metrics(weighted_metrics or [], weighted=True) or None,
             **kwargs,
         )
 

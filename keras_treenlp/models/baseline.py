@@ -7,22 +7,18 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.data.census import Census, require_trees
-from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.layers.baseline_readers import MAX_WORDS, PhraseReader
-from keras_treenlp.models.backbone import embedding_for, make_layer, start_recipe
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
-from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
 from keras_treenlp.models.node_model import ClassNames, NodeModel
-from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
-from keras_treenlp.models.shared_vectors import defaults_for_text
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.loop import Data
-from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
 
 _TREES_PER_SCAN = 1024
@@ -47,11 +43,7 @@ class BaselineClassifier(NodeModel):
         super().__init__(label_counts, recipe, **kwargs)
         self.embedding = embedding
         self.baseline = baseline
-        if not baseline.built:
-            baseline.build((None, embedding.embedding_dim))
-        self.output_layer.build((None, baseline.width))
-        self.built = True
-        penalize_matrices(self.weights, self.recipe)
+        self.finish(self.backbone.build())
 
     @classmethod
     def from_trees(
@@ -79,27 +71,23 @@ class BaselineClassifier(NodeModel):
         """
         census = Census(trees)
         cell = settings.pop("cell", None)
-        start = Transfer(vectors, init)
-        carried = frozen_parser(parser or start.parser)
-        recipe = start_recipe(model or cell, recipe, settings, start)
-        recipe = defaults_for_text(carried if parser else None, recipe, start)
-        baseline, label_counts = _make_baseline(recipe), census.labels
-        if recipe.model == "bag" and vectors is None and "embedding_dim" not in recipe.given():
-            # With a column per class, the model can be any softmax over word counts.
-            recipe = recipe.replace(embedding_dim=max(len(label_counts), 1))
-        embedding, recipe = embedding_for(census.tokens, recipe, start)
-        return start.fill(
-            cls(embedding, baseline, label_counts, recipe, parser=carried, class_names=class_names)
+        builder = BackboneBuilder(
+            model or cell, recipe, settings, vectors=vectors, init=init, body="any"
         )
+        options = {"parser": builder.carry(parser), "class_names": class_names}
+        baseline = builder.baseline()
+        if baseline.counts_words and vectors is None:
+            # With a column per class, the model can be any softmax over word counts.
+            builder.set_default("embedding_dim", max(len(census.labels), 1))
+        embedding = builder.embedding(census.tokens)
+        return builder.finish(cls(embedding, baseline, census.labels, builder.recipe, **options))
 
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
         if "phrases" in inputs and isinstance(self.baseline, PhraseReader):
             words, rows = self.embedding.distinct_words(inputs["phrases"].values, training)
             features = self.baseline.read(words, inputs["phrases"].with_values(rows))
             return tf.repeat(features, 2, axis=0)  # see `phrase_batches`
-        forest = read_forest(inputs, "tokens")
-        words, rows = self.embedding.distinct_words(inputs["tokens"].flat_values, training)
-        return self.baseline.encode(forest, words, rows)
+        return super().node_features(inputs, training)
 
     def training_batches(
         self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
@@ -126,13 +114,3 @@ class BaselineClassifier(NodeModel):
             **super().get_config(),
             "baseline": keras.saving.serialize_keras_object(self.baseline),
         }
-
-
-def _make_baseline(recipe: Recipe) -> Baseline:
-    if recipe.model not in BASELINES:
-        raise InputError(
-            f"{recipe.model!r} is not a baseline. Name one of {', '.join(BASELINES)}; "
-            "for a cell, use `tn.TreeClassifier.from_trees`."
-        )
-    width = {} if recipe.model == "bag" else {"units": recipe.units}
-    return make_layer(BASELINES[recipe.model], "baseline", recipe, name="baseline", **width)

@@ -1,5 +1,7 @@
 """The classes of a model, and how labels in data map to them."""
 
+import numbers
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -83,23 +85,41 @@ class ClassLabels:
             return tf.identity(ids)
 
     def weights(self, class_weight: Any) -> np.ndarray:
-        """A weight per class, from "balanced" or a dict by class name or column."""
+        """A weight per class, from "balanced" or a dict by label or column.
+
+        Numbers are labels if each of them spells one, and else columns.
+        """
         if class_weight == "balanced":
             return self.class_counts.sum() / (len(self.classes) * self.class_counts)
-        columns: dict[Any, int] = {name: column for column, name in enumerate(self.classes)}
-        columns |= {column: column for column in range(len(self.classes))}
-        if not isinstance(class_weight, Mapping) or class_weight.keys() - columns.keys():
+        keys = list(class_weight) if isinstance(class_weight, Mapping) else [None]
+        as_labels = [self._column_of(key, numbers_are_labels=True) for key in keys]
+        as_columns = [self._column_of(key, numbers_are_labels=False) for key in keys]
+        if None in as_labels and None in as_columns:
             raise InputError(
                 f'`class_weight` must be "balanced", or a dict whose keys are among {self.classes} '
                 f"or their indices. Received: class_weight={class_weight!r}"
             )
+        if None not in as_labels + as_columns and as_labels != as_columns:
+            warnings.warn(
+                f"The keys {keys} of `class_weight` are taken as labels, though they could be "
+                f"columns of {self.classes}. Write the labels as strings to be sure.",
+                stacklevel=2,
+            )
         weights = np.ones(len(self.classes))
-        for key, weight in class_weight.items():
-            weights[columns[key]] = weight
+        for column, key in zip(as_columns if None in as_labels else as_labels, keys, strict=True):
+            weights[column] = class_weight[key]
         return weights
 
-    def output_layer(self, from_frequencies: bool) -> keras.layers.Dense:
+    def _column_of(self, key: Any, numbers_are_labels: bool) -> int | None:
+        if isinstance(key, numbers.Real) and not numbers_are_labels:
+            return int(float(key)) if key in range(len(self.classes)) else None
+        spellings = [str(key), f"{key:g}"] if isinstance(key, float) else [str(key)]
+        return next((self.classes.index(each) for each in spellings if each in self.classes), None)
+
+    def output_layer(self, from_frequencies: bool, dtype: str) -> keras.layers.Dense:
         """A layer that gives logits, with a bias that can start at the label frequencies."""
         bias = np.log(self.class_counts / self.class_counts.sum()) * from_frequencies
         start = keras.initializers.Constant((bias - bias.mean()).tolist())
-        return keras.layers.Dense(len(self.classes), bias_initializer=start, name="output")
+        return keras.layers.Dense(
+            len(self.classes), bias_initializer=start, dtype=dtype, name="output"
+        )

@@ -11,16 +11,14 @@ from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.encoding import encode_distinct, encode_nodes
-from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
+from keras_treenlp.layers.encoding import encode_distinct
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.node_model import ClassNames, NodeModel
-from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
-from keras_treenlp.models.shared_vectors import defaults_for_text
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.trees import Tree
 
 
@@ -43,9 +41,7 @@ class TreeClassifier(NodeModel):
         super().__init__(label_counts, recipe, **kwargs)
         self.embedding = embedding
         self.encoder = encoder
-        self.output_layer.build((None, build_backbone(embedding, encoder)))
-        self.built = True
-        penalize_matrices(self.weights, self.recipe)
+        self.finish(self.backbone.build())
 
     @classmethod
     def from_trees(
@@ -72,20 +68,18 @@ class TreeClassifier(NodeModel):
             parser: One to carry, as in `tn.parse`. Its word vectors are then the default ones.
             class_names: What drawings call the classes: a list in their order, or a dict.
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
+
+        Example:
+            model = tn.TreeClassifier.from_trees(trees, "rntn", units=30)
+            model.compile()
+            model.fit(trees, epochs=3)
+            model.predict(trees)  # ragged [tree, (node), class]
         """
         census = Census(trees)
-        start = Transfer(vectors, init, for_cell=True)
-        carried = frozen_parser(parser or start.parser)  # It draws random numbers, so seed after.
-        recipe = defaults_for_text(
-            carried if parser else None, start_recipe(cell, recipe, settings, start), start
-        )
-        embedding, encoder, recipe = make_backbone(census, cell, recipe, start)
-        return start.fill(
-            cls(embedding, encoder, census.labels, recipe, parser=carried, class_names=class_names)
-        )
-
-    def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
-        return encode_nodes(self.embedding, self.encoder, inputs, training)
+        builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
+        options = {"parser": builder.carry(parser), "class_names": class_names}
+        embedding, encoder = builder.with_cell(census)
+        return builder.finish(cls(embedding, encoder, census.labels, builder.recipe, **options))
 
     def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         return encode_distinct(self.embedding, self.encoder, inputs, training)

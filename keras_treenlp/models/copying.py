@@ -9,6 +9,7 @@ import numpy as np
 
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.weight_groups import WORDS, group_of
 
 
 def copy_words(old: TreeEmbedding, new: TreeEmbedding, width: int) -> None:
@@ -25,7 +26,7 @@ def _by_name(layer: keras.Layer) -> Mapping[tuple[str, int], keras.Variable]:
     seen: Counter[str] = Counter()
     named = {}
     for weight in layer.weights:
-        if not weight.name.endswith(("words", "word_counts")):
+        if group_of(weight) != WORDS:
             named[weight.name, seen[weight.name]] = weight
             seen[weight.name] += 1
     return named

@@ -11,12 +11,13 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.models.backbone import make_backbone, start_recipe
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import TaskModel, check_version
+from keras_treenlp.models.heads import NoLabelsHead
 from keras_treenlp.models.multitask_heads import HeadExamples, head_config, head_from_config
-from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
-from keras_treenlp.models.shared_vectors import defaults_for_text, pop_words, words_config
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
+from keras_treenlp.models.parser_lookup import ParserLike
+from keras_treenlp.models.shared_vectors import pop_words, words_config
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.stepping import SteppingModel
@@ -51,6 +52,8 @@ class MultiTask(TaskModel):
         self.embedding = embedding
         self.encoder = encoder
         self.parser = parser
+        remedy = "Give it to the `compile` of a head, before this one."
+        self.head = NoLabelsHead(self.recipe, self.variable_dtype, remedy)
         self._names = tuple(heads)
         self.head_models = list(heads.values())
         self._set_loss_weights(dict.fromkeys(heads, 1.0) | dict(loss_weights))
@@ -93,12 +96,12 @@ class MultiTask(TaskModel):
         if not isinstance(tasks, Mapping) or not tasks:
             raise InputError('Pass a dict of examples by task, such as {"topic": trees}.')
         first, *_ = found = [HeadExamples(name, examples) for name, examples in tasks.items()]
-        start = Transfer(vectors, init, for_cell=True)
-        carried = frozen_parser(parser or start.parser)
-        shared = start_recipe(cell, recipe, {**settings, "task": first.task}, start)
-        shared = defaults_for_text(carried if parser else None, shared, start)
+        settings |= {"task": first.task}
+        builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
+        carried = builder.carry(parser)
         census = sum((task.census for task in found[1:]), first.census)
-        embedding, encoder, shared = make_backbone(census, cell, shared, start)
+        embedding, encoder = builder.with_cell(census)
+        shared = builder.recipe
         heads = {
             task.name: task.make_head(embedding, encoder, shared, task is first, carried)
             for task in found
@@ -108,7 +111,7 @@ class MultiTask(TaskModel):
         own = shared.to_dict() | {"task": "multitask", "monitor": monitor}
         model = cls(embedding, encoder, heads, weights | dict(loss_weights or {}), own, carried)
         for task in found:
-            task.start_head(heads[task.name], start)
+            task.start_head(heads[task.name], builder.transfer)
         return model
 
     @staticmethod
@@ -124,14 +127,6 @@ class MultiTask(TaskModel):
         super().compile(*args, **kwargs)
         for head in self.head_models:
             head._jit_compile = self._jit_compile
-
-    def adapt_loss(self, loss: Any) -> None:
-        if loss is not None:
-            raise InputError("Give a `loss` to the `compile` of a head, before this one.")
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> Any:
-        if metrics:
-            raise InputError("Give `metrics` to the `compile` of a head, before this one.")
 
     def _checked(self, data: Any) -> dict[str, Any]:
         """In the order of the heads."""

@@ -75,9 +75,9 @@ class HeadExamples:
             **kind.describe_labels(labels),
         )
 
-    def start_head(self, head: TaskModel, start: Transfer) -> None:
-        start.fill(head, self.name)
-        if isinstance(head, TreeAutoencoder) and not start.has_decoder(self.name):
+    def start_head(self, head: TaskModel, transfer: Transfer) -> None:
+        transfer.fill(head, self.name)
+        if isinstance(head, TreeAutoencoder) and not transfer.has_decoder(self.name):
             head.start_bias(self.census.trees)
 
 

@@ -11,11 +11,11 @@ import tensorflow as tf
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
-from keras_treenlp.engine.forest import check, rows_of_values
+from keras_treenlp.engine.forest import rows_of_values
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
+from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
@@ -26,21 +26,11 @@ from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.text.tokens import as_tensor
 from keras_treenlp.training.loop import PREDICTION_BATCH
-from keras_treenlp.training.losses import inherit_labels, weights_per_node
-from keras_treenlp.training.metrics import (
-    MacroF1,
-    NodeAccuracy,
-    OverNodes,
-    RootAccuracy,
-    TreeMetric,
-)
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.regularizers import KLSparsity
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.texts import LocatedTree
 
-MONITORS = ("root_accuracy", "node_accuracy", "root_macro_f1", "node_macro_f1", "loss")
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
 
@@ -58,7 +48,10 @@ class NodeModel(TaskModel):
         class_names: What drawings call the classes: a list in their order, or a dict.
     """
 
-    embedding: TreeEmbedding
+    head: NodeHead
+    reads_streams = True
+    task_name = "classify"
+    """The `task` of its recipes. A subclass for another task names that one."""
 
     def __init__(
         self,
@@ -69,21 +62,14 @@ class NodeModel(TaskModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(recipe, **kwargs)
-        if self.recipe.task != "classify":
+        if self.recipe.task != self.task_name:
             raise InputError(f"This model classifies, but the recipe's task is {self.recipe.task}.")
-        if self.recipe.monitor not in MONITORS:
-            raise InputError(
-                f"`monitor` must be one of {', '.join(MONITORS)}. "
-                f"Received: monitor={self.recipe.monitor!r}"
-            )
         self.labels = ClassLabels(dict(label_counts), self.recipe.binary)
         self.class_names = class_names
         self.parser = parser
         self._convert_input_args = False  # Keras would refuse a list of strings.
         self._allow_non_tensor_positional_args = True
-        self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
-        self.output_layer = self.labels.output_layer(self.recipe.output_bias_from_labels)
-        self.output_layer.dtype_policy = self.variable_dtype
+        self.add_head(NodeHead(self.labels, self.recipe, self.variable_dtype))
 
     @classmethod
     @abc.abstractmethod
@@ -103,9 +89,9 @@ class NodeModel(TaskModel):
         """As `from_trees`, for texts with a label each, or `Text` objects."""
         # Only words and labels are read here, so any tree will do.
         trees = parsed(texts, labels, get_parser(BALANCED))
-        start = Transfer(init=init)
-        parser = parser or start.parser or ENGLISH
-        return cls.from_trees(trees, *args, parser=parser, init=start.source, **kwargs)
+        transfer = Transfer(init=init)
+        parser = parser or transfer.parser or ENGLISH
+        return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
 
     @property
     def classes(self) -> list[str]:
@@ -128,9 +114,9 @@ class NodeModel(TaskModel):
         if self.parser:
             self.parser.trainable = False
 
-    @abc.abstractmethod
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
         """Gives (nodes, features) for the nodes of a batch laid end to end."""
+        return self.backbone.node_vectors(inputs, training)
 
     def distinct_features(
         self, inputs: Inputs, training: bool
@@ -145,9 +131,8 @@ class NodeModel(TaskModel):
         features, rows = self.distinct_features(inputs, bool(training))
         if rows is not None and training and (self.recipe.dropout or self.recipe.sparsity):
             features, rows = tf.gather(features, rows), None
-        if training and self.recipe.sparsity:
-            self.add_loss(KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)(features))
-        logits = self.output_layer(self.output_dropout(features, training=training))
+        self.penalize_activations(features, training)
+        logits = self.logits(features, training)
         logits = logits if rows is None else tf.gather(logits, rows)
         return inputs["parents"].with_values(keras.activations.softmax(logits))
 
@@ -219,23 +204,7 @@ class NodeModel(TaskModel):
         if not isinstance(inputs, Mapping):
             inputs = self._parse_tensor(inputs)
             labels = self._on_roots(labels, inputs["parents"])
-        parents = inputs["parents"]
-        if not isinstance(parents, tf.RaggedTensor):
-            raise InputError("The dataset must give ragged batches. Call `ragged_batch` on it.")
-        root_is_first = tf.reduce_all(tf.gather(parents.values, parents.row_starts()) < 0)
-        with tf.control_dependencies([check(root_is_first, "Node 0 must be the tree's root.")]):
-            ids = self.labels.encode(labels.values)
-        if self.recipe.binary:
-            root_ids = tf.gather(
-                tf.gather(ids, labels.row_starts()), rows_of_values(labels.row_splits)
-            )
-            ids = tf.where(tf.equal(root_ids, MIDDLE), NO_LABEL, tf.maximum(ids, NO_LABEL))
-        targets = labels.with_values(ids)
-        if class_weight is not None:
-            by_class = tf.constant(self.labels.weights(class_weight), self.variable_dtype)
-            weights = weights_per_node(targets, sample_weight, self.variable_dtype)
-            sample_weight = labels.with_values(weights * tf.gather(by_class, tf.maximum(ids, 0)))
-        return inputs, targets, sample_weight
+        return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
     def _on_roots(self, labels: Any, parents: tf.RaggedTensor) -> tf.RaggedTensor:
         """A label per text as labels per node. A number is a label if all labels are numbers."""
@@ -246,28 +215,6 @@ class NodeModel(TaskModel):
         of_tree = tf.gather(labels, rows_of_values(parents.row_splits))
         absent = "" if labels.dtype == tf.string else NO_LABEL
         return parents.with_values(tf.where(parents.values < 0, of_tree, absent))
-
-    def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
-        training: bool = True,
-    ) -> tf.Tensor:  # fmt: skip
-        if training and self.recipe.inherit_weight:
-            weights = weights_per_node(y, sample_weight, self.variable_dtype)
-            y, sample_weight = inherit_labels(y, weights, self.recipe.inherit_weight)
-        if self.recipe.root_weight != 1:
-            weights = weights_per_node(y, sample_weight, self.variable_dtype)
-            at_root = x["parents"].values < 0
-            sample_weight = y.with_values(
-                tf.where(at_root, self.recipe.root_weight * weights, weights)
-            )
-        return super().compute_loss(x, y, y_pred, sample_weight, training)
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[TreeMetric]:
-        own: list[TreeMetric] = [] if weighted else [RootAccuracy(), NodeAccuracy()]
-        if not weighted and self.recipe.monitor.endswith("macro_f1"):
-            own.append(MacroF1(len(self.classes), self.recipe.monitor.startswith("root")))
-        given = [m if isinstance(m, TreeMetric) else OverNodes(m) for m in metrics]
-        return list({metric.name: metric for metric in own + given}.values())
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -15,12 +15,11 @@ from keras_treenlp.data.pairs import Pair
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.encoding import encode_nodes
-from keras_treenlp.models.backbone import build_backbone, make_backbone, start_recipe
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
-from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
+from keras_treenlp.models.heads import OutputHead
+from keras_treenlp.models.transfer import Init, Vectors
+from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
 
 
@@ -51,6 +50,7 @@ class PairModel(TaskModel):
         inner_words: Whether the training trees had words on inner nodes, as dependency trees do.
     """
 
+    own_layers = ("hidden_layer",)
     monitors: tuple[str, ...]
     """The metrics that can choose an epoch. The first is the default."""
 
@@ -63,11 +63,6 @@ class PairModel(TaskModel):
         **kwargs: Any,
     ) -> None:
         super().__init__(recipe, **kwargs)
-        if self.recipe.monitor not in self.monitors:
-            raise InputError(
-                f"For these pairs, `monitor` must be one of {', '.join(self.monitors)}. "
-                f"Received: monitor={self.recipe.monitor!r}"
-            )
         if self.recipe.binary:
             raise InputError("`binary` is for classifying trees, not pairs. Leave it out.")
         self.embedding = embedding
@@ -79,17 +74,13 @@ class PairModel(TaskModel):
             dtype=self.dtype_policy,
             name="hidden",
         )
-        self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
 
-    def build_head(self, output_layer: keras.layers.Dense) -> None:
+    def build_head(self, head: OutputHead) -> None:
         """Ends a subclass's constructor."""
-        root = tf.zeros((1, build_backbone(self.embedding, self.encoder)))
+        self.add_head(head)
+        root = tf.zeros((1, self.backbone.build()))
         self.hidden_layer.build(self.pair_features(root, root).shape)
-        self.output_layer = output_layer
-        self.output_layer.dtype_policy = self.variable_dtype
-        self.output_layer.build((None, self.recipe.hidden_units))
-        self.built = True
-        penalize_matrices(self.weights, self.recipe)
+        self.finish(self.recipe.hidden_units)
 
     @classmethod
     def from_pairs(
@@ -107,19 +98,14 @@ class PairModel(TaskModel):
         The other arguments are as in `TreeClassifier.from_trees`.
         """
         pairs = require_pairs(pairs)
-        head = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
-        start = Transfer(vectors, init)
-        recipe = start_recipe(cell, recipe, {**settings, "task": "pair"}, start)
-        recipe = cls.with_monitor(recipe)
+        arguments = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
+        settings |= {"task": "pair"}
+        builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
+        builder.set_default("monitor", cls.monitors[0])
         trees = [tree for pair in pairs for tree in (pair.first, pair.second)]
-        embedding, encoder, recipe = make_backbone(Census(trees), cell, recipe, start)
-        head["inner_words"] = has_inner_words(trees)
-        return start.fill(cls(embedding, encoder, recipe=recipe, **head))
-
-    @classmethod
-    def with_monitor(cls, recipe: Recipe) -> Recipe:
-        """Fills in this kind of model's metric, unless the recipe was given one."""
-        return recipe if "monitor" in recipe.given() else recipe.replace(monitor=cls.monitors[0])
+        embedding, encoder = builder.with_cell(Census(trees))
+        arguments |= {"inner_words": has_inner_words(trees), "recipe": builder.recipe}
+        return builder.finish(cls(embedding, encoder, **arguments))
 
     @classmethod
     @abc.abstractmethod
@@ -135,14 +121,12 @@ class PairModel(TaskModel):
         """Gives (pairs, features) from the roots, which are (pairs, units) each."""
 
     def call(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
-        nodes = encode_nodes(self.embedding, self.encoder, inputs, bool(training))
-        if training and self.recipe.sparsity:
-            self.add_loss(KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)(nodes))
+        nodes = self.backbone.node_vectors(inputs, bool(training))
+        self.penalize_activations(nodes, training)
         roots = tf.gather(nodes, indices_of(inputs["parents"].values < 0))
         sides = tf.unstack(tf.reshape(roots, [-1, 2, nodes.shape[-1]]), axis=1)
         hidden = self.hidden_layer(self.pair_features(*sides))
-        logits = self.output_layer(self.output_dropout(hidden, training=training))
-        return keras.activations.softmax(logits)
+        return keras.activations.softmax(self.logits(hidden, training))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.output_layer.units), self.variable_dtype)

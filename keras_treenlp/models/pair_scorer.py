@@ -10,9 +10,8 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.models.base import Inputs
+from keras_treenlp.models.heads import ScoreHead
 from keras_treenlp.models.pair import PairModel
-from keras_treenlp.training.task_metrics import Pearson
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -27,7 +26,8 @@ class PairScorer(PairModel):
         score_range: The lowest and the highest score in training.
     """
 
-    monitors = ("pearson", "mse", "loss")
+    head: ScoreHead
+    monitors = ScoreHead.monitors
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class PairScorer(PairModel):
     ) -> None:
         super().__init__(embedding, encoder, **kwargs)
         self.score_range = tuple(score_range)
-        self.build_head(keras.layers.Dense(self.recipe.score_bins, name="output"))
+        self.build_head(ScoreHead(self.score_range, self.recipe, self.variable_dtype))
 
     @classmethod
     def describe_labels(cls, labels: list[Any]) -> dict[str, Any]:
@@ -53,41 +53,15 @@ class PairScorer(PairModel):
         return tf.concat([first * second, tf.abs(first - second)], axis=1)
 
     def to_distribution(self, scores: tf.Tensor) -> tf.Tensor:
-        """From (pairs, 1) to (pairs, bins). A score beyond the range goes to the end bin."""
-        (low, high), bins = self.score_range, self.recipe.score_bins
-        places = tf.clip_by_value((scores - low) / (high - low), 0, 1) * (bins - 1)
-        return tf.nn.relu(1 - tf.abs(places - tf.range(bins, dtype=scores.dtype)))
+        """From (pairs, 1) to (pairs, bins)."""
+        return self.head.to_distribution(scores)
 
     def to_scores(self, distribution: tf.Tensor) -> tf.Tensor:
         """Undoes `to_distribution`."""
-        low, high = (tf.constant(end, distribution.dtype) for end in self.score_range)
-        return tf.matmul(distribution, tf.linspace(low, high, self.recipe.score_bins)[:, None])
-
-    def encode_targets(
-        self, inputs: Inputs, labels: tf.Tensor, sample_weight: Any, class_weight: Any
-    ) -> tuple[Inputs, tf.Tensor, Any]:
-        if class_weight is not None:
-            raise InputError("Scores have no classes, so leave `class_weight` out.")
-        return inputs, tf.reshape(tf.cast(labels, self.variable_dtype), [-1, 1]), sample_weight
-
-    def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
-        training: bool = True,
-    ) -> tf.Tensor:  # fmt: skip
-        return super().compute_loss(x, self.to_distribution(y), y_pred, sample_weight, training)
-
-    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        return super().compute_metrics(x, y, self.to_scores(y_pred), sample_weight)
+        return self.head.to_scores(distribution)
 
     def predict_step(self, data: Any) -> tf.Tensor:
-        return self.to_scores(super().predict_step(data))[:, 0]
-
-    def adapt_loss(self, loss: Any) -> Any:
-        return loss or keras.losses.KLDivergence(dtype=self.variable_dtype)
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[Any]:
-        own = [] if weighted else [Pearson(), keras.metrics.MeanSquaredError(name="mse")]
-        return list({getattr(m, "name", m): m for m in [*own, *metrics]}.values())
+        return self.head.answers(super().predict_step(data))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "score_range": list(self.score_range)}

@@ -9,12 +9,8 @@ import tensorflow as tf
 
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
-from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.baseline_sums import word_means
-from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.models.text_input import holds_texts, listed, parsed
-from keras_treenlp.models.transfer import part_with_words
 from keras_treenlp.training.batch_functions import for_any_batch
 
 
@@ -41,17 +37,8 @@ class NodeVectors(keras.layers.Layer):
 
     def __init__(self, model: Any) -> None:
         super().__init__(dtype=model.dtype_policy, name="vectors")
-        self._vectors = partial(_node_vectors, model)
+        self._vectors = partial(model.backbone.node_vectors, training=False)
         self.built = True
 
     def call(self, trees: Mapping[str, tf.RaggedTensor]) -> tf.Tensor:
         return tf.cast(self._vectors(trees), self.variable_dtype)
-
-
-def _node_vectors(model: Any, trees: Mapping[str, tf.RaggedTensor]) -> tf.Tensor:
-    if model.encoder is not None:
-        return encode_nodes(model.embedding, model.encoder, trees, False)
-    if hasattr(model, "node_features"):
-        return model.node_features(trees, False)
-    words, rows = part_with_words(model).embedding.distinct_words(trees["tokens"].values, False)
-    return word_means(read_forest(trees, "tokens"), words, rows)

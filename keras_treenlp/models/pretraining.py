@@ -15,9 +15,9 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.reading import iter_examples
-from keras_treenlp.models.backbone import embedding_for, make_backbone, start_recipe
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.tokens import as_tensor
@@ -57,38 +57,51 @@ def pretrain(
 
     The other arguments are as in `TreeClassifier.from_trees`.
     """
+    settings |= {"vectors": vectors, "init": init, "recipe": recipe, "parser": parser}
+    model, trees = prepare(corpus, objective, cell, format=format, too_long=too_long, **settings)
+    if trees is not None:
+        model.compile()
+        model.fit(trees, callbacks=callbacks, verbose=verbose)
+    return model
+
+
+def prepare(
+    corpus: PathLike | Iterable[str | Text | Tree],
+    objective: str | None = None,
+    cell: Cell | str | None = None,
+    *,
+    vectors: Vectors = None,
+    init: Init = None,
+    recipe: RecipeLike = None,
+    parser: ParserLike | None = None,
+    format: Format | None = None,
+    too_long: TooLong = "refuse",
+    **settings: Any,
+) -> tuple[WordModel, Corpus | None]:
+    """The model of `pretrain` before `fit`, and the trees to fit it on, or None after counting."""
     settings |= {"task": "pretrain", "objective": objective}
     chosen, examples = Recipe.resolve(recipe, **settings).objective, _as_examples(corpus, format)
     if chosen is None:
         raise InputError("Name an objective: cooccurrence, contrastive or autoencoder.")
     if chosen == "cooccurrence" and (vectors is not None or init is not None):
         raise InputError("Counting starts from nothing, so leave out `vectors` and `init`.")
-    start = Transfer(vectors, init)
-    carried = frozen_parser(parser or start.parser)
+    builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body="any")
+    parser = frozen_parser(parser or builder.transfer.parser)
     if chosen == "autoencoder":
-        census = Census(Corpus(as_trees(examples, carried or get_parser(ENGLISH), too_long)))
-    else:
-        census = Census(Corpus(as_word_rows(examples, too_long)))
-    resolved = start_recipe(cell, recipe, settings, start)
-    if chosen == "cooccurrence" and "window" not in resolved.given():
-        resolved = resolved.replace(window=_COUNTING_WINDOW)
-    model: WordModel
-    if chosen == "autoencoder":
-        model = TreeAutoencoder(*make_backbone(census, cell, resolved, start), parser=carried)
-    else:
-        embedding, resolved = embedding_for(census.tokens, resolved, start)
-        model = (WindowRanker if chosen == "contrastive" else WordModel)(
-            embedding, resolved, parser=carried
-        )
-    if chosen == "cooccurrence":
-        _set_from_counts(model, census)
-        return model
-    start.fill(model)
-    if isinstance(model, TreeAutoencoder) and not start.has_decoder():
-        model.start_bias(census.trees)
-    model.compile()
-    model.fit(census.trees, callbacks=callbacks, verbose=verbose)
-    return model
+        trees = Corpus(as_trees(examples, parser or get_parser(ENGLISH), too_long))
+        embedding, encoder = builder.with_cell(Census(trees))
+        model = builder.finish(TreeAutoencoder(embedding, encoder, builder.recipe, parser=parser))
+        if not builder.transfer.has_decoder():
+            model.start_bias(trees)
+        return model, trees
+    census = Census(trees := Corpus(as_word_rows(examples, too_long)))
+    embedding = builder.embedding(census.tokens)
+    if chosen == "contrastive":
+        return builder.finish(WindowRanker(embedding, builder.recipe, parser=parser)), trees
+    builder.set_default("window", _COUNTING_WINDOW)
+    counted = WordModel(embedding, builder.recipe, parser=parser)
+    _set_from_counts(counted, census)
+    return counted, None
 
 
 def _as_examples(corpus: Any, format: Format | None) -> Iterator[Example]:

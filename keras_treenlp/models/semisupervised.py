@@ -6,6 +6,7 @@ from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.models.multitask import MultiTask
+from keras_treenlp.models.unsupervised import TreeAutoencoder
 
 _MAIN, _TEXT = "main", "reconstruction"
 
@@ -16,7 +17,7 @@ class SemiSupervised(MultiTask):
     @classmethod
     def from_examples(cls, examples: list[Any], unlabelled: TreeStream, **options: Any) -> Self:
         model = cls.from_tasks({_MAIN: examples, _TEXT: unlabelled}, **options)
-        if model.heads[_MAIN].recipe.task == "pretrain":
+        if isinstance(model.heads[_MAIN], TreeAutoencoder):
             raise InputError(
                 "The training data has no labels. To learn from text alone, run `treenlp pretrain`."
             )

@@ -4,9 +4,11 @@ from typing import Any
 
 import keras
 
+from keras_treenlp.cells.cell import CELLS
 from keras_treenlp.data.vocabulary import vectors_of
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.fixed_vectors import FixedVectors
+from keras_treenlp.models.named_layers import counts_words
 from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.text.parser import Parser
@@ -38,17 +40,17 @@ def pop_words(config: dict[str, Any], custom_objects: Any) -> dict[str, Any]:
     return {"embedding": embedding, "parser": parser}
 
 
-def defaults_for_text(parser: Parser | None, recipe: Recipe, start: Transfer) -> Recipe:
+def defaults_for_text(parser: Parser | None, recipe: Recipe, transfer: Transfer) -> Recipe:
     """With a parser, a classifier starts from its vectors, and phrases learn from their text."""
-    if parser is None or recipe.model == "bag":  # It counts words, and has no use for vectors.
+    if parser is None or counts_words(recipe):
         return recipe
     if "inherit_weight" not in (given := recipe.given()):
         recipe = recipe.replace(inherit_weight=_INHERIT_WEIGHT)
-    if start.vectors is None and start.source is None and (fixed := parser_vectors(parser)):
+    if transfer.vectors is None and transfer.source is None and (fixed := parser_vectors(parser)):
         same_width = given.get("embedding_dim") in (None, fixed.embedding_dim)
         if same_width and recipe.lowercase == parser.embedding.lowercase:
-            start.vectors = vectors_of(fixed)
-            # A label per text is too little to tune on. The rows of mv_rnn hold its matrices too.
-            if "tune_vectors" not in given and recipe.model != "mv_rnn":
+            transfer.vectors = vectors_of(fixed)
+            must_tune = recipe.model in CELLS and CELLS[recipe.model].widens_words
+            if "tune_vectors" not in given and not must_tune:  # A label per text is too little.
                 recipe = recipe.replace(tune_vectors=False)
     return recipe

@@ -1,7 +1,7 @@
 """A tag for each word, from a window of words around it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import keras
@@ -15,15 +15,12 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.spelling import with_spelling
 from keras_treenlp.layers.windows import window_rows, window_vectors
-from keras_treenlp.models.backbone import embedding_for, spelling_for, start_recipe
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
-from keras_treenlp.training.losses import weights_per_node
-from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, TreeMetric
+from keras_treenlp.models.heads import TagHead
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
-from keras_treenlp.training.task_metrics import SpanF1
 from keras_treenlp.trees import Tree
 
 
@@ -63,6 +60,9 @@ class Tagger(TaskModel):
     predictions are `[sentence, (word), class]`. A tag that training lacked counts as an error.
     """
 
+    head: TagHead
+    own_layers = ("hidden_layer",)
+
     def __init__(
         self,
         embedding: TreeEmbedding,
@@ -73,12 +73,6 @@ class Tagger(TaskModel):
     ) -> None:
         super().__init__(recipe, **kwargs)
         self.labels = ClassLabels(dict(label_counts))
-        monitors = ["accuracy", "macro_f1", *["span_f1"] * self.marks_spans, "loss"]
-        if self.recipe.monitor not in monitors:
-            raise InputError(
-                f"For these tags, `monitor` must be one of {', '.join(monitors)}. "
-                f"Received: monitor={self.recipe.monitor!r}"
-            )
         self.embedding = embedding
         self.spelling = spelling
         units = self.recipe.units
@@ -87,12 +81,8 @@ class Tagger(TaskModel):
         )
         width = embedding.embedding_dim + (spelling.embedding_dim if spelling else 0)
         self.hidden_layer.build((None, self.recipe.window * width))
-        self.output_dropout = keras.layers.Dropout(self.recipe.dropout, dtype=self.dtype_policy)
-        self.output_layer = self.labels.output_layer(self.recipe.output_bias_from_labels)
-        self.output_layer.dtype_policy = self.variable_dtype
-        self.output_layer.build((None, units))
-        self.built = True
-        penalize_matrices(self.weights, self.recipe)
+        self.add_head(TagHead(self.labels, self.recipe, self.variable_dtype))
+        self.finish(units)
 
     @classmethod
     def from_sentences(
@@ -110,18 +100,18 @@ class Tagger(TaskModel):
         """
         tagged = as_sentences(sentences)
         counts = Counter(tag for sentence in tagged for tag in sentence.tags if tag)
-        start = Transfer(vectors, init)
-        recipe = start_recipe(None, recipe, {**settings, "task": "tag"}, start)
-        if recipe.model != "window" or recipe.binary:
+        settings |= {"task": "tag"}
+        builder = BackboneBuilder(None, recipe, settings, vectors=vectors, init=init, body="own")
+        if builder.recipe.model != "window" or builder.recipe.binary:
             raise InputError("A tagger reads words, not trees, so leave out `model` and `binary`.")
-        if "monitor" not in recipe.given() and are_span_tags(counts):
-            recipe = recipe.replace(monitor="span_f1")
+        if are_span_tags(counts):
+            builder.set_default("monitor", "span_f1")
         words = [word for sentence in tagged for word in sentence.words]
         # Pretrained vectors set `embedding_dim` only below, so a source's two widths may differ.
-        width = (getattr(start.source, "spelling", None) or recipe).embedding_dim
-        spelling = spelling_for(words, recipe, width)
-        embedding, recipe = embedding_for(words, recipe, start)
-        return start.fill(cls(embedding, spelling, counts, recipe))
+        width = (getattr(builder.transfer.source, "spelling", None) or builder.recipe).embedding_dim
+        spelling = builder.spelling(words, width)
+        embedding = builder.embedding(words)
+        return builder.finish(cls(embedding, spelling, counts, builder.recipe))
 
     @property
     def classes(self) -> list[str]:
@@ -131,7 +121,7 @@ class Tagger(TaskModel):
     @property
     def marks_spans(self) -> bool:
         """Whether the tags follow BIO, IOB1 or BIOES."""
-        return are_span_tags(self.labels.classes)
+        return self.head.marks_spans
 
     def tag(self, sentences: Iterable[Any]) -> list[list[str]]:
         """The likeliest tag of each word, for lists of words or trees."""
@@ -147,10 +137,8 @@ class Tagger(TaskModel):
         vectors = with_spelling(vectors, words, self.spelling, *sizes, bool(training))
         windows = window_rows(inputs.with_values(rows), self.recipe.window)
         hidden = self.hidden_layer(window_vectors(vectors, windows))
-        if training and self.recipe.sparsity:
-            self.add_loss(KLSparsity(self.recipe.sparsity, self.recipe.sparsity_target)(hidden))
-        logits = self.output_layer(self.output_dropout(hidden, training=training))
-        return inputs.with_values(keras.activations.softmax(logits))
+        self.penalize_activations(hidden, training)
+        return inputs.with_values(keras.activations.softmax(self.logits(hidden, training)))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         shape = (inputs.shape[0], None, len(self.classes))
@@ -196,29 +184,7 @@ class Tagger(TaskModel):
         self, inputs: Any, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, Any]:
         _require_words(inputs)
-        targets = labels.with_values(self.labels.encode(labels.values))
-        if class_weight is not None:
-            by_class = tf.constant([*self.labels.weights(class_weight), 0], self.variable_dtype)
-            weights = weights_per_node(targets, sample_weight, self.variable_dtype)
-            weights *= tf.gather(by_class, tf.maximum(targets.values, 0))
-            sample_weight = labels.with_values(weights)
-        return inputs, targets, sample_weight
-
-    def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
-        training: bool = True,
-    ) -> tf.Tensor:  # fmt: skip
-        known = y.with_values(tf.where(y.values < len(self.classes), y.values, NO_LABEL))
-        return super().compute_loss(x, known, y_pred, sample_weight, training)
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> list[TreeMetric]:
-        own: list[TreeMetric] = [NodeAccuracy("accuracy")]
-        if self.marks_spans:
-            own.append(SpanF1(self.classes))
-        if self.recipe.monitor == "macro_f1":
-            own.append(MacroF1(len(self.classes) + 1, name="macro_f1"))
-        given = [m if isinstance(m, TreeMetric) else OverNodes(m) for m in metrics]
-        return list({m.name: m for m in (given if weighted else own + given)}.values())
+        return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
     def get_config(self) -> dict[str, Any]:
         return {

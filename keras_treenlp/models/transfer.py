@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 import keras
 
@@ -15,11 +15,16 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.models.copying import copy_output, copy_weights, copy_words
+from keras_treenlp.settings import CELL_SETTINGS
 from keras_treenlp.training.recipe import Recipe
 
 Vectors = PathLike | WordVectors | None
 Init: TypeAlias = PathLike | keras.Model | None
-_Model = TypeVar("_Model", bound=keras.Model)
+Body = Literal["cell", "any", "own"]
+"""What lies on a new model's words: a cell, whatever its recipe names, or a network of its own.
+
+The first two take a cell from a model of any task. The last two take more from one of their task.
+"""
 
 _OF_WORDS = ("embedding_dim", "lowercase")
 _OF_BODY = ("model", "units")
@@ -27,20 +32,17 @@ _OF_HEAD = (
     *("hidden_units", "hidden_activation", "score_bins", "window", "suffix_length", "capitals"),
     *("context_layers", "context_units"),
 )
-_WITH_CELLS = ("classify", "pair", "pretrain", "multitask")
 
 
 class Transfer:
-    """Made before the recipe is resolved, as loading a model draws random numbers.
-
-    With `for_cell`, a baseline gives only its words.
+    """Hands a new model the words, the sizes and the weights of what it starts from.
 
     Attributes:
         vectors: Pretrained vectors, if no model is given.
         source: The model, if one is.
     """
 
-    def __init__(self, vectors: Vectors = None, init: Init = None, for_cell: bool = False) -> None:
+    def __init__(self, vectors: Vectors = None, init: Init = None) -> None:
         if vectors is not None and init is not None:
             raise InputError("The model to start from has word vectors, so leave `vectors` out.")
         self.vectors = vectors
@@ -49,9 +51,8 @@ class Transfer:
             from keras_treenlp.models.loading import load_model  # It imports every model.
 
             self.source = load_model(init, compile=False)
-        if self.source is not None and not hasattr(self.source, "recipe"):
+        if self.source is not None and not hasattr(self.source, "backbone"):
             raise InputError("`init` must be a model that keras-treenlp made, or its file.")
-        self._for_cell = for_cell
         self._takes_body = False
 
     @property
@@ -61,9 +62,9 @@ class Transfer:
 
     @property
     def _embedding(self) -> TreeEmbedding:
-        return part_with_words(self.source).embedding
+        return self.source.backbone.embedding
 
-    def inherit(self, recipe: Recipe) -> Recipe:
+    def inherit(self, recipe: Recipe, body: Body) -> Recipe:
         """Fills in the source's sizes where `recipe` was not given others."""
         if self.source is None:
             return recipe
@@ -78,18 +79,22 @@ class Transfer:
             inherited["tune_vectors"] = old.tune_vectors
         has_cell = self.source.encoder is not None
         is_same_task = (old.task, old.objective) == (recipe.task, recipe.objective)
-        is_same_task &= has_cell or not self._for_cell
-        if is_same_task or (has_cell and recipe.task in _WITH_CELLS):
-            body = {name: getattr(old, name) for name in _OF_BODY} | old.cell_options()
-            body |= {name: getattr(old, name) for name in _OF_HEAD if is_same_task}
-            if changed := [name for name in body if given.get(name, body[name]) != body[name]]:
+        is_same_task &= has_cell or body != "cell"
+        if is_same_task or (has_cell and body != "own"):
+            sizes = {name: getattr(old, name) for name in _OF_BODY} | old.cell_options()
+            sizes |= {name: getattr(old, name) for name in _OF_HEAD if is_same_task}
+            if has_cell:  # The copy of the cell would not get new values of its own settings.
+                config = self.source.encoder.cell.get_config()
+                own = recipe.cell_options().keys() & CELL_SETTINGS.get(old.model, {}).keys()
+                sizes |= {name: config.get(name) for name in own}
+            if changed := [name for name in sizes if given.get(name, sizes[name]) != sizes[name]]:
                 warnings.warn(
-                    f"The model to start from has {changed[0]} = {body[changed[0]]}, so only its "
+                    f"The model to start from has {changed[0]} = {sizes[changed[0]]}, so only its "
                     "word vectors are taken.",
                     stacklevel=2,
                 )
             else:
-                inherited, self._takes_body = inherited | body, True
+                inherited, self._takes_body = inherited | sizes, True
         return Recipe(**(inherited | given))
 
     def known_words(self, counts: Counter[str]) -> tuple[Counter[str], WordVectors]:
@@ -116,36 +121,29 @@ class Transfer:
         cell = self.source.encoder.cell
         return type(cell).from_config(cell.get_config())
 
-    def has_decoder(self, task: str | None = None) -> bool:
+    def has_decoder(self, head: str | None = None) -> bool:
         """Whether `fill` gives an autoencoder its output layer."""
-        return self._takes_body and hasattr(self._head(task), "decoder")
+        return self._takes_body and hasattr(self._model_of(head), "decoder")
 
-    def _head(self, task: str | None) -> Any:
-        return getattr(self.source, "heads", {}).get(task, self.source)
+    def _model_of(self, head: str | None) -> Any:
+        return getattr(self.source, "heads", {}).get(head, self.source)
 
-    def fill(self, model: _Model, task: str | None = None) -> _Model:
-        """Copies the weights that the source has too. Of several heads, that of `task` serves."""
+    def fill(self, model: Any, head: str | None = None) -> None:
+        """Copies the weights that the source has too. Of several heads, the one named serves."""
         if self.source is None:
-            return model
-        old, new = part_with_words(self.source), part_with_words(model)
+            return
+        old, new = self.source.backbone, model.backbone
         # A row may also hold weights of the cell.
         width = old.embedding.embedding_dim if self._takes_body else model.recipe.embedding_dim
         copy_words(old.embedding, new.embedding, width)
         if not self._takes_body:
-            return model
-        source = self._head(task)
-        parts = ["encoder", "baseline"]
-        if type(model) is type(source):
-            parts += ["hidden_layer", "scorer", "decoder"]
-            copy_output(source, model)
-        for name in parts:
-            copy_weights(getattr(source, name, None), getattr(model, name, None))
-        if model.recipe.task == "parse":
-            copy_weights(old, new)
-        if getattr(old, "spelling", None) and getattr(new, "spelling", None):
+            return
+        copy_weights(old.encoder, new.encoder)
+        copy_weights(old.baseline, new.baseline)
+        if old.spelling and new.spelling:
             copy_words(old.spelling, new.spelling, old.spelling.embedding_dim)
-        return model
-
-
-def part_with_words(model: Any) -> Any:
-    return model.parser if model.recipe.task == "parse" else model
+        source = self._model_of(head)
+        if isinstance(model, type(source)) or isinstance(source, type(model)):
+            copy_output(source, model)
+            for name in model.own_layers:
+                copy_weights(getattr(source, name, None), getattr(model, name))

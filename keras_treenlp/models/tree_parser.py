@@ -1,7 +1,7 @@
 """Learns the structure of sentences from a treebank."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import keras
@@ -11,17 +11,18 @@ from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.backbone import embedding_for, spelling_for, start_recipe
+from keras_treenlp.models.backbone import Backbone
+from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
+from keras_treenlp.models.heads import Batch, Head, node_loss
 from keras_treenlp.models.node_model import count_labels
 from keras_treenlp.models.parser_lookup import parse
 from keras_treenlp.models.text_input import listed
-from keras_treenlp.models.transfer import Init, Transfer, Vectors
+from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
-from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.regularizers import penalize_matrices
+from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.texts import MAX_TOKENS
@@ -40,6 +41,40 @@ def as_bracketing(tree: Tree) -> Tree | None:
     return binary if leaves == tree.tokens() else None
 
 
+class ParserHead(Head):
+    """The node labels that a parser learns beside the structure, if it has `labels`."""
+
+    def __init__(self, labels: ClassLabels | None, recipe: Recipe, dtype: str) -> None:
+        self.labels = labels
+        of_labels = ["root_accuracy", "node_accuracy"] if labels else []
+        self.monitors = ("bracket_f1", "loss", *of_labels)
+        super().__init__(recipe, dtype)
+
+    def encode(
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+    ) -> tuple[Batch, Batch | None]:
+        if class_weight is not None:
+            raise InputError("A parser learns structure, so leave `class_weight` out.")
+        if self.labels is None:
+            return labels.with_values(tf.fill(tf.shape(labels.values), NO_LABEL)), weights
+        return labels.with_values(self.labels.encode(labels.values)), weights
+
+    def for_metrics(self, targets: Batch, outputs: Any) -> tuple[Batch, Batch]:
+        return targets, outputs.get("probabilities")
+
+    def loss(self, given: Any) -> Any:
+        return node_loss(given, self.dtype)
+
+    def own_metrics(self) -> list[keras.metrics.Metric]:
+        return [RootAccuracy(), NodeAccuracy()] if self.labels else []
+
+    def adapt_metric(self, metric: Any) -> Any:
+        """Its own come back from a saved file."""
+        if not (self.labels and isinstance(metric, RootAccuracy | NodeAccuracy)):
+            raise InputError("A parser brings its own metrics, so leave `metrics` out.")
+        return metric
+
+
 @keras.saving.register_keras_serializable("keras_treenlp")
 class TreeParser(TaskModel):
     """Trains a Tree RNN to build binary trees. Make one with `from_trees`.
@@ -48,6 +83,8 @@ class TreeParser(TaskModel):
     above 1 and all others below -1. With the setting `label_weight`, a softmax on the same phrase
     vectors learns the trees' labels, and `predict` gives labelled trees.
     """
+
+    own_layers = ("parser",)
 
     def __init__(
         self,
@@ -59,19 +96,16 @@ class TreeParser(TaskModel):
         super().__init__(recipe, **kwargs)
         self.parser = parser
         self.labels = ClassLabels(dict(label_counts)) if self.recipe.label_weight else None
-        monitors = ["bracket_f1", "loss", *["root_accuracy", "node_accuracy"] * bool(self.labels)]
-        if self.recipe.monitor not in monitors:
-            raise InputError(
-                f"For this parser, `monitor` must be one of {', '.join(monitors)}. "
-                f"Received: monitor={self.recipe.monitor!r}"
-            )
+        self.head = ParserHead(self.labels, self.recipe, self.variable_dtype)
         if self.labels:
-            self.output_layer = self.labels.output_layer(self.recipe.output_bias_from_labels)
-            self.output_layer.dtype_policy = self.variable_dtype
-            self.output_layer.build((None, parser.units))
+            from_labels = self.recipe.output_bias_from_labels
+            self.output_layer = self.labels.output_layer(from_labels, self.variable_dtype)
         self.bracket_f1 = keras.metrics.Mean(name="bracket_f1")
-        self.built = True
-        penalize_matrices(self.weights, self.recipe)
+        self.finish(parser.units if self.labels else None)
+
+    @property
+    def backbone(self) -> Backbone:
+        return Backbone(self.parser.embedding, spelling=self.parser.spelling)
 
     @classmethod
     def from_trees(
@@ -85,15 +119,15 @@ class TreeParser(TaskModel):
     ) -> "TreeParser":
         """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`."""
         trees = require_trees(trees)
-        start = Transfer(vectors, init)
-        recipe = start_recipe(None, recipe, {**settings, "task": "parse"}, start)
+        settings |= {"task": "parse"}
+        builder = BackboneBuilder(None, recipe, settings, vectors=vectors, init=init, body="own")
+        recipe = builder.recipe
         if recipe.model != "greedy" or recipe.binary:
             raise InputError("A parser has its own cell, so leave out `model` and `binary`.")
         words = [word for tree in trees for word in tree.tokens()]
-        embedding, recipe = embedding_for(words, recipe, start)
         parser = GreedyParser(
-            embedding,
-            spelling_for(words, recipe, _SPELLING_WIDTH),
+            builder.embedding(words),
+            builder.spelling(words, _SPELLING_WIDTH),
             recipe.units,
             recipe.context_units,
             recipe.context_layers,
@@ -102,7 +136,8 @@ class TreeParser(TaskModel):
             recipe.capitals,
             name="parser",
         )
-        return start.fill(cls(parser, count_labels(trees) if recipe.label_weight else {}, recipe))
+        labels = count_labels(trees) if recipe.label_weight else {}
+        return builder.finish(cls(parser, labels, builder.recipe))
 
     def call(self, inputs: Inputs, training: bool = False) -> dict[str, Any]:
         """On binary trees: each tree's `margin` loss, and maybe each node's `probabilities`."""
@@ -142,7 +177,7 @@ class TreeParser(TaskModel):
         return loss
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        logs = super().compute_metrics(x, y, y_pred.get("probabilities"), sample_weight)
+        logs = super().compute_metrics(x, y, y_pred, sample_weight)
         del logs["bracket_f1"]  # It needs parsing, which training does without.
         return logs
 
@@ -194,21 +229,6 @@ class TreeParser(TaskModel):
         return TreeArrays(map(_with_added_marked, examples)).capped_batches(
             batch_size, seed, sample_weight
         )
-
-    def encode_targets(
-        self, inputs: Inputs, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any
-    ) -> tuple[Inputs, tf.RaggedTensor, Any]:
-        if class_weight is not None:
-            raise InputError("A parser learns structure, so leave `class_weight` out.")
-        ids = tf.fill(tf.shape(labels.values), NO_LABEL)
-        ids = self.labels.encode(labels.values) if self.labels else ids
-        return inputs, labels.with_values(ids), sample_weight
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> Any:
-        own = [RootAccuracy(), NodeAccuracy()] if self.labels and not weighted else []
-        if any(getattr(metric, "name", None) not in {m.name for m in own} for metric in metrics):
-            raise InputError("A parser brings its own metrics, so leave `metrics` out.")
-        return own or None
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -1,6 +1,6 @@
 """Models that learn from text alone. `tn.pretrain` makes them, and `init=` starts from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -14,14 +14,12 @@ from keras_treenlp.engine.forest import count_children, indices_of, read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
-from keras_treenlp.layers.encoding import encode_nodes
 from keras_treenlp.layers.windows import window_rows, window_vectors
-from keras_treenlp.models.backbone import build_backbone
 from keras_treenlp.models.base import Inputs, TaskModel
+from keras_treenlp.models.heads import NoLabelsHead
 from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.regularizers import penalize_matrices
 from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree
 
@@ -33,6 +31,8 @@ _FLOOR = 0.01  # Directions with less than this share of the mean spread are not
 class WordModel(TaskModel):
     """Word vectors alone. A subclass's `call` gives the loss of a batch, summed over its trees."""
 
+    reads_streams = True
+
     def __init__(
         self,
         embedding: TreeEmbedding,
@@ -43,6 +43,8 @@ class WordModel(TaskModel):
         super().__init__(recipe, **kwargs)
         self.parser = parser
         self.embedding = embedding
+        remedy = "This model predicts no labels, and its objective is its loss."
+        self.head = NoLabelsHead(self.recipe, self.variable_dtype, remedy)
         self.built = True
 
     def save_vectors(self, path: PathLike) -> None:
@@ -59,25 +61,12 @@ class WordModel(TaskModel):
     def export(self, filepath: PathLike, *args: Any, **kwargs: Any) -> None:
         raise InputError("This model has learnt no labels. Train with `init=`, and export that.")
 
-    def encode_targets(
-        self, inputs: Inputs, labels: Any, sample_weight: Any, class_weight: Any
-    ) -> tuple[Any, Any, Any]:
-        return inputs, inputs["parents"], None  # The targets serve only to count the trees.
-
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
         training: bool = True,
     ) -> tf.Tensor:  # fmt: skip
         penalties = sum(tf.cast(each, y_pred.dtype) for each in self.losses)
         return (y_pred / tf.cast(y.nrows(), y_pred.dtype) + penalties) / count_replicas()
-
-    def adapt_loss(self, loss: Any) -> None:
-        if loss is not None:
-            raise InputError("The objective is this model's loss, so leave `loss` out.")
-
-    def adapt_metrics(self, metrics: Sequence[Any], weighted: bool) -> Any:
-        if metrics:
-            raise InputError("This model predicts no labels, so leave `metrics` out.")
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **words_config(self.embedding, self.parser)}
@@ -91,6 +80,8 @@ class WindowRanker(WordModel):
     shuffled, so that being frequent is no sign of being right.
     """
 
+    own_layers = ("hidden_layer", "scorer")
+
     def __init__(self, embedding: TreeEmbedding, recipe: RecipeLike, **kwargs: Any) -> None:
         super().__init__(embedding, recipe, **kwargs)
         units, dtype = self.recipe.hidden_units, self.dtype_policy
@@ -99,7 +90,7 @@ class WindowRanker(WordModel):
         self.scorer = keras.layers.Dense(1, use_bias=False, dtype=self.variable_dtype)
         self.scorer.build((None, units))
         self.seed_generator = keras.random.SeedGenerator()
-        penalize_matrices(self.weights, self.recipe)
+        self.finish()
 
     def call(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
         words = tf.ragged.boolean_mask(inputs["tokens"], tf.not_equal(inputs["tokens"], ""))
@@ -125,15 +116,17 @@ class TreeAutoencoder(WordModel):
     easier, and leave less to rebuild from.
     """
 
+    own_layers = ("decoder",)
+
     def __init__(
         self, embedding: TreeEmbedding, encoder: TreeEncoder, recipe: RecipeLike, **kwargs: Any
     ) -> None:
         super().__init__(embedding, recipe, **kwargs)
         self.encoder = encoder
-        units = build_backbone(embedding, encoder)
+        units = self.backbone.build()
         self.decoder = keras.layers.Dense(2 * units, dtype=self.variable_dtype, name="decoder")
         self.decoder.build((None, units))
-        penalize_matrices(self.weights, self.recipe)
+        self.finish()
 
     def start_bias(self, trees: Iterable[Tree]) -> None:
         """Sets the decoder's bias to the mean target of the first trees."""
@@ -148,7 +141,7 @@ class TreeAutoencoder(WordModel):
 
     def _edges(self, inputs: Inputs, training: bool) -> tuple[Any, tf.Tensor, tf.Tensor]:
         """The parents' vectors with each child's row there, the child's side, and its target."""
-        nodes = encode_nodes(self.embedding, self.encoder, inputs, training)
+        nodes = self.backbone.node_vectors(inputs, training)
         nodes = tf.cast(nodes, self.variable_dtype)
         parents = read_forest(inputs, "tokens").parents
         children = indices_of(parents >= 0)

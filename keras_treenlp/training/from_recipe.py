@@ -9,6 +9,7 @@ from keras_treenlp.training.callbacks import ResetAdagrad
 from keras_treenlp.training.optimizers import SGD, Adagrad, Adam, RMSprop, RowOptimizer
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.training.schedules import InverseTimeDecay
+from keras_treenlp.weight_groups import TENSOR, WORDS, group_of
 
 _OPTIMIZERS = {"sgd": SGD, "adagrad": Adagrad, "rmsprop": RMSprop, "adam": Adam}
 # Marks the optimizer that a recipe made, also through saving and loading.
@@ -25,11 +26,8 @@ def make_optimizer(recipe: Recipe, weights: Sequence[keras.Variable]) -> RowOpti
     rate: Any = recipe.learning_rate
     if recipe.schedule == "inverse_time":
         rate = InverseTimeDecay(rate, recipe.decay_start)
-    scales = {
-        weight.name: recipe.tensor_rate_scale if weight.name == "tensor" else recipe.word_rate_scale
-        for weight in weights
-        if weight.name == "tensor" or weight.name.endswith("words")
-    }
+    of_group = {TENSOR: recipe.tensor_rate_scale, WORDS: recipe.word_rate_scale}
+    scales = {group: of_group[group] for weight in weights if (group := group_of(weight))}
     options: dict[str, Any] = {
         "name": _OWN_NAME,
         "rate_scales": scales,

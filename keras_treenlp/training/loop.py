@@ -30,6 +30,9 @@ class TrainingLoop(SteppingModel, abc.ABC):
         diverged: Whether the last `fit` stopped on a loss that was not a number.
     """
 
+    reads_streams = False
+    """Whether its examples are trees as they stand, so that a `TreeStream` can supply them."""
+
     def __init__(self, recipe: RecipeLike, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.recipe = Recipe.resolve(recipe)
@@ -52,7 +55,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
         self, stream: TreeStream, batch_size: int, seed: int | None
     ) -> tf.data.Dataset:
         """As `batch_examples`, for the models whose examples are trees as they stand."""
-        if self.recipe.task not in ("classify", "pretrain"):
+        if not self.reads_streams:
             raise InputError(f"A {type(self).__name__} needs a list, and cannot read a stream.")
         return to_dataset(stream, batch_size, shuffle=seed is not None, seed=seed)
 

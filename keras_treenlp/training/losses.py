@@ -19,27 +19,14 @@ def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) ->
     return weights * tf.gather(per_tree, rows_of_values(labels.row_splits))
 
 
-def inherit_labels(
-    labels: tf.RaggedTensor, weights: tf.Tensor, share: float
-) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-    """Gives a tree's unlabelled nodes its root's label, and together `share` of its weight.
-
-    A word that stands in texts of every class then learns the class frequencies: no opinion.
-    """
-    trees, starts = rows_of_values(labels.row_splits), labels.row_starts()
-    is_open, roots = labels.values < 0, tf.gather(starts, trees)
-    heirs = tf.math.unsorted_segment_sum(tf.cast(is_open, weights.dtype), trees, labels.nrows())
-    inherited = share * tf.gather(weights, roots) / tf.gather(tf.maximum(heirs, 1), trees)
-    return (
-        labels.with_values(tf.where(is_open, tf.gather(labels.values, roots), labels.values)),
-        labels.with_values(tf.where(is_open, inherited, weights)),
-    )
-
-
 def labels_for(scorer: Any, labels: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
-    """Class indices, or one-hot rows for a Keras loss or metric that takes those."""
+    """Class indices, or one-hot rows for a loss or metric that takes those.
+
+    It says so in an attribute `takes_one_hot`. Keras's own have none, so their names must tell.
+    """
     name = getattr(scorer, "__name__", type(scorer).__name__).lower()
-    if "sparse" not in name and ("categorical" in name or name in ("f1score", "fbetascore")):
+    by_name = "sparse" not in name and ("categorical" in name or name in ("f1score", "fbetascore"))
+    if getattr(scorer, "takes_one_hot", by_name):
         return tf.one_hot(labels, scores.shape[-1], dtype=scores.dtype)
     return labels
 

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
+from keras_treenlp.weight_groups import group_of
+
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
 
@@ -60,7 +62,7 @@ class RowOptimizer(keras.optimizers.Optimizer, abc.ABC):
     Args:
         learning_rate: A number or a schedule.
         rate_scales: Multiplies the rate for groups of weights, as in `{"words": 0.1}`. A key is
-            the name of a weight, or of a layer that holds it.
+            the name of a weight, of its group, or of a layer that holds it.
         **kwargs: As for any Keras optimizer. `clipvalue`, `clipnorm` and `global_clipnorm` stay
             sparse; `weight_decay` and `use_ema` touch every row.
     """
@@ -77,6 +79,9 @@ class RowOptimizer(keras.optimizers.Optimizer, abc.ABC):
         if self.built:
             return
         paths = [getattr(v, "path", v.name).partition(":")[0].split("/") for v in variables]
+        for path, variable in zip(paths, variables, strict=True):
+            if group := group_of(variable):
+                path.append(group)
         names = {name for path in paths for name in path}
         if unknown := self.rate_scales.keys() - names:
             raise ValueError(

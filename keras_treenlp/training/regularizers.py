@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.weight_groups import TENSOR, WORDS, group_of
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -36,8 +37,8 @@ class KLSparsity(keras.regularizers.Regularizer):
 def penalize_matrices(weights: Iterable[keras.Variable], recipe: Recipe) -> None:
     """Gives the recipe's L1 and L2 to all but biases, word tables and weights that have one."""
     for weight in weights:
-        if weight.ndim < 2 or weight.name.endswith("words") or weight.regularizer is not None:
+        if weight.ndim < 2 or group_of(weight) == WORDS or weight.regularizer is not None:
             continue
-        l2 = recipe.tensor_l2 if weight.name == "tensor" else recipe.l2
+        l2 = recipe.tensor_l2 if group_of(weight) == TENSOR else recipe.l2
         if recipe.l1 or l2:
             weight.regularizer = keras.regularizers.L1L2(recipe.l1, l2)

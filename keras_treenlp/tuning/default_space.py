@@ -7,16 +7,17 @@ from typing import Any
 from keras_treenlp.cells.cell import CELLS, Cell
 from keras_treenlp.cells.plain import INITIALIZERS
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.backbone import make_cell
+from keras_treenlp.models.named_layers import counts_words, make_cell
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.space import RATE_FACTOR, Options, Space
+from keras_treenlp.weight_groups import TENSOR, Group
 
 _USUAL_RATES = {"adagrad": 0.03, "sgd": 0.01, "rmsprop": 0.001, "adam": 0.001}
 # They are part of the loss, so the losses of trials that differ in them cannot be compared.
 _LOSS_TERMS = ("l2", "tensor_l2", "root_weight")
 
 
-def make_space(recipe: Recipe, entries: dict[str, Options], weight_names: Iterable[str]) -> Space:
+def make_space(recipe: Recipe, entries: dict[str, Options], groups: set[Group | None]) -> Space:
     """What `recipe` was given is fixed, `entries` beat that, and the rest varies as usual."""
     base = recipe.to_dict() | _cell_defaults(recipe, entries) | recipe.cell_options()
     chosen = recipe.given().keys() | entries.keys()
@@ -27,9 +28,9 @@ def make_space(recipe: Recipe, entries: dict[str, Options], weight_names: Iterab
         settled.add("clip_norm")
     if recipe.monitor == "loss":
         settled.update(_LOSS_TERMS)
-    if recipe.model == "bag":
+    if counts_words(recipe):
         settled.add("units")  # It has no hidden layer.
-    if "tensor" not in weight_names:
+    if TENSOR not in groups:
         settled |= {"tensor_rate_scale", "tensor_l2"}
     varied = {name: each for name, each in _usual_options(base).items() if name not in settled}
     varied |= {name: each for name, each in entries.items() if len(each) > 1}

@@ -21,6 +21,7 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.default_space import make_space
 from keras_treenlp.tuning.space import RATE_FACTOR, SpaceLike, read_space
+from keras_treenlp.weight_groups import group_of
 
 # Finite, because keras-tuner's Bayesian search reads infinity as 0.
 _WORST = {"max": 0.0, "min": 1e30}
@@ -75,8 +76,8 @@ class TreeHyperModel(keras_tuner.HyperModel):
         sample = make_classifier(self.trees, self.fixed, self.vectors)
         if self.vectors is not None or sample.recipe.embedding_dim != self.fixed.embedding_dim:
             self.fixed = self.fixed.replace(embedding_dim=sample.recipe.embedding_dim)
-        names = {weight.name for weight in sample.trainable_weights}
-        self.space = make_space(self.fixed, self.entries, names)
+        groups = {group_of(weight) for weight in sample.trainable_weights}
+        self.space = make_space(self.fixed, self.entries, groups)
         monitor = self.fixed.monitor
         self.objective = keras_tuner.Objective(f"val_{monitor}", monitor_mode(monitor))
 

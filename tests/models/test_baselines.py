@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 
 import keras_treenlp as tn
 from keras_treenlp.layers import baseline_readers
-from keras_treenlp.models.baseline_names import BASELINES
 from keras_treenlp.models.baseline_phrases import phrase_batches
 from keras_treenlp.models.classifier_choice import make_classifier
+from keras_treenlp.models.named_layers import BASELINES
 from tests.strategies import any_trees, forests
 
 NEGATION = [
