@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import records_arguments
 from keras_treenlp.settings import declare_cell
 from keras_treenlp.trees import Tree
 
@@ -122,14 +123,12 @@ class Cell(keras.layers.Layer, abc.ABC):
             training: Whether dropout and the like should act.
         """
 
+    @records_arguments
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
         if self.units is None or type(self).get_config is Cell.get_config:
             return config
         return {**config, "units": self.units}
-
-    # Keras records a subclass's arguments only while `get_config` carries this mark.
-    get_config._is_default = True  # type: ignore[attr-defined]
 
     def get_build_config(self) -> dict[str, Any] | None:
         config = super().get_build_config()

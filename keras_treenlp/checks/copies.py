@@ -9,6 +9,8 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_treenlp.compat.keras_internals import layers_of
+
 _LIBRARIES = ("keras.", "keras_treenlp.")  # Keras finds their classes and functions by itself.
 
 
@@ -34,11 +36,6 @@ def in_float64() -> Iterator[None]:
     finally:
         keras.config.set_floatx(floatx)
         keras.config.set_dtype_policy(policy)
-
-
-def layers_of(layer: keras.Layer) -> list[keras.Layer]:
-    """The layer and all those within it."""
-    return list(layer._flatten_layers())
 
 
 def clone(

@@ -9,8 +9,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.checks.copies import layers_of
 from keras_treenlp.checks.result import Finding
+from keras_treenlp.compat.keras_internals import layers_of, own_trainable_weights
 from keras_treenlp.weight_groups import WORDS, group_of
 
 EPSILON = 1e-4
@@ -36,7 +36,7 @@ Probe = Callable[[float], None]
 
 def named_weights(layer: keras.Layer) -> dict[str, keras.Variable]:
     """The trainable weights as `layer/weight`. A repeated name gets a number."""
-    owners = {id(w): part.name for part in layers_of(layer) for w in part._trainable_variables}
+    owners = {id(w): part.name for part in layers_of(layer) for w in own_trainable_weights(part)}
     seen: Counter[str] = Counter()
     named = {}
     for weight in layer.trainable_weights:

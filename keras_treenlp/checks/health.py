@@ -7,10 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.checks.copies import clone, layers_of, mirror_weights, seeded
+from keras_treenlp.checks.copies import clone, mirror_weights, seeded
 from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding
 from keras_treenlp.checks.samples import sample_examples
+from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.data.dataset import to_dataset
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel

@@ -9,9 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.checks.copies import clone, clone_loss, layers_of, seeded
+from keras_treenlp.checks.copies import clone, clone_loss, seeded
 from keras_treenlp.checks.result import CheckResult, Finding
 from keras_treenlp.checks.samples import sample_examples
+from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells import Cell
+from keras_treenlp.compat.keras_internals import is_called_by_fit, set_jit_compile, track_loss
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
@@ -126,7 +127,7 @@ class MultiTask(TaskModel):
                 head.compile()
         super().compile(*args, **kwargs)
         for head in self.head_models:
-            head._jit_compile = self._jit_compile
+            set_jit_compile(head, self.jit_compile)
 
     def _checked(self, data: Any) -> dict[str, Any]:
         """In the order of the heads."""
@@ -189,7 +190,7 @@ class MultiTask(TaskModel):
     def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> dict[str, tf.Tensor]:
         for name, found in predictions.items():
             self.heads[name]._logs(data[0][name], *found)
-        self._loss_tracker.update_state(loss)
+        track_loss(self, loss)
         return self.get_metrics_result()
 
     def reset_metrics(self) -> None:
@@ -219,7 +220,7 @@ class MultiTask(TaskModel):
         self, x: Data, y: None = None, batch_size: int | None = None, **kwargs: Any
     ) -> dict[str, float]:
         """Gives a dict of the logs. Every example of every task counts once."""
-        held, in_fit = vars(self).get("_to_score"), kwargs.get("_use_cached_eval_dataset")
+        held, in_fit = vars(self).get("_to_score"), is_called_by_fit(kwargs)
         if in_fit:
             kwargs["callbacks"].on_test_begin()
         else:

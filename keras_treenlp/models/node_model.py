@@ -8,6 +8,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import accept_any_input
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
@@ -67,9 +68,8 @@ class NodeModel(TaskModel):
         self.labels = ClassLabels(dict(label_counts), self.recipe.binary)
         self.class_names = class_names
         self.parser = parser
-        self._convert_input_args = False  # Keras would refuse a list of strings.
-        self._allow_non_tensor_positional_args = True
         self.add_head(NodeHead(self.labels, self.recipe, self.variable_dtype))
+        accept_any_input(self)
 
     @classmethod
     @abc.abstractmethod

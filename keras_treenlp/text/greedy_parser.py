@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells.cell import Cell, Children, Shape, State
 from keras_treenlp.cells.parts import affine
+from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.engine.forest import (
     Forest,
     check,
@@ -110,7 +111,7 @@ class GreedyParser(Parser):
         self.word_kernel = self.add_weight(name="word_kernel", shape=(width, roles * units))
         self.bias = self.add_weight(name="bias", shape=(roles * units,), initializer="zeros")
         self.score_kernel = self.add_weight(name="score_kernel", shape=(units, 1))
-        for layer in self._layers:
+        for layer in layers_of(self)[1:]:
             layer.trainable = self.trainable  # Keras passes on only later changes.
         self.built = True
 

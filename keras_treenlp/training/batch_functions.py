@@ -3,11 +3,11 @@
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import tensorflow as tf
 
+from keras_treenlp.compat.tensorflow_internals import bind_arguments, run_after
 from keras_treenlp.engine.executors import calls_only_xla, op_after_op
 
 
@@ -40,7 +40,7 @@ def once_read(batch: Any, step: Callable[[Any], Any]) -> Any:
     result = step(batch)
     for op in graph.get_operations()[start:]:
         if op.op_def.is_stateful:
-            op._add_control_input(tf.nest.flatten(batch, expand_composites=True)[0].op)
+            run_after(op, tf.nest.flatten(batch, expand_composites=True)[0].op)
     return result
 
 
@@ -54,7 +54,7 @@ def on_iterator(step: Callable[[Any], Any]) -> Callable[[tf.data.Iterator], Any]
             trace = function.get_concrete_function(iterator)
             scope = op_after_op if calls_only_xla(trace.graph) else nullcontext
             handles = tf.nest.flatten(iterator, expand_composites=True)
-            bound[iterator] = scope, partial(trace._call_flat, handles, trace.captured_inputs)
+            bound[iterator] = scope, bind_arguments(trace, handles)
         scope, call = bound[iterator]
         with scope():
             return call()

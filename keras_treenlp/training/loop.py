@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import is_called_by_fit
 from keras_treenlp.data.dataset import TreeArrays, to_dataset
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
@@ -92,7 +93,8 @@ class TrainingLoop(SteppingModel, abc.ABC):
         and its schedule, early stopping and weight averaging run before `callbacks`. One of
         `callbacks` replaces the recipe's callback of the same class.
         """
-        self._assert_compile_called("fit")
+        if not self.compiled:
+            raise ValueError("You must call `compile()` before `fit()`.")
         x = self.as_examples(x, y)
         if validation_data is not None:
             validation_data = self.as_examples(*_with_labels(validation_data))
@@ -168,7 +170,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
         **kwargs: Any,
     ) -> Any:
         """As in Keras, on labelled examples or on batches from `to_dataset`."""
-        if not kwargs.get("_use_cached_eval_dataset"):  # else `fit` has prepared it
+        if not is_called_by_fit(kwargs):
             x = self.as_examples(x, y)
             x = self.labelled_batches(x, batch_size, sample_weight=sample_weight)
             x = self.evaluation_steps(x)

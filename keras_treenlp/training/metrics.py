@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import direction_of, function_of, logits_of, set_direction
 from keras_treenlp.training.losses import labels_for, weights_per_node
 
 
@@ -17,7 +18,10 @@ class TreeMetric(keras.metrics.Metric):
 
     roots_only = False
     only_ranks = True
-    _direction = "up"  # tells EarlyStopping and its kin that higher is better
+
+    def __init__(self, dtype: Any = None, name: str | None = None) -> None:
+        super().__init__(dtype=dtype, name=name)
+        set_direction(self, "up")
 
     def update_state(
         self, y_true: tf.RaggedTensor, y_pred: tf.RaggedTensor, sample_weight: Any = None
@@ -25,7 +29,7 @@ class TreeMetric(keras.metrics.Metric):
         weights = weights_per_node(y_true, sample_weight, self.dtype)
         scores = y_pred.values
         if self.only_ranks:  # The loss reads the logits too, so a step then needs no softmax.
-            scores = getattr(scores, "_keras_logits", scores)
+            scores = logits_of(scores)
         nodes = [tf.maximum(tf.cast(y_true.values, tf.int32), 0), scores, weights]
         if self.roots_only:
             nodes = [tf.gather(array, y_true.row_starts()) for array in nodes]
@@ -114,10 +118,10 @@ class OverNodes(TreeMetric):
             metric = keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
         super().__init__(name=metric.name)
         self.metric = metric
-        self._direction = getattr(metric, "_direction", "down")
+        set_direction(self, direction_of(metric))
 
     def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
-        labels = labels_for(getattr(self.metric, "_fn", None) or self.metric, labels, scores)
+        labels = labels_for(function_of(self.metric), labels, scores)
         self.metric.update_state(labels, scores, sample_weight=weights)
 
     def result(self) -> Any:

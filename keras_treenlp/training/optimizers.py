@@ -11,9 +11,15 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import ExtensibleOptimizer
 from keras_treenlp.weight_groups import group_of
 
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
+
+
+def unwrapped(optimizer: keras.Optimizer) -> keras.Optimizer:
+    """The optimizer that was compiled with. Under `mixed_float16`, Keras puts another around it."""
+    return getattr(optimizer, "inner_optimizer", optimizer)
 
 
 def merge_repeated_rows(gradient: Gradient) -> Gradient:
@@ -56,7 +62,7 @@ def write_rows(variable: tf.Variable, gradient: Gradient, values: tf.Tensor) -> 
         variable.assign(values)
 
 
-class RowOptimizer(keras.optimizers.Optimizer, abc.ABC):
+class RowOptimizer(ExtensibleOptimizer, abc.ABC):
     """Base of the optimizers here.
 
     Args:
@@ -100,7 +106,7 @@ class RowOptimizer(keras.optimizers.Optimizer, abc.ABC):
         """Makes the optimizer's own variables."""
 
     def update_step(self, gradient: Gradient, variable: tf.Variable, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
+        index = self.index_of(variable)
         rate = tf.cast(learning_rate, variable.dtype) * self._scales[index]
         self._update(merge_repeated_rows(gradient), variable, index, rate)
 
@@ -108,12 +114,12 @@ class RowOptimizer(keras.optimizers.Optimizer, abc.ABC):
     def _update(self, gradient: Gradient, variable: tf.Variable, index: int, rate: Any) -> None:
         """Takes one step, with a gradient that has no row twice."""
 
-    def _clip_gradients(self, grads: Sequence[Gradient]) -> Sequence[Gradient]:
+    def clip(self, gradients: Sequence[Gradient]) -> Sequence[Gradient]:
         if not (self.clipvalue or self.clipnorm or self.global_clipnorm):
-            return grads
-        grads = [merge_repeated_rows(gradient) for gradient in grads]
-        clipped = super()._clip_gradients([_values(gradient) for gradient in grads])
-        return list(map(_with_values, grads, clipped))
+            return gradients
+        merged = [merge_repeated_rows(gradient) for gradient in gradients]
+        clipped = super().clip([_values(gradient) for gradient in merged])
+        return list(map(_with_values, merged, clipped))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "rate_scales": dict(self.rate_scales)}

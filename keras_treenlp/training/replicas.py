@@ -6,7 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.training.optimizers import Gradient
+from keras_treenlp.compat.keras_internals import stop_summing_gradients
+from keras_treenlp.compat.tensorflow_internals import set_cardinality
+from keras_treenlp.training.optimizers import Gradient, unwrapped
 
 
 def count_rows(batch: Any) -> tf.Tensor:
@@ -49,7 +51,7 @@ def distribute(
         return finish(batches.flat_map(slices))
 
     distributed = strategy.distribute_datasets_from_function(of_worker)
-    distributed._cardinality = batches.cardinality().numpy()  # It would count slices, not steps.
+    set_cardinality(distributed, int(batches.cardinality()))  # It would count slices, not steps.
     return distributed
 
 
@@ -85,7 +87,7 @@ def sum_over_replicas(
     """Takes this over from `optimizer`, which would sum after clipping and leave rows unmerged."""
     if count_replicas() == 1:
         return list(gradients)
-    vars(getattr(optimizer, "inner_optimizer", optimizer))["_all_reduce_sum_gradients"] = list
+    stop_summing_gradients(unwrapped(optimizer))
     present = [gradient for gradient in gradients if gradient is not None]
     sums = iter(tf.distribute.get_replica_context().all_reduce("SUM", present))
     return [None if gradient is None else next(sums) for gradient in gradients]

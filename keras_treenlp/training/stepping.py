@@ -1,12 +1,20 @@
 """How a step gets its batch and runs: planned ahead, traced once, on one device or several."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import (
+    PrebuiltModel,
+    forget_losses,
+    replace_strategy,
+    set_jit_compile,
+    track_loss,
+)
 from keras_treenlp.engine.executors import has_accelerator, inlined, on_half_the_cores
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.encoding import plan_batch
@@ -18,9 +26,10 @@ from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 # On a CPU, XLA wins where a step has so little arithmetic that the dispatch of ops is its cost.
 _XLA_MOST_WEIGHTS, _XLA_LARGEST_BATCH = 20_000, 64
 _FEWEST_STEPS = 40  # Fewer repay neither compiling nor planning ahead.
+Logs: TypeAlias = dict[str, tf.Tensor]
 
 
-class SteppingModel(keras.Model):
+class SteppingModel(PrebuiltModel):
     """Replaces the parts of Keras's loop that are slow or wrong on ragged batches."""
 
     embedding: TreeEmbedding
@@ -28,8 +37,9 @@ class SteppingModel(keras.Model):
     """The `TreeEncoder`, in a model that has one."""
     average: WeightAverage | None = None
     """The running average of the weights, once `fit` has begun one."""
+    train_function: Any
+    test_function: Any
     predict_function: Any
-    _jit_compile: bool | None
     _jit_asked: bool | str = "auto"
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
@@ -39,8 +49,14 @@ class SteppingModel(keras.Model):
             self._jit_asked = False
             return
         super().compile(*args, jit_compile=False, **kwargs)
-        self._jit_asked = self._compile_config.config["jit_compile"] = jit_compile
-        self._jit_compile = has_accelerator() if jit_compile == "auto" else bool(jit_compile)
+        self._jit_asked = jit_compile
+        set_jit_compile(self, has_accelerator() if jit_compile == "auto" else bool(jit_compile))
+
+    def get_compile_config(self) -> dict[str, Any]:
+        config = super().get_compile_config()
+        if config and self.encoder is not None:
+            config["jit_compile"] = self._jit_asked
+        return config
 
     def batch_loss(self, data: Any, training: bool) -> tuple[tf.Tensor, Any]:
         """Gives the loss of one of `labelled_batches`, penalties included, and the predictions."""
@@ -48,10 +64,10 @@ class SteppingModel(keras.Model):
         predictions = self(self.with_plan(inputs), training=training)
         loss = self.compute_loss(inputs, targets, predictions, weights, training)
         if replicas.count_replicas() > 1:
-            self._clear_losses()  # Replicas take turns, and the next would find these.
+            forget_losses(self)  # Replicas take turns, and the next would find these.
         return replicas.own_loss(loss, replicas.count_rows(targets)), predictions
 
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Any) -> Logs:
         weights, examples = self.trainable_weights, replicas.count_rows(data[1])
         with tf.GradientTape() as tape:
             loss, predictions = self.batch_loss(data, training=True)
@@ -70,12 +86,12 @@ class SteppingModel(keras.Model):
     def apply_gradients(self, gradients: Sequence[Any], weights: Sequence[keras.Variable]) -> None:
         self.optimizer.apply(gradients, weights)
 
-    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def test_step(self, data: Any) -> Logs:
         return self._logs(data, *self.batch_loss(data, training=False))
 
-    def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> dict[str, tf.Tensor]:
+    def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> Logs:
         inputs, targets, weights = keras.utils.unpack_x_y_sample_weight(data)
-        self._loss_tracker.update_state(loss, sample_weight=replicas.count_rows(targets))
+        track_loss(self, loss, replicas.count_rows(targets))
         return self.compute_metrics(inputs, targets, predictions, weights)
 
     def planned(self, batches: tf.data.Dataset, compiled: bool) -> tf.data.Dataset:
@@ -103,7 +119,7 @@ class SteppingModel(keras.Model):
             epochs: Those to run. With None, Keras goes through `batches` in its own way.
         """
         steps = int(batches.cardinality())
-        compiled = bool(self._jit_compile) or self._xla_is_faster(steps, batch_size)
+        compiled = self.jit_compile or self._xla_is_faster(steps, batch_size)
         is_short = epochs is not None and 0 <= steps * len(epochs) < _FEWEST_STEPS
 
         def finish(parts: tf.data.Dataset) -> tf.data.Dataset:
@@ -135,10 +151,7 @@ class SteppingModel(keras.Model):
 
     def with_plan(self, inputs: Any) -> Any:
         """Asks for XLA, if that is wanted and the batch has not been planned ahead."""
-        if (
-            not (self._jit_compile and self.encoder and isinstance(inputs, dict))
-            or "plan" in inputs
-        ):
+        if not (self.encoder and isinstance(inputs, dict) and self.jit_compile) or "plan" in inputs:
             return inputs
         return inputs | plan_batch(self.embedding, self.encoder, inputs, compiled=True)
 
@@ -156,47 +169,57 @@ class SteppingModel(keras.Model):
             and self.encoder.can_compile()
         )
 
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        """The model is built already, and Keras's way fails on ragged batches."""
+    def make_train_function(self, force: bool = False) -> None:
+        if self.train_function is None or force:
+            self.train_function = self._executions(self.train_step)
 
-    def _make_function(self, step_function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def make_test_function(self, force: bool = False) -> None:
+        if self.test_function is None or force:
+            self.test_function = self._executions(self.test_step)
+
+    def _executions(self, step_function: Callable[[Any], Logs]) -> Callable[[Any], Logs]:
+        """Takes `steps_per_execution` steps at each call, or as many as the data has left."""
+        step = self._on_next_batch(step_function)
+
+        def execute(source: Any) -> Logs:
+            logs = step(source)
+            with suppress(StopIteration, tf.errors.OutOfRangeError):
+                for _ in range(self.steps_per_execution - 1):
+                    logs = step(source)
+            return logs
+
+        return execute
+
+    def _on_next_batch(self, step_function: Callable[[Any], Logs]) -> Callable[[Any], Logs]:
         """Reads the batch inside the graph. Keras would trace twice, and unpack it in Python."""
-        compiled, self._jit_compile = self._jit_compile, False  # Only the traversal is.
-        stock = super()._make_function(step_function)
-        self._jit_compile = compiled
-        strategy = self.distribute_strategy
-        if strategy.num_replicas_in_sync > 1:
-            return self._on_replicas(step_function)
-        if self.run_eagerly or self.steps_per_execution > 1:
-            return stock
-
-        def step(batch: Any) -> Any:
-            plan = batch[0].get("plan") if isinstance(batch[0], dict) else None
-            has_lanes = self.encoder and not (self._jit_compile or (plan and plan.tiling))
-            work = partial(step_function, batch)
-            return on_half_the_cores(work) if has_lanes else work()
-
-        traced = on_iterator(step)
-        return lambda source: (traced if isinstance(source, tf.data.Iterator) else stock)(source)
-
-    def _on_replicas(self, step_function: Callable[[Any], Any]) -> Callable[[Any], Any]:
         strategy = self.distribute_strategy
 
-        def step(iterator: Any) -> Any:
+        def on_replicas(batch: Any) -> Logs:
+            return strategy.run(step_function, (batch,))
+
+        def on_next_of_replicas(iterator: Any) -> Logs:
             with strategy.scope():
-                logs = once_read(next(iterator), lambda b: strategy.run(step_function, (b,)))
+                logs = once_read(next(iterator), on_replicas)
                 results = self.get_metrics_result()  # Out here, they count all replicas.
             return {name: results[name] for name in logs}
 
-        traced = step if self.run_eagerly else tf.function(step, autograph=False)
+        def on_one_device(batch: Any) -> Logs:
+            plan = batch[0].get("plan") if isinstance(batch[0], dict) else None
+            has_lanes = self.encoder and not (self.jit_compile or (plan and plan.tiling))
+            work = partial(step_function, batch)
+            return on_half_the_cores(work) if has_lanes else work()
 
-        def steps(iterator: Any) -> Any:
-            logs = traced(iterator)
-            for _ in range(self.steps_per_execution - 1):
-                logs = traced(iterator)
-            return logs
-
-        return steps
+        if strategy.num_replicas_in_sync > 1:
+            if self.run_eagerly:
+                return on_next_of_replicas
+            return tf.function(on_next_of_replicas, autograph=False)
+        if self.run_eagerly:
+            return lambda source: on_replicas(next(source))
+        in_graph = on_iterator(on_one_device)
+        on_batch = tf.function(on_replicas, autograph=False, reduce_retracing=True)
+        return lambda source: (
+            in_graph(source) if isinstance(source, tf.data.Iterator) else on_batch(next(source))
+        )
 
     def make_predict_function(self, force: bool = False) -> None:
         """Traces once for all batch shapes, where Keras would first try the exact one."""
@@ -214,11 +237,11 @@ class SteppingModel(keras.Model):
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Runs on one device, whatever the strategy."""
-        strategy = self._distribute_strategy
-        self.__dict__["_distribute_strategy"] = strategy and tf.distribute.OneDeviceStrategy(
-            strategy.extended.worker_devices[0]
-        )
+        strategy = replace_strategy(self, None)
         try:
+            if strategy is not None:
+                device = strategy.extended.worker_devices[0]
+                replace_strategy(self, tf.distribute.OneDeviceStrategy(device))
             return super().predict(x, *args, **kwargs)
         finally:
-            self.__dict__["_distribute_strategy"] = strategy
+            replace_strategy(self, strategy)

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import set_direction
 from keras_treenlp.data.spans import true_and_predicted_spans
 from keras_treenlp.training.metrics import TreeMetric
 
@@ -16,10 +17,9 @@ from keras_treenlp.training.metrics import TreeMetric
 class Pearson(keras.metrics.Metric):
     """Pearson's r between true and predicted scores; 0 if either is constant."""
 
-    _direction = "up"
-
     def __init__(self, name: str = "pearson", dtype: Any = None) -> None:
         super().__init__(name=name, dtype=dtype)
+        set_direction(self, "up")
         self.moments = self.add_variable((3, 3), "zeros", dtype="float64", name="moments")
 
     def update_state(self, y_true: tf.Tensor, y_pred: tf.Tensor, sample_weight: Any = None) -> None:

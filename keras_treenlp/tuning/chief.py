@@ -5,9 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-from keras_tuner.src import protos
-from keras_tuner.src.distribute.oracle_chief import OracleServicer
 
+from keras_treenlp.compat.tuner_internals import add_oracle_service
 from keras_treenlp.errors import InputError
 from keras_treenlp.tuning.oracles import RecordedOracle
 
@@ -22,10 +21,9 @@ def serve(oracle: RecordedOracle) -> None:
     Its own `start_server` would share a port with another chief without a word, and wait for ever
     for a worker that died between trials.
     """
-    service = OracleServicer(oracle)
     with ThreadPoolExecutor(max_workers=1) as thread:
         server = grpc.server(thread, options=[("grpc.so_reuseport", 0)])
-        protos.get_service_grpc().add_OracleServicer_to_server(service, server)
+        service = add_oracle_service(oracle, server)
         try:
             server.add_insecure_port(chief_address())
         except RuntimeError as error:

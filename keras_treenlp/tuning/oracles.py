@@ -10,6 +10,7 @@ from keras_tuner.engine.hyperparameters import Float
 from keras_tuner.engine.trial import Trial as OracleTrial
 from keras_tuner.engine.trial import TrialStatus
 
+from keras_treenlp.compat.tuner_internals import BayesianOracle, FilelessOracle
 from keras_treenlp.errors import InputError
 from keras_treenlp.tuning.record import Search, Trial
 
@@ -18,7 +19,7 @@ _RANDOM_START = 8
 _CHANGING_STATE = ("seed_state", "brackets", "current_bracket", "current_iteration")
 
 
-class RecordedOracle(keras_tuner.Oracle):
+class RecordedOracle(FilelessOracle):
     """Keeps its trials in a `Search` and calls `on_change` with each that starts or ends.
 
     keras-tuner's own files are rewritten in place, and list the last finished trial as running,
@@ -26,7 +27,6 @@ class RecordedOracle(keras_tuner.Oracle):
     """
 
     ongoing_trials: dict[str, OracleTrial]
-    _retry_queue: list[str]
 
     def attach(self, search: Search, on_change: Callable[[Trial], None]) -> None:
         """Takes up where `search` stopped. Trials that were running come first."""
@@ -36,10 +36,10 @@ class RecordedOracle(keras_tuner.Oracle):
         for saved in search.trials:
             hp = self.hyperparameters.copy()
             hp.values = dict(saved.values)
-            self.trials[saved.id] = trial = OracleTrial(hp, saved.id)
-            self._record_values(trial)
+            trial = OracleTrial(hp, saved.id)
+            self.add_trial(trial)
             if saved.status == "running":
-                self._retry_queue.insert(0, saved.id)
+                self.retry(saved.id)
             else:
                 self._settle(trial, saved)
 
@@ -72,7 +72,7 @@ class RecordedOracle(keras_tuner.Oracle):
     def end_trial(self, trial: OracleTrial) -> None:
         trial = self.trials[trial.trial_id]
         # After the chief's restart, a worker may finish a trial that was to be run again.
-        self._retry_queue = [each for each in self._retry_queue if each != trial.trial_id]
+        self.cancel_retry(trial.trial_id)
         self.ongoing_trials = {k: v for k, v in self.ongoing_trials.items() if v is not trial}
         outcome = self._outcome(trial)
         self._settle(trial, outcome)
@@ -106,12 +106,6 @@ class RecordedOracle(keras_tuner.Oracle):
         hp.Fixed(ANNOUNCEMENT, Search(self.search.request, self.search.space).to_json())
         return hp
 
-    def save(self) -> None:
-        pass
-
-    def _save_trial(self, trial: OracleTrial) -> None:
-        pass
-
 
 class _Random(RecordedOracle, keras_tuner.oracles.RandomSearchOracle):
     pass
@@ -121,15 +115,8 @@ class _Hyperband(RecordedOracle, keras_tuner.oracles.HyperbandOracle):
     pass
 
 
-class _Bayesian(RecordedOracle, keras_tuner.oracles.BayesianOptimizationOracle):
-    def _vectorize_trials(self) -> tuple[np.ndarray, np.ndarray]:
-        points, losses = super()._vectorize_trials()
-        scored = losses[np.isfinite(losses)]
-        return points, np.minimum(losses, scored.max() if scored.size else 0)
-
-    def _vector_to_values(self, vector: np.ndarray) -> dict[str, Any]:
-        values = super()._vector_to_values(vector)
-        return (self._duplicate(values) and self._random_values()) or values
+class _Bayesian(RecordedOracle, BayesianOracle):
+    pass
 
 
 def make_oracle(search: Search, objective: keras_tuner.Objective, trials: int) -> RecordedOracle:

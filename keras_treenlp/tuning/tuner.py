@@ -16,9 +16,8 @@ import keras
 import tensorflow as tf
 from keras_tuner.engine.trial import Trial as OracleTrial
 from keras_tuner.engine.trial import TrialStatus
-from keras_tuner.src.distribute.oracle_client import OracleClient
-from keras_tuner.src.distribute.utils import has_chief_oracle, is_chief_oracle
 
+from keras_treenlp.compat.tuner_internals import OracleClient, has_chief_oracle, is_chief_oracle
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.fingerprint import digest_examples
