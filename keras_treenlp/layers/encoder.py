@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells.cell import Cell, Shape, State
 from keras_treenlp.engine.compiled_traversal import compose_tiles, obstacle
-from keras_treenlp.engine.forest import Forest, check, indices_of, read_forest
+from keras_treenlp.engine.forest import Forest, check, follow, indices_of, read_forest
 from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
 from keras_treenlp.engine.step import Column, Step
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
@@ -16,6 +16,8 @@ from keras_treenlp.engine.traversal import compose_levels
 
 # One level is too little work to share between cores, so two loops run side by side.
 _LANES = 2
+# An output names its trees on its `row_splits`, which `PerNode` and casts pass on as they are.
+_TREES = "trees_of_encoder"
 
 
 class Plan(NamedTuple):
@@ -41,6 +43,9 @@ class TreeEncoder(keras.layers.Layer):
     - `has_token`: whether the node carries a word.
     - `positions`, optional: the order of the words, if it is not that of the nodes.
     - `categories`, optional: integer ids, with 0 for none.
+
+    The input may also be the output of another encoder, or hold that as `vectors`. Then every
+    node's vector is used, as a word that comes after the node's children.
 
     A binary cell takes trees of any arity: they are binarized on the way in, and the output,
     `[tree, (node), units]`, is on the original nodes.
@@ -79,7 +84,10 @@ class TreeEncoder(keras.layers.Layer):
         self.seed_generator = keras.random.SeedGenerator() if dropout else None
         self.supports_jit = False  # as a whole: XLA would compile again for every batch
 
-    def build(self, input_shape: Mapping[str, Shape]) -> None:
+    def build(self, input_shape: Mapping[str, Shape] | Shape) -> None:
+        if isinstance(input_shape, tuple | list):  # another encoder's output
+            categories = {"categories": input_shape[:2]} if self._wants_categories() else {}
+            input_shape = {"vectors": input_shape, **categories}
         if not isinstance(input_shape, Mapping) or "vectors" not in input_shape:
             raise ValueError(
                 "The input must be a dict of `parents`, `vectors` and `has_token`. "
@@ -116,8 +124,28 @@ class TreeEncoder(keras.layers.Layer):
             forest = Forest(tf.constant([-1, 0, 0]), tf.constant([False, True, True]), zeros)
             return self.plan(forest, zeros, 1, zeros if has_categories else None, compiled=False)
 
-    def call(self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False) -> Any:
-        forest = read_forest(inputs, "vectors", "has_token")
+    def _wants_categories(self) -> bool:
+        return bool(self.num_categories or self.cell.needs_categories)
+
+    def _with_trees(self, vectors: Any) -> dict[str, tf.RaggedTensor]:
+        """Another encoder's output as a dict of inputs."""
+        if not (trees := _trees_of(vectors)):
+            raise ValueError(
+                "The input must be a dict of `parents`, `vectors` and `has_token`, or the output "
+                f"of another TreeEncoder for all nodes. Received: {type(vectors).__name__}"
+            )
+        keys = trees if self._wants_categories() else ["parents"]
+        return {"vectors": vectors} | {key: trees[key] for key in keys}
+
+    def call(
+        self, inputs: Mapping[str, tf.RaggedTensor] | tf.RaggedTensor, training: bool = False
+    ) -> Any:
+        if not isinstance(inputs, Mapping):
+            inputs = self._with_trees(inputs)
+        if _trees_of(inputs.get("vectors")):
+            forest = _with_a_word_on_every_node(inputs)
+        else:
+            forest = read_forest(inputs, "vectors", "has_token")
         vectors = tf.cast(inputs["vectors"].flat_values, self.compute_dtype)
         words = tf.gather(vectors, indices_of(forest.has_token))
         rows = tf.cumsum(tf.cast(forest.has_token, tf.int32), exclusive=True)
@@ -130,7 +158,11 @@ class TreeEncoder(keras.layers.Layer):
         outputs = self.encode(forest, words, rows, categories, bool(training))
         if self.roots_only:
             return tf.gather(outputs, indices_of(forest.parents < 0))
-        return inputs["parents"].with_flat_values(outputs)
+        splits = tf.identity(inputs["parents"].row_splits)
+        nodes = tf.RaggedTensor.from_row_splits(outputs, splits, validate=False)
+        trees = {key: inputs[key] for key in ("parents", "categories") if key in inputs}
+        setattr(nodes.row_splits, _TREES, trees)
+        return nodes
 
     def encode(
         self,
@@ -236,7 +268,7 @@ class TreeEncoder(keras.layers.Layer):
         return tuple(state)
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
-        batch = inputs["parents"].shape[0]
+        batch = (inputs["parents"] if isinstance(inputs, Mapping) else inputs).shape[0]
         if self.roots_only:
             return keras.KerasTensor((batch, self.units), self.compute_dtype)
         return keras.KerasTensor((batch, None, self.units), self.compute_dtype, ragged=True)
@@ -254,3 +286,15 @@ class TreeEncoder(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TreeEncoder":
         return cls(**{**config, "cell": keras.saving.deserialize_keras_object(config["cell"])})
+
+
+def _trees_of(vectors: Any) -> dict[str, tf.RaggedTensor]:
+    """The `parents` and any `categories` of an encoder's output; nothing for another tensor."""
+    return getattr(getattr(vectors, "row_splits", None), _TREES, {})
+
+
+def _with_a_word_on_every_node(inputs: Mapping[str, tf.RaggedTensor]) -> Forest:
+    everywhere = tf.ones_like(inputs["parents"], tf.bool)
+    forest = read_forest({**inputs, "has_token": everywhere}, "vectors", "has_token")
+    _, depths = follow(forest.parents)
+    return forest._replace(positions=-depths)  # A node's own vector follows its children.

@@ -106,10 +106,6 @@ class TaskModel(TrainingLoop):
             **kwargs,
         )
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
-        self.optimizer.build(self.trainable_variables)
-
     def embed(
         self, examples: Iterable[Any], phrases: bool = False, batch_size: int = PREDICTION_BATCH
     ) -> Any:

@@ -8,7 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import batches, flat_weights
+from keras_treenlp.data.dataset import batches
+from keras_treenlp.data.flat_trees import flat_weights
 from keras_treenlp.data.spans import are_span_tags
 from keras_treenlp.data.tagged import TaggedSentence
 from keras_treenlp.errors import InputError, shorten
@@ -171,7 +172,7 @@ class Tagger(TaskModel):
             tf.constant([ids.get(tag, unseen) for _, tags in sentences for tag in tags], tf.int32),
         ]
         if sample_weight is not None:
-            columns.append(flat_weights(sample_weight, sizes, "sentence", "word"))
+            columns.append(tf.constant(flat_weights(sample_weight, sizes, "sentence", "word")))
         splits = tf.constant(np.cumsum([0, *sizes]), tf.int64)
 
         def take(rows: tf.Tensor) -> tuple[tf.RaggedTensor, ...]:

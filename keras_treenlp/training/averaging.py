@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.training.optimizers import Gradient, read_rows, write_rows
@@ -15,64 +16,83 @@ class WeightAverage:
     A row that no gradient touches stays as it is, so its average can wait and make up for all
     missed steps at once. `clock` is the logarithm of the product of all decays so far, and each
     row remembers the clock at which it was last brought up to date.
+
+    While the averages are swapped into the model, `averages` holds the weights being trained.
     """
 
     def __init__(self, weights: Sequence[keras.Variable], steps: int) -> None:
         self.steps = steps
-        self.weights = [weight.value for weight in weights]
-        self.step = tf.Variable(0, dtype=tf.float64, trainable=False)
-        self.clock = tf.Variable(0, dtype=tf.float64, trainable=False)
-        self.averages = [tf.Variable(weight, trainable=False) for weight in self.weights]
-        self.row_clocks = [
-            tf.Variable(tf.zeros(weight.shape[:1], tf.float64), trainable=False)
-            for weight in self.weights
-        ]
-        self.is_swapped_in = False
+        self.weights = list(weights)
+        self.step, self.clock = _zeros(()), _zeros(())
+        self.averages = [_zeros(weight.shape, weight.dtype) for weight in weights]
+        self.row_clocks = [_zeros(weight.shape[:1]) for weight in weights]
+        self.restart()
 
     @property
-    def variables(self) -> list[tf.Variable]:
-        """The whole state, for a checkpoint."""
+    def variables(self) -> list[keras.Variable]:
+        """The whole state, up to date for a checkpoint."""
+        self._keep_edits()
         return [self.step, self.clock, *self.averages, *self.row_clocks]
 
     def restart(self) -> None:
         for counter in (self.step, self.clock, *self.row_clocks):
-            counter.assign(tf.zeros(counter.shape, counter.dtype))
+            counter.assign(np.zeros(counter.shape))
         for average, weight in zip(self.averages, self.weights, strict=True):
-            average.assign(weight)
-        self.is_swapped_in = False
+            average.assign(weight.numpy())
+        self.resume(is_swapped_in=False)
+
+    def resume(self, is_swapped_in: bool) -> None:
+        """Takes the weights and `variables` as they stand, as after reading a checkpoint."""
+        self.is_swapped_in = is_swapped_in
+        self._shown: list[np.ndarray] = []
 
     def before_step(self, gradients: Sequence[Gradient | None], all_rows: bool = False) -> None:
         """Brings the rows that are about to change up to date, and moves the clock on."""
-        clock = self.clock.read_value()
+        clock = self.clock.value.read_value()
         for index, gradient in enumerate(gradients):
             if gradient is not None:
                 self._catch_up(index, None if all_rows else gradient, clock)
         # A short memory at first, so that the initial weights are soon forgotten.
-        step = self.step.assign_add(1)
+        step = self.step.value.assign_add(1)
         decay = tf.minimum(step / (step + 9), self.steps / (self.steps + 1))
-        self.clock.assign(clock + tf.math.log(decay))
+        self.clock.value.assign(clock + tf.math.log(decay))
 
     def _catch_up(self, index: int, rows: Gradient | None, clock: tf.Tensor) -> None:
-        weight = read_rows(self.weights[index], rows)
-        last = read_rows(self.row_clocks[index], rows)
+        weight = read_rows(self.weights[index].value, rows)
+        last = read_rows(self.row_clocks[index].value, rows)
         kept = tf.cast(tf.exp(clock - last), weight.dtype)
         if weight.shape.rank:
             kept = tf.reshape(kept, [-1, *[1] * (weight.shape.rank - 1)])
-        average = read_rows(self.averages[index], rows)
-        write_rows(self.averages[index], rows, weight + kept * (average - weight))
-        write_rows(self.row_clocks[index], rows, tf.fill(tf.shape(last), clock))
+        average = read_rows(self.averages[index].value, rows)
+        write_rows(self.averages[index].value, rows, weight + kept * (average - weight))
+        write_rows(self.row_clocks[index].value, rows, tf.fill(tf.shape(last), clock))
 
     def swap(self, averages_in: bool) -> None:
         """Puts the averages, or the weights being trained, into the model."""
         if averages_in == self.is_swapped_in:
             return
+        self._keep_edits()
+        shown = []
         for index, (weight, average) in enumerate(zip(self.weights, self.averages, strict=True)):
             if averages_in:
-                self._catch_up(index, None, self.clock.read_value())
-            held = weight.read_value()
-            weight.assign(average)
-            average.assign(held)
-        self.is_swapped_in = averages_in
+                self._catch_up(index, None, self.clock.value.read_value())
+            # Through NumPy, as a variable that is assigned another's value shares its memory.
+            shown.append(average.numpy())
+            average.assign(weight.numpy())
+            weight.assign(shown[-1])
+        self.is_swapped_in, self._shown = averages_in, shown if averages_in else []
+
+    def _keep_edits(self) -> None:
+        """An entry that a callback has changed in the averages is trained on from its new value."""
+        for index, shown in enumerate(self._shown):
+            now, trained = self.weights[index].numpy(), self.averages[index]
+            if (is_edited := now != shown).any():
+                trained.assign(np.where(is_edited, now, trained.numpy()))
+                self._shown[index] = now
+
+
+def _zeros(shape: Sequence[int], dtype: str = "float64") -> keras.Variable:
+    return keras.Variable("zeros", shape, dtype, trainable=False, autocast=False, name="average")
 
 
 class UseAverage(keras.callbacks.Callback):

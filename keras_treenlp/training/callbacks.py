@@ -6,19 +6,18 @@ from typing import Any
 
 import keras
 
-from keras_treenlp.training.optimizers import Adagrad
+from keras_treenlp.training.optimizers import Adagrad, unwrapped
 
 
 class ResetAdagrad(keras.callbacks.Callback):
     """Starts the sums of `tn.training.Adagrad` afresh in each epoch after the first."""
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        if not isinstance(self.model.optimizer, Adagrad):
-            raise ValueError(
-                f"ResetAdagrad needs `tn.training.Adagrad`. Received: {self.model.optimizer}"
-            )
+        optimizer = unwrapped(self.model.optimizer)
+        if not isinstance(optimizer, Adagrad):
+            raise ValueError(f"ResetAdagrad needs `tn.training.Adagrad`. Received: {optimizer}")
         if epoch:
-            self.model.optimizer.reset_accumulators()
+            optimizer.reset_accumulators()
 
 
 class DivergenceWarning(RuntimeWarning):

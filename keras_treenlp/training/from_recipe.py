@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 from keras_treenlp.training.callbacks import ResetAdagrad
-from keras_treenlp.training.optimizers import SGD, Adagrad, Adam, RMSprop, RowOptimizer
+from keras_treenlp.training.optimizers import SGD, Adagrad, Adam, RMSprop, RowOptimizer, unwrapped
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.training.schedules import InverseTimeDecay
 from keras_treenlp.weight_groups import TENSOR, WORDS, group_of
@@ -46,6 +46,7 @@ def make_callbacks(
     callbacks = []
     monitor = f"val_{recipe.monitor}" if has_dev else "loss"
     watch = {"monitor": monitor, "mode": monitor_mode(monitor)}
+    optimizer = unwrapped(optimizer)
     # An optimizer of the user's own is left as it is.
     if optimizer.name == _OWN_NAME:
         if recipe.reset_adagrad and isinstance(optimizer, Adagrad):

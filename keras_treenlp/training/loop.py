@@ -2,22 +2,28 @@
 
 import abc
 import random
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import is_called_by_fit
-from keras_treenlp.data.dataset import TreeArrays, to_dataset
+from keras_treenlp.data.dataset import TreeArrays, stream_batches
+from keras_treenlp.data.flat_trees import weight_entries
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import UseAverage, WeightAverage
+from keras_treenlp.training.backup import PREFIX, Backup
 from keras_treenlp.training.callbacks import StopOnDivergence
 from keras_treenlp.training.from_recipe import make_callbacks
+from keras_treenlp.training.position import TrackPosition
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.stepping import SteppingModel
+from keras_treenlp.trees import Tree
 
 PREDICTION_BATCH = 256
 Data: TypeAlias = Iterable[Any] | tf.data.Dataset
@@ -39,6 +45,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
         self.recipe = Recipe.resolve(recipe)
         self.diverged = False
         self._earlier_fits = 0
+        self._backup: Backup | None = None
 
     def batch_examples(
         self, examples: list[Any], batch_size: int, seed: int | None, sample_weight: Any
@@ -58,7 +65,14 @@ class TrainingLoop(SteppingModel, abc.ABC):
         """As `batch_examples`, for the models whose examples are trees as they stand."""
         if not self.reads_streams:
             raise InputError(f"A {type(self).__name__} needs a list, and cannot read a stream.")
-        return to_dataset(stream, batch_size, shuffle=seed is not None, seed=seed)
+        position, passes = self.position, Counter[int]()
+
+        def order_of_pass() -> random.Random | None:
+            passes[position.epoch] += 1  # Beside another task, an epoch may take several.
+            key = f"{seed} {position.epoch} {passes[position.epoch]}"
+            return None if seed is None else random.Random(key)
+
+        return stream_batches(stream, batch_size, order_of_pass)
 
     def as_examples(self, x: Any, y: Any) -> Any:
         """The labelled examples or the dataset that the arguments of `fit` stand for."""
@@ -79,7 +93,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
         verbose: Any = "auto",
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: Data | None = None,
+        validation_data: Data | tuple[Any, ...] | None = None,
         shuffle: bool = True,
         class_weight: Any = None,
         sample_weight: Any = None,
@@ -95,70 +109,96 @@ class TrainingLoop(SteppingModel, abc.ABC):
         """
         if not self.compiled:
             raise ValueError("You must call `compile()` before `fit()`.")
-        x = self.as_examples(x, y)
+        x, dev, dev_weight = self.as_examples(x, y), None, None
         if validation_data is not None:
-            validation_data = self.as_examples(*_with_labels(validation_data))
-        if validation_split and validation_data is None:
-            if (
-                isinstance(x, tf.data.Dataset | TreeStream | Mapping)
-                or not 0 < validation_split < 1
-            ):
-                raise InputError("`validation_split` needs a list, and a share between 0 and 1.")
-            examples = list(x)
-            cut = int(len(examples) * (1 - validation_split))
-            x, validation_data = examples[:cut], examples[cut:]
-            sample_weight = None if sample_weight is None else sample_weight[:cut]
+            dev, dev_labels, dev_weight = _unpacked(validation_data)
+            dev = self.as_examples(dev, dev_labels)
+        elif validation_split:
+            x, sample_weight, dev, dev_weight = _split(x, sample_weight, validation_split)
         if class_weight is None and self.recipe.class_weight != "none":
             class_weight = self.recipe.class_weight
-        seed = None
-        if shuffle:
-            source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
-            # A loop of one-epoch fits must not see one order again and again.
-            seed = source.getrandbits(30) + (0 if initial_epoch else self._earlier_fits)
-            seed = replicas.agree_on(seed, self.distribute_strategy)
-        self._earlier_fits += 1
         batch_size = self.recipe.batch_size if batch_size is None else batch_size
-        train = self.training_batches(x, batch_size, seed, sample_weight, class_weight)
         epochs = self.recipe.epochs if epochs is None else epochs
+        seed = self._shuffle_seed(initial_epoch) if shuffle else None
         own_steps = kwargs.pop("steps_per_epoch", None)
         passes = None if own_steps else range(initial_epoch, epochs)
-        train, steps = self.training_steps(train, _size_of_batches(x, batch_size), passes)
-        if validation_data is not None:
-            validation_data = self.labelled_batches(validation_data, validation_batch_size)
-            validation_data = self.evaluation_steps(validation_data)
+        train, steps = self.training_input(x, batch_size, seed, sample_weight, class_weight, passes)
+        if dev is not None:
+            dev = self.labelled_batches(dev, validation_batch_size, sample_weight=dev_weight)
+            dev = self.evaluation_steps(dev)
 
         # Made during tracing, its variables would cost a second trace.
         with self.distribute_strategy.scope():
             if not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
-            own = [guard := StopOnDivergence(), *self._averaging()]
-        given = {type(callback) for callback in _as_list(callbacks)}
-        from_recipe = make_callbacks(self.recipe, self.optimizer, validation_data is not None)
-        own += [callback for callback in from_recipe if type(callback) not in given]
-        history = super().fit(
-            train,
-            epochs=epochs,
-            steps_per_epoch=own_steps or steps,
-            verbose=verbose,
-            callbacks=own + _as_list(callbacks),
-            validation_data=validation_data,
-            shuffle=False,
-            initial_epoch=initial_epoch,
-            **kwargs,
-        )
+            averaging = self._averaging()
+        given = _as_list(callbacks)
+        from_recipe = make_callbacks(self.recipe, self.optimizer, dev is not None)
+        from_recipe = [each for each in from_recipe if type(each) not in map(type, given)]
+        guard, tracker = StopOnDivergence(), TrackPosition(self.position, own_steps or steps)
+        if any(isinstance(each, keras.callbacks.BackupAndRestore) for each in given):
+            weights = {id(weight) for weight in self.weights}
+            seeds = [variable for variable in self.variables if id(variable) not in weights]
+            self._backup = Backup(seeds, self.average, from_recipe)
+        try:
+            history = super().fit(
+                train,
+                epochs=epochs,
+                steps_per_epoch=own_steps or steps,
+                verbose=verbose,
+                callbacks=[tracker, guard, *averaging, *from_recipe, *given],
+                validation_data=dev,
+                shuffle=False,
+                initial_epoch=initial_epoch,
+                **kwargs,
+            )
+        finally:
+            self._backup = None
+        self._earlier_fits += 1  # Only now: to resume an interrupted one takes the same orders.
         self.diverged = guard.diverged
         return history
+
+    def training_input(
+        self,
+        data: Data,
+        batch_size: int,
+        seed: int | None,
+        sample_weight: Any,
+        class_weight: Any,
+        epochs: range | None,
+    ) -> tuple[Any, int | None]:
+        """Gives the data and the `steps_per_epoch` for Keras's `fit`, as in `training_steps`."""
+        batches = self.training_batches(data, batch_size, seed, sample_weight, class_weight)
+        return self.training_steps(batches, _size_of_batches(data, batch_size), epochs)
+
+    def _shuffle_seed(self, initial_epoch: int) -> int:
+        source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
+        # A loop of one-epoch fits must not see one order again and again.
+        seed = source.getrandbits(30) + (0 if initial_epoch else self._earlier_fits)
+        return replicas.agree_on(seed, self.distribute_strategy)
 
     def _averaging(self) -> list[keras.callbacks.Callback]:
         if not self.recipe.average_steps:
             return []
         weights = self.trainable_weights
-        if self.average is None or [id(w.value) for w in weights] != [
-            *map(id, self.average.weights)
-        ]:
+        if self.average is None or [*map(id, weights)] != [*map(id, self.average.weights)]:
             self.average = WeightAverage(weights, self.recipe.average_steps)
             self.train_function = None
         return [UseAverage(self.average)]
+
+    def save_own_variables(self, store: Any) -> None:
+        """During a `fit` with `BackupAndRestore`, also writes the rest of its state."""
+        super().save_own_variables(store)
+        if self._backup is not None:
+            for key, array in self._backup.arrays().items():
+                store[key] = array
+
+    def load_own_variables(self, store: Any) -> None:
+        keys = list(store.keys())
+        of_fit = [key for key in keys if key.startswith(PREFIX)]
+        super().load_own_variables({key: store[key] for key in keys if key not in of_fit})
+        if self._backup is not None:
+            self._backup.restore({key: np.asarray(store[key]) for key in of_fit})
 
     def evaluate(
         self,
@@ -239,10 +279,9 @@ class TrainingLoop(SteppingModel, abc.ABC):
 
     def usable_with_weights(self, data: Any, sample_weight: Any) -> tuple[list[Any], Any]:
         examples = _as_examples(data)
-        if sample_weight is not None and _length(sample_weight) != len(examples):
-            raise InputError(f"`sample_weight` needs {len(examples)} entries, one per example.")
+        sample_weight = _one_per_example(sample_weight, examples)
         kept = self.usable_examples(examples)
-        if len(kept) < len(examples) and sample_weight is not None:
+        if sample_weight is not None:
             sample_weight = [sample_weight[index] for index in kept]
         return [examples[index] for index in kept], sample_weight
 
@@ -253,12 +292,38 @@ def _size_of_batches(data: Any, batch_size: int) -> int | None:
     return getattr(data, "examples_per_batch", None) if is_batched else batch_size
 
 
-def _with_labels(data: Any) -> tuple[Any, Any]:
-    """Tells `(texts, labels)` from a tuple of two examples."""
-    is_two = isinstance(data, tuple) and len(data) == 2
-    if is_two and all(type(part) in (list, tuple) or hasattr(part, "shape") for part in data):
-        return data
-    return data, None
+def _unpacked(data: Any) -> tuple[Any, Any, Any]:
+    """Tells `(x, y)` and `(x, y, sample_weight)` from a tuple of two or three examples."""
+    if not isinstance(data, tuple) or len(data) not in (2, 3):
+        return data, None, None
+    x, y, weights = (*data, None)[:3]
+    are_arrays = all(type(part) in (list, tuple) or hasattr(part, "shape") for part in (x, y))
+    if y is None or (are_arrays and _could_be_weights(weights)):
+        return x, y, weights
+    return data, None, None
+
+
+def _could_be_weights(values: Any) -> bool:
+    return not any(isinstance(each, str | Tree) for each in tf.nest.flatten(values))
+
+
+def _split(data: Any, sample_weight: Any, share: float) -> tuple[Any, Any, Any, Any]:
+    """Gives the first examples and their weights, then the last `share` of both."""
+    if isinstance(data, tf.data.Dataset | TreeStream | Mapping) or not 0 < share < 1:
+        raise InputError("`validation_split` needs a list, and a share between 0 and 1.")
+    examples = _as_examples(data)
+    cut = int(len(examples) * (1 - share))
+    if (weights := _one_per_example(sample_weight, examples)) is None:
+        return examples[:cut], None, examples[cut:], None
+    return examples[:cut], weights[:cut], examples[cut:], weights[cut:]
+
+
+def _one_per_example(sample_weight: Any, examples: list[Any]) -> list[Any] | None:
+    if sample_weight is None:
+        return None
+    if len(weights := weight_entries(sample_weight)) != len(examples):
+        raise InputError(f"`sample_weight` needs {len(examples)} entries, one per example.")
+    return weights
 
 
 def _as_examples(data: Any) -> list[Any]:
@@ -271,7 +336,3 @@ def _as_examples(data: Any) -> list[Any]:
 
 def _as_list(callbacks: Any) -> list[keras.callbacks.Callback]:
     return [] if callbacks is None else list(keras.tree.flatten(callbacks))
-
-
-def _length(values: Any) -> int:
-    return int(values.nrows()) if isinstance(values, tf.RaggedTensor) else len(values)

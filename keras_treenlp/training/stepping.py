@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import (
@@ -22,10 +23,12 @@ from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import WeightAverage
 from keras_treenlp.training.batch_functions import for_any_batch, on_iterator, once_read
 from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
+from keras_treenlp.training.position import Position
 
 # On a CPU, XLA wins where a step has so little arithmetic that the dispatch of ops is its cost.
 _XLA_MOST_WEIGHTS, _XLA_LARGEST_BATCH = 20_000, 64
 _FEWEST_STEPS = 40  # Fewer repay neither compiling nor planning ahead.
+_UNBUILT = "optimizer_is_unbuilt"
 Logs: TypeAlias = dict[str, tf.Tensor]
 
 
@@ -42,6 +45,10 @@ class SteppingModel(PrebuiltModel):
     predict_function: Any
     _jit_asked: bool | str = "auto"
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.position = Position()
+
     def compile(self, *args: Any, **kwargs: Any) -> None:
         jit_compile = kwargs.pop("jit_compile", "auto")
         if self.encoder is None or kwargs.get("run_eagerly"):
@@ -56,7 +63,16 @@ class SteppingModel(PrebuiltModel):
         config = super().get_compile_config()
         if config and self.encoder is not None:
             config["jit_compile"] = self._jit_asked
+        if config and not self.optimizer.built:
+            config[_UNBUILT] = True
         return config
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        """The optimizer gets the variables that it was saved with, or loading them would warn."""
+        arguments = {key: value for key, value in config.items() if key != _UNBUILT}
+        self.compile(**keras.saving.deserialize_keras_object(arguments))
+        if _UNBUILT not in config:
+            self.optimizer.build(self.trainable_variables)
 
     def batch_loss(self, data: Any, training: bool) -> tuple[tf.Tensor, Any]:
         """Gives the loss of one of `labelled_batches`, penalties included, and the predictions."""
@@ -133,10 +149,17 @@ class SteppingModel(PrebuiltModel):
     ) -> tuple[tf.data.Dataset, int | None]:
         """Joins the epochs, as each new iterator would optimize the graph of `planned` again."""
         steps = int(batches.cardinality())
-        if epochs is None or steps <= 0 or self.steps_per_execution > 1:
+        if epochs is None or steps <= 0:
             return batches, None
-        # With the orders of the earlier epochs used up, a resumed run equals a whole one.
-        return batches.repeat().skip(steps * epochs.start), steps
+        position = self.position  # TensorFlow keeps the function below, which must hold no model.
+
+        @tf.autograph.experimental.do_not_convert
+        def from_first_epoch(_: tf.Tensor) -> tf.data.Dataset:
+            first = tf.numpy_function(lambda: np.int64(position.epoch), [], tf.int64)
+            # With the orders of the earlier epochs used up, a resumed run equals a whole one.
+            return batches.repeat(epochs.stop).skip(steps * tf.ensure_shape(first, []))
+
+        return tf.data.Dataset.range(1).flat_map(from_first_epoch), steps
 
     def evaluation_steps(self, batches: tf.data.Dataset) -> Any:
         """What to give to Keras's `evaluate`."""
@@ -171,20 +194,24 @@ class SteppingModel(PrebuiltModel):
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
-            self.train_function = self._executions(self.train_step)
+            self.train_function = self._executions(self.train_step, self.position)
 
     def make_test_function(self, force: bool = False) -> None:
         if self.test_function is None or force:
-            self.test_function = self._executions(self.test_step)
+            self.test_function = self._executions(self.test_step, Position())
 
-    def _executions(self, step_function: Callable[[Any], Logs]) -> Callable[[Any], Logs]:
-        """Takes `steps_per_execution` steps at each call, or as many as the data has left."""
+    def _executions(
+        self, step_function: Callable[[Any], Logs], position: Position
+    ) -> Callable[[Any], Logs]:
+        """Takes `steps_per_execution` steps at each call, or as many as the epoch has left."""
         step = self._on_next_batch(step_function)
 
         def execute(source: Any) -> Logs:
-            logs = step(source)
+            logs, steps = step(source), self.steps_per_execution
+            if position.steps is not None:
+                steps = min(steps, position.steps - position.step)
             with suppress(StopIteration, tf.errors.OutOfRangeError):
-                for _ in range(self.steps_per_execution - 1):
+                for _ in range(steps - 1):
                     logs = step(source)
             return logs
 
