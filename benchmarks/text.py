@@ -18,8 +18,8 @@ from nltk.tokenize.treebank import TreebankWordDetokenizer, TreebankWordTokenize
 import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.data.sources import Source
 from keras_treenlp.presets import SENTIMENT
+from keras_treenlp.tasks import Source
 from keras_treenlp.tasks.parse.report import bracket_scores
 
 FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", ",", "."}
@@ -64,11 +64,11 @@ def measure_phrases(
     source: Source, split: str, recipe: tn.Recipe, parser: str, vectors: str | None
 ) -> dict:
     """Trains as on a table of texts, and explains the gold trees, whose phrases have labels."""
-    train, dev = (tn.parse(map(as_typed, source.read(each)), parser) for each in ("train", "dev"))
+    train, dev = (tn.parse(map(as_typed, source.trees(each)), parser) for each in ("train", "dev"))
     model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser, vectors=vectors)
     model.compile()
     model.fit(train, validation_data=dev, verbose=0)
-    trees = source.read(split)
+    trees = list(source.trees(split))
     labels = np.array([int(node.label) for tree in trees for node in tree.nodes()])
     phrases = [phrase for each in model.explain(trees) for phrase in each.phrases]
     sides, levels = np.array([(phrase.side, phrase.level) for phrase in phrases]).T
@@ -103,7 +103,7 @@ def main() -> None:
         sentences = [each.metadata["text"] for treebank in treebanks for each in treebank]
         result = {"sentences": len(sentences), "agreement": agreement_with_nltk(sentences)}
     elif args.what == "model":
-        result = measure_model(args.model, Source(args.data[0]).read(args.split))
+        result = measure_model(args.model, list(Source(args.data[0]).trees(args.split)))
     else:
         recipes = (recipe_from_options(None, args.set, seed=seed) for seed in range(args.seeds))
         source = Source(args.data[0])

@@ -9,7 +9,7 @@ import sys
 
 import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.data.sources import Source
+from keras_treenlp.tasks import Source, get_task
 
 VARIANTS = {
     "the default recipe": {},
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     start_tensorflow()
-    train, dev = Source(args.data).train_and_dev()
+    train, dev = get_task("classify").train_and_dev(Source(args.data))
     print("| Variant | Settings | Roots | All nodes |\n| --- | --- | --- | --- |")
     for name, settings in VARIANTS.items():
         scores = []

@@ -15,7 +15,7 @@ import torch
 import transformers
 import wordfreq
 
-from keras_treenlp.data.sources import Source
+from keras_treenlp.tasks import Source
 
 COMMON_WORDS = 36_000
 WIDTH = 300
@@ -27,7 +27,7 @@ FACES = {":)": "happy", ":-)": "happy", ":d": "delighted", ":(": "sad", ":-(": "
 
 def choose_words(data: str) -> list[str]:
     """The training words, then common English. Dev and test add nothing."""
-    tokens = (token for tree in Source(data).stream("train") for token in tree.tokens())
+    tokens = (token for tree in Source(data).trees("train") for token in tree.tokens())
     counts = Counter(token.lower().replace("\\", "") for token in tokens)
     # The tokenizer splits words at an apostrophe.
     common = [word for word in wordfreq.top_n_list("en", COMMON_WORDS) if "'" not in word]

@@ -1,6 +1,7 @@
 """The gradient check."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -21,12 +22,10 @@ from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs, sample_examples, varied_trees
 from keras_treenlp.checks.trial_encoder import trial_encoder, word_width
 from keras_treenlp.data.dataset import to_dataset
-from keras_treenlp.data.pairs import Pair
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.pair import PairModel
-from keras_treenlp.models.pair_scorer import PairScorer
+from keras_treenlp.tasks import task_of
 from keras_treenlp.trees import Tree
 
 _EXAMPLES = 4
@@ -66,7 +65,8 @@ def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) ->
 
 def _task_objective(model: TaskModel, data: Any, generator: np.random.Generator) -> Objective:
     if not isinstance(data, tf.data.Dataset):
-        data = _examples_for(model) if data is None else data
+        if data is None:
+            data = task_of(model).made_up_examples(model, partial(_trees_for, model))
         data = sample_examples(model, data, _EXAMPLES, int(generator.integers(2**31)))
     copy = clone(model)
     mirror_weights(model, copy)
@@ -97,20 +97,7 @@ def _layer_objective(layer: keras.Layer, data: Any, generator: np.random.Generat
     return layer_objective(runner, inputs, True, generator)
 
 
-def _examples_for(model: TaskModel) -> list[Any]:
-    if isinstance(model, PairScorer):
-        labels: list[Any] = list(model.score_range)
-    elif hasattr(model, "labels"):
-        labels = list(model.labels.ids)
-    else:
-        raise InputError(f"Pass some labelled examples for this {type(model).__name__}.")
-    if not isinstance(model, PairModel):
-        return _trees_for(model, labels)
-    trees = _trees_for(model, [])
-    return list(map(Pair, trees, trees[1:], labels))
-
-
-def _trees_for(layer: keras.Layer, labels: list[str]) -> list[Tree]:
+def _trees_for(layer: keras.Layer, labels: Sequence[str]) -> list[Tree]:
     embeddings = [part for part in layers_of(layer) if isinstance(part, TreeEmbedding)]
     words = [word for embedding in embeddings for word in embedding.vocabulary[:8]]
     categories = [name for embedding in embeddings for name in embedding.categories[:4]]

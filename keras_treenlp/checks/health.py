@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -15,7 +14,7 @@ from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.data.dataset import to_dataset
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.tasks.task import TASKS
 from keras_treenlp.trees import Tree, binarize
 
 _EXAMPLES, _ENOUGH_NODES, _DEEPEST = 16, 500, 12
@@ -50,8 +49,10 @@ def check_health(model: TaskModel, trees: Iterable[Any], *, seed: int = 0) -> Ch
         loss, slopes = _with_slopes(lambda: copy.batch_loss(batch, training=False)[0])
         advice = "The first values overflow. Lower `init_scale`, or use a bounded activation."
         findings = [Finding("loss", bool(np.isfinite(loss)), f"{loss:.3g}", float(loss), advice)]
-        if not any(isinstance(part, TreeEncoder) for part in layers_of(copy)):
-            remark = Finding("gradient by depth", None, "the model does not compose along trees")
+        if copy.encoder is None:
+            remark = Finding(
+                "gradient by depth", None, "the model does not compose along given trees"
+            )
             return CheckResult("Health", [*findings, *_stuck_units(slopes), remark])
         sizes, inner_slopes = _walk_trees(copy, _trees_in(examples), generator)
     findings += [*_stuck_units(slopes + inner_slopes), _depth_finding(sizes)]
@@ -104,7 +105,8 @@ def _trees_in(examples: Sequence[Any]) -> list[Tree]:
     trees: list[Tree] = []
     nodes = 0
     for example in examples:
-        parts = [example] if isinstance(example, Tree) else example[:2]
+        parts = [example] if isinstance(example, Tree) else example
+        parts = [part for part in parts if isinstance(part, Tree)]
         trees += parts
         nodes += sum(len(tree.nodes()) for tree in parts)
         if nodes >= _ENOUGH_NODES:
@@ -156,14 +158,9 @@ def _root_loss(
     model: TaskModel, trees: list[Tree], outputs: tf.Tensor, generator: np.random.Generator
 ) -> tf.Tensor:
     """A root without a class of its own is pulled in a random direction."""
-    if isinstance(model, NodeModel):
-        classes = [model.labels.ids.get(tree.label or "", -1) for tree in trees]
-        if min(classes) >= 0:
-            logits = model.output_layer(outputs)
-            losses = keras.losses.sparse_categorical_crossentropy(
-                tf.constant(classes), logits, True
-            )
-            return tf.reduce_sum(losses)
+    task = TASKS.get(model.recipe.task)  # A pre-trained model has none.
+    if task and (loss := task.root_loss(model, trees, outputs)) is not None:
+        return loss
     return tf.reduce_sum(outputs * tf.cast(generator.normal(size=outputs.shape), outputs.dtype))
 
 

@@ -2,30 +2,24 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from keras_treenlp.checks.copies import clone, clone_loss, seeded
 from keras_treenlp.checks.result import CheckResult, Finding
 from keras_treenlp.checks.samples import sample_examples
 from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.pair import PairModel
-from keras_treenlp.models.pair_scorer import PairScorer
-from keras_treenlp.models.tagger import Tagger, as_sentences
+from keras_treenlp.tasks import task_of
 from keras_treenlp.training.callbacks import DivergenceWarning
-from keras_treenlp.trees import Tree
 from keras_treenlp.weight_groups import WORDS, group_of
 
 TARGET = 0.99
 _STEPS_PER_ROUND = 50
-_NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
 
 _DROPOUTS = ("dropout", "embedding_dropout", "composition_dropout", "word_dropout")
 _PENALTIES = ("l1", "l2", "tensor_l2", "word_l2", "sparsity")
@@ -114,75 +108,29 @@ class _Progress(keras.callbacks.Callback):
     def __init__(self, model: TaskModel, examples: list[Any]) -> None:
         super().__init__()
         batch = next(iter(model.labelled_batches(examples, len(examples))))
-        self.inputs, targets, *_ = batch
         self.first_loss = float(model.batch_loss(batch, training=False)[0])
-        targets = _rows(targets).ravel()
-        self.is_score = isinstance(model, PairScorer)
-        self.labelled = np.flatnonzero(self.is_score | (targets >= 0)).tolist()
-        phrases = _what_is_seen(model, examples)
+        self.exam = task_of(model).exam(model, examples)
         answers = defaultdict(set)
-        for row in self.labelled:
-            answers[phrases[row]].add(targets[row])
-        self.allowed = [answers[phrases[row]] for row in self.labelled]
+        for question, target in zip(self.exam.questions, self.exam.targets, strict=True):
+            answers[question].add(target)
+        self.allowed = [answers[question] for question in self.exam.questions]
         counts = Counter(answer for allowed in self.allowed for answer in allowed)
         if max(counts.values(), default=0) >= TARGET * len(self.allowed):
             raise InputError(
                 "One label fits 99% of the sample, so learning it would show nothing. "
                 "Pass examples with several labels."
             )
-        self.margin = _NEAR * np.ptp(targets[self.labelled]) if self.is_score else 0
         self.losses: list[float] = []
         self.accuracies: list[float] = []
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        outputs = self.model(self.inputs)
-        if self.is_score:
-            answers = _rows(self.model.to_scores(outputs))[self.labelled, 0]
-        else:
-            answers = _rows(outputs).argmax(axis=-1)[self.labelled]
         right = [
-            any(abs(answer - label) <= self.margin for label in allowed)
-            for answer, allowed in zip(answers, self.allowed, strict=True)
+            any(abs(answer - target) <= self.exam.margin for target in allowed)
+            for answer, allowed in zip(self.exam.ask(), self.allowed, strict=True)
         ]
         self.losses.append(float(logs["loss"]))
         self.accuracies.append(float(np.mean(right)))
         self.model.stop_training |= self.accuracies[-1] >= TARGET
-
-
-def _rows(tensor: Any) -> np.ndarray:
-    return (tensor.values if isinstance(tensor, tf.RaggedTensor) else tensor).numpy()
-
-
-def _what_is_seen(model: TaskModel, examples: list[Any]) -> Sequence[Hashable]:
-    """A key for each prediction, the same for those that no weights could tell apart."""
-    if isinstance(model, Tagger):
-        edge = [""] * (model.recipe.window // 2)
-        return [
-            tuple([*edge, *words, *edge][start : start + model.recipe.window])
-            for words, _ in as_sentences(examples)
-            for start in range(len(words))
-        ]
-    if isinstance(model, PairModel):
-        return [tuple(pair[:2]) for pair in examples]
-    return _phrase_ids(model, examples)
-
-
-def _phrase_ids(model: TaskModel, trees: list[Tree]) -> list[int]:
-    parts = layers_of(model)
-    skips_chains = not any(isinstance(p, TreeEncoder) and p.cell.arity is None for p in parts)
-    categories = any(isinstance(part, TreeEmbedding) and part.categories for part in parts)
-    known: dict[Any, int] = {}
-    ids = []
-    for tree in trees:
-        own: dict[int, int] = {}
-        for node in reversed(tree.nodes()):
-            below = tuple(own[id(child)] for child in node.children)
-            word = node.token.lower() if node.token and model.recipe.lowercase else node.token
-            key = word, node.category if categories else None, below
-            takes_childs_state = skips_chains and len(below) == 1 and word is None
-            own[id(node)] = below[0] if takes_childs_state else known.setdefault(key, len(known))
-        ids += [own[id(node)] for node in tree.nodes()]
-    return ids
 
 
 def _advice(model: TaskModel, progress: _Progress) -> str:

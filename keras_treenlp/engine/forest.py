@@ -1,6 +1,6 @@
 """A batch of trees as one flat forest, and walks over it that take log(depth) steps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -85,22 +85,10 @@ def inverse(order: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
 
 
 def follow(links: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Follows each node's link until one is -1. Gives the node reached and the steps taken.
-
-    Each round doubles the stride, so a chain 10,000 deep takes 14 rounds.
-    """
-    is_end = links < 0
-
-    def unfinished(stride: tf.Tensor, _: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
-        return tf.equal(tf.reduce_max(steps), tf.minimum(stride, _ENDLESS - 1))
-
-    def double(stride: tf.Tensor, target: tf.Tensor, steps: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        return 2 * stride, tf.gather(target, target), steps + tf.gather(steps, target)
-
-    start = tf.where(is_end, tf.range(tf.size(links)), links), tf.cast(~is_end, tf.int32)
-    stride, target, steps = tf.while_loop(unfinished, double, (1, *start), parallel_iterations=1)
-    with tf.control_dependencies([check(stride < _ENDLESS, "The parents of a tree form a cycle.")]):
-        return tf.identity(target), tf.identity(steps)
+    """Follows each node's link until one is -1. Gives the node reached and the steps taken."""
+    walk = _double_pointers(links)
+    ends, steps = _without_cycles(walk, walk.ends, walk.steps)
+    return ends, steps
 
 
 def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
@@ -111,13 +99,69 @@ def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
 def climb(parents: tf.Tensor, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Gives `subtree_minimum`, and whether each node's way up runs into a cycle."""
 
-    def unfinished(rounds: tf.Tensor, ancestors: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
-        return (rounds < 32) & tf.reduce_any(ancestors >= 0)
+    def lower(least: tf.Tensor, ancestors: tf.Tensor) -> tf.Tensor:
+        return tf.minimum(least, tf.math.unsorted_segment_min(least, ancestors, tf.size(parents)))
 
-    def double(rounds: tf.Tensor, ancestors: tf.Tensor, least: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        below = tf.math.unsorted_segment_min(least, ancestors, tf.size(parents))
-        higher = tf.gather(tf.concat([[-1], ancestors], axis=0), ancestors + 1)
-        return rounds + 1, tf.ensure_shape(higher, parents.shape), tf.minimum(least, below)
+    walk = _double_pointers(parents, (values,), lower)
+    return walk.values[0], walk.steps >= _ENDLESS
 
-    _, above, least = tf.while_loop(unfinished, double, (0, parents, values), parallel_iterations=1)
-    return least, above >= 0
+
+def subtree_sums(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """The sum of the rows of `values` at and beneath each node."""
+
+    def add(sums: tf.Tensor, ancestors: tf.Tensor) -> tf.Tensor:
+        return sums + tf.math.unsorted_segment_sum(sums, ancestors, tf.size(parents))
+
+    walk = _double_pointers(parents, (values,), add)
+    return _without_cycles(walk, *walk.values)[0]
+
+
+def path_sums(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """The sum of `values` at and above each node."""
+
+    def add(sums: tf.Tensor, ancestors: tf.Tensor) -> tf.Tensor:
+        return sums + tf.gather(tf.pad(sums, [[1, 0]]), ancestors + 1)
+
+    walk = _double_pointers(parents, (values,), add)
+    return _without_cycles(walk, *walk.values)[0]
+
+
+class _Walk(NamedTuple):
+    stride: tf.Tensor
+    ends: tf.Tensor
+    """The node `stride` links away, or the last one if that comes sooner."""
+    steps: tf.Tensor
+    values: tuple[tf.Tensor, ...]
+
+
+def _double_pointers(
+    links: tf.Tensor,
+    values: tuple[tf.Tensor, ...] = (),
+    fold: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = lambda value, _: value,
+) -> _Walk:
+    """Each round doubles the stride, so a chain 10,000 deep takes 14 rounds.
+
+    In each, a value becomes `fold(value, nodes)`, with the nodes one stride away, or -1 for none.
+    """
+
+    def unfinished(walk: _Walk) -> tf.Tensor:
+        return tf.equal(tf.reduce_max(walk.steps), tf.minimum(walk.stride, _ENDLESS - 1))
+
+    def double(walk: _Walk) -> list[_Walk]:
+        stride, ends, steps, carried = walk
+        folded = tuple(
+            tf.ensure_shape(fold(value, tf.where(tf.equal(steps, stride), ends, -1)), value.shape)
+            for value in carried
+        )
+        return [_Walk(2 * stride, tf.gather(ends, ends), steps + tf.gather(steps, ends), folded)]
+
+    is_end = links < 0
+    ends = tf.where(is_end, tf.range(tf.size(links)), links)
+    start = _Walk(tf.constant(1), ends, tf.cast(~is_end, tf.int32), values)
+    return tf.while_loop(unfinished, double, [start], parallel_iterations=1)[0]
+
+
+def _without_cycles(walk: _Walk, *results: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    ended = check(walk.stride < _ENDLESS, "The parents of a tree form a cycle.")
+    with tf.control_dependencies([ended]):
+        return tuple(map(tf.identity, results))

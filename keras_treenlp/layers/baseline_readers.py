@@ -8,8 +8,8 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Shape
-from keras_treenlp.engine.forest import Forest, check, indices_of
-from keras_treenlp.layers.baseline import Baseline, subtree_sums
+from keras_treenlp.engine.forest import Forest, check, indices_of, subtree_sums
+from keras_treenlp.layers.baseline import Baseline
 
 MAX_WORDS = 5_000
 """In one tree. A word is read once for each node above it, so a chain costs the square."""

@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Shape
-from keras_treenlp.engine.forest import Forest
-from keras_treenlp.layers.baseline import Baseline, subtree_sums
+from keras_treenlp.engine.forest import Forest, subtree_sums
+from keras_treenlp.layers.baseline import Baseline
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")

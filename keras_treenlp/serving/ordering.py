@@ -7,8 +7,13 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
-from keras_treenlp.layers.baseline import subtree_sums
+from keras_treenlp.engine.forest import (
+    indices_of,
+    path_sums,
+    read_forest,
+    rows_of_values,
+    subtree_sums,
+)
 
 Trees = Mapping[str, tf.RaggedTensor]
 
@@ -37,14 +42,7 @@ def preorder(trees: Trees) -> tf.Tensor:
     before = tf.gather(before, tf.math.invert_permutation(grouped))
     eldest = tf.math.unsorted_segment_min(before, parents + 1, tf.size(parents) + 1)
     steps = before - tf.gather(eldest, parents + 1) + tf.cast(parents >= 0, tf.int32)
-
-    def double(above: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        higher = tf.gather(tf.concat([[-1], above], axis=0), above + 1)
-        more = tf.gather(tf.pad(sums, [[1, 0]]), above + 1)
-        return tf.ensure_shape(higher, parents.shape), tf.ensure_shape(sums + more, steps.shape)
-
-    _, places = tf.while_loop(lambda above, _: tf.reduce_any(above >= 0), double, (parents, steps))
-    return tf.math.invert_permutation(places)
+    return tf.math.invert_permutation(path_sums(parents, steps))
 
 
 def renumbered(trees: Trees, order: tf.Tensor) -> dict[str, tf.RaggedTensor]:

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from keras_treenlp.data.hold_out import hold_out_known, split_off_dev
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.tasks.source import Data, Source
+from keras_treenlp.trees import Tree
 
 if TYPE_CHECKING:
+    import tensorflow as tf
+
     from keras_treenlp.data.corpus import Corpus
     from keras_treenlp.models.base import TaskModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
 
 Example = TypeVar("Example")
 Record: TypeAlias = dict[str, Any]
+MakeTrees: TypeAlias = Callable[[Sequence[str]], list[Tree]]
 TASKS: dict[str, Task[Any]] = {}
 """By name. `register_task` fills it."""
 
@@ -134,6 +139,22 @@ class Task(abc.ABC, Generic[Example]):
 
     def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
         return unlabelled
+
+    def exam(self, model: Any, examples: list[Example]) -> Exam:
+        """For the overfit check: the labels of these examples, and how to ask for them."""
+        from keras_treenlp.tasks.exam import exam_on_targets
+
+        return exam_on_targets(model, examples)
+
+    def made_up_examples(self, model: Any, trees: MakeTrees) -> Sequence[Any]:
+        """For a gradient check without data. `trees(labels)` gives a few in the model's words."""
+        if not getattr(model, "labels", None):
+            raise InputError(f"Pass some labelled examples for this {type(model).__name__}.")
+        return trees(list(model.labels.ids))
+
+    def root_loss(self, model: Any, trees: list[Tree], roots: tf.Tensor) -> tf.Tensor | None:
+        """For the health check: the loss of these `[tree, unit]` vectors, if they give one."""
+        return None
 
     def check_options(self, **options: object) -> None:
         """Refuses the options that the task would ignore. Those not given are None."""

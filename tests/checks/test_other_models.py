@@ -9,6 +9,10 @@ TREES = tn.toy_treebank(6)
 PAIRS = [(TREES[index], TREES[index + 1], 1.0 + index) for index in range(4)]
 MODELS = {
     "tagger": lambda: (Tagger.from_sentences(TREES, embedding_dim=8, hidden_units=16), TREES),
+    "parser": lambda: (
+        tn.TreeParser.from_trees(TREES, units=16, embedding_dim=8, context_layers=0, seed=0),
+        TREES,
+    ),
     "baseline": lambda: (BaselineClassifier.from_trees(TREES, "convolutional"), TREES),
     "pair": lambda: (
         PairScorer.from_pairs(PAIRS, units=8, embedding_dim=8, tune_vectors=True),

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from keras_treenlp.experiments.resume import RunFolder
 
 import keras_treenlp as tn
 from keras_treenlp.cli import fitting
 from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.experiments import run
+from keras_treenlp.experiments.resume import RunFolder
 from tests.inputs import INPUTS
 from tests.release import assert_released_keys
 

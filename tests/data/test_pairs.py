@@ -6,7 +6,7 @@ import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.data.pairs import iter_unlabelled_pairs
-from keras_treenlp.data.task_sources import PairSource
+from keras_treenlp.tasks import Source, get_task
 
 DOGS, CATS = "(ROOT (S (NNS Dogs) (VBP bark)))", "(ROOT (S (NNS Cats) (VBP purr)))"
 HEADER = "sentence1_parse;sentence2_parse;gold_label\n"
@@ -118,7 +118,7 @@ def test_scores_in_a_table_are_not_taken_for_classes(table):
 
 def test_a_tenth_is_held_out_with_each_class_in_proportion(table):
     path = table(HEADER + "".join(f"{DOGS};{CATS};{label}\n" for label in "a" * 20 + "b" * 10))
-    train, dev = PairSource(str(path)).train_and_dev()
+    train, dev = get_task("pair").train_and_dev(Source(path))
     assert (len(train), Counter(pair.label for pair in dev)) == (27, {"a": 2, "b": 1})
 
 

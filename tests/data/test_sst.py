@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 from keras_treenlp.data import sst
-from keras_treenlp.data.sources import Source
 from keras_treenlp.data.synthetic import toy_treebank
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.reading import read_trees
 from keras_treenlp.io.writing import write_trees
+from keras_treenlp.tasks import Source, get_task
 from tests.inputs import INPUTS
 
+CLASSIFY = get_task("classify")
 SPLITS = {
     "train": toy_treebank(30, 0),
     "dev": read_trees(INPUTS / "odd-tokens.txt"),
@@ -47,9 +48,9 @@ def served(tmp_path, monkeypatch):
 
 
 def test_sst_is_downloaded_once_and_keeps_its_order(served, tmp_path, capsys):
-    assert Source("sst").train_and_dev() == (SPLITS["train"], SPLITS["dev"])
+    assert CLASSIFY.train_and_dev(Source("sst")) == (SPLITS["train"], SPLITS["dev"])
     served.unlink()
-    assert Source("sst").read(default="test") == SPLITS["test"]
+    assert CLASSIFY.read(Source("sst"), default="test") == SPLITS["test"]
     assert (tmp_path / "cache" / "sst_trees").is_dir()
     assert capsys.readouterr().out == ""
 
@@ -57,7 +58,7 @@ def test_sst_is_downloaded_once_and_keeps_its_order(served, tmp_path, capsys):
 def test_a_failed_download_is_one_message(served):
     served.unlink()
     with pytest.raises(InputError, match=r"Cannot fetch .*404.*name that zip"):
-        Source("sst").read()
+        CLASSIFY.read(Source("sst"))
 
 
 def test_an_unreachable_server_is_one_message(monkeypatch):
@@ -65,16 +66,16 @@ def test_an_unreachable_server_is_one_message(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setattr(sst, "URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/sst.zip")
         with pytest.raises(InputError, match=r"Cannot fetch .*: Connection refused\. Download"):
-            Source("sst").read()
+            CLASSIFY.read(Source("sst"))
 
 
 def test_a_corrupt_download_is_refused_and_not_cached(served):
     content = served.read_bytes()
     served.write_bytes(content[:-1])
     with pytest.raises(InputError, match="wrong checksum"):
-        Source("sst").read()
+        CLASSIFY.read(Source("sst"))
     served.write_bytes(content)
-    assert Source("sst").read() == SPLITS["train"]
+    assert CLASSIFY.read(Source("sst")) == SPLITS["train"]
 
 
 def test_each_local_zip_has_its_own_cache(served, tmp_path):

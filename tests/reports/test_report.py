@@ -16,7 +16,7 @@ from keras_treenlp.trees.texts import LocatedTree
 def report_on(classes, targets, answers, subject="Evaluation"):
     trees = [Tree(classes[target], token="word") for target in targets]
     ids = {name: column for column, name in enumerate(classes)}
-    return tree_report(score_trees(trees, np.eye(len(classes))[answers], classes, ids), subject)
+    return tree_report(score_trees([(trees, np.eye(len(classes))[answers])], classes, ids), subject)
 
 
 def rows_of(report):
@@ -54,7 +54,7 @@ def test_text_shows_the_figures_and_the_rules():
 
 def test_roots_and_all_nodes_stand_side_by_side():
     trees = [Tree.from_string("(1 (2 a) (3 b))")]
-    scores = score_trees(trees, np.eye(3)[[0, 0, 0]], "123", {"1": 0, "2": 1, "3": 2})
+    scores = score_trees([(trees, np.eye(3)[[0, 0, 0]])], "123", {"1": 0, "2": 1, "3": 2})
     rows = rows_of(tree_report(scores))
     assert ["Accuracy", "100.0%", "33.3%"] in rows
     assert ["Binary accuracy", "100.0%", "50.0%"] in rows

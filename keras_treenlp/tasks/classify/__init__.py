@@ -17,9 +17,12 @@ from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_w
 from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
 
 if TYPE_CHECKING:
+    import tensorflow as tf
+
     from keras_treenlp.models.node_model import NodeModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
@@ -98,6 +101,17 @@ class Classify(Task[Tree]):
         from keras_treenlp.tasks.classify.signatures import signatures
 
         return signatures(model, parser)
+
+    def exam(self, model: NodeModel, examples: list[Tree]) -> Exam:
+        from keras_treenlp.tasks.classify.checks import phrase_ids
+        from keras_treenlp.tasks.exam import exam_on_targets
+
+        return exam_on_targets(model, examples, phrase_ids(model, examples))
+
+    def root_loss(self, model: NodeModel, trees: list[Tree], roots: tf.Tensor) -> tf.Tensor | None:
+        from keras_treenlp.tasks.classify.checks import root_loss
+
+        return root_loss(model, trees, roots)
 
     def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
         """If it is a table, its columns are named as those of the labelled data."""

@@ -1,9 +1,7 @@
-"""Evaluates a model that labels nodes, and lays out the report."""
+"""Scores a classifier, and lays out the report."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
-
-import numpy as np
 
 from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.reports.class_sections import (
@@ -28,12 +26,8 @@ _CASE_TITLES = {
 
 def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
     """Scores a model on trees whose labels it knows."""
-    seen: list[Tree] = []
-    probabilities = []
-    for batch in node_batches(trees):
-        seen += batch
-        probabilities.append(predict_nodes(model, batch))
-    return score_trees(seen, np.concatenate(probabilities), model.classes, model.labels.ids)
+    batches = ((batch, predict_nodes(model, batch)) for batch in node_batches(trees))
+    return score_trees(batches, model.classes, model.labels.ids)
 
 
 def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:

@@ -1,6 +1,6 @@
 """Scores the probabilities that a model gave to the nodes of labelled trees. NumPy only."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -86,21 +86,39 @@ class TreeScores:
 
 
 def score_trees(
-    trees: Sequence[Tree], probabilities: ArrayLike, classes: Sequence[str], ids: Mapping[str, int]
+    batches: Iterable[tuple[Sequence[Tree], ArrayLike]],
+    classes: Sequence[str],
+    ids: Mapping[str, int],
 ) -> TreeScores:
-    """Scores the labelled nodes.
+    """Scores the labelled nodes. Of a node's probabilities it keeps three numbers.
 
     Args:
-        trees: Trees whose labels are all in `ids`; see `check_labels`.
-        probabilities: `[node, class]`, for the nodes of all trees in pre-order.
+        batches: Trees whose labels are all in `ids`, with `[node, class]` probabilities for their
+            nodes in pre-order.
         classes: The name of each column: `model.classes`.
         ids: Each label's column, negative for a binary model's middle: `model.labels.ids`.
     """
+    label_sides = np.full(len(ids), NO_SIDE)
+    if are_numbers(ids):
+        label_sides[:] = [NO_SIDE if side is None else side for side in class_sides([*ids])]
+    columns = np.array([*ids.values()])
+    side_columns = [np.unique(columns[label_sides == side]) for side in (LOW, HIGH)]
+    trees: list[Tree] = []
+    answers = []
+    for batch, given in batches:
+        probabilities = np.asarray(given)
+        shape = sum(len(tree.nodes()) for tree in batch), len(classes)
+        if probabilities.shape != shape:
+            raise InputError(
+                f"`probabilities` needs shape {shape}. Received: {probabilities.shape}"
+            )
+        trees += batch
+        low, high = (probabilities[:, side].sum(axis=1) for side in side_columns)
+        answers.append((probabilities.argmax(axis=1), low, high))
+    predicted, low, high = map(np.concatenate, zip(*answers, strict=True))
+
     per_tree = [tree.nodes() for tree in trees]
     sizes = np.array([len(nodes) for nodes in per_tree], np.int64)
-    probabilities = np.asarray(probabilities)
-    if probabilities.shape != (shape := (int(sizes.sum()), len(classes))):
-        raise InputError(f"`probabilities` needs shape {shape}. Received: {probabilities.shape}")
     # Tables by label end in an entry for nodes without one, which index -1 picks.
     index_of: dict[str | None, int] = {None: -1, **{name: at for at, name in enumerate(ids)}}
     labels = np.array([index_of[node.label] for nodes in per_tree for node in nodes], np.int64)
@@ -114,7 +132,6 @@ def score_trees(
 
     kept = in_tree_without(targets < 0)
     scored = kept & (targets >= 0)
-    predicted = probabilities.argmax(axis=1)
     correct = predicted == targets
     lengths = np.array([count for tree in trees for count in word_counts(tree)], np.int64)
     common: dict[str, Any] = {
@@ -127,12 +144,6 @@ def score_trees(
     if not are_numbers(ids):
         return TreeScores(**common)
 
-    label_sides = np.array([NO_SIDE if side is None else side for side in class_sides([*ids])])
-    columns = np.array([*ids.values()])
-    low, high = (
-        probabilities[:, np.unique(columns[label_sides == side])].sum(axis=1)
-        for side in (LOW, HIGH)
-    )
     predicted_sides = np.where(high > low, HIGH, LOW)
     sides = np.append(label_sides, NO_SIDE)[labels]
     sided = in_tree_without(sides == NO_SIDE) & (sides != NO_SIDE)

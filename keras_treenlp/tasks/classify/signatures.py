@@ -16,7 +16,6 @@ from keras_treenlp.text.parser import Parser
 def signatures(model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
     probabilities = traced_once(lambda trees: model(trees, training=False).values)
     features = traced_once(NodeVectors(model))
-    parse = traced_once(lambda text: parse_texts(text, parser))
 
     def read(request: Tensors) -> Rows:
         trees, errors = read_tree_request(request)
@@ -42,6 +41,19 @@ def signatures(model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
         trees, errors = read(request)
         return reply(errors, {"vector": root_rows(trees, features(trees))})
 
+    samples = Samples(model.embedding)
+    trees, texts = samples.tree_request(), samples.text_request()
+    expected = model.predict(samples.trees, verbose=0)
+    labelled = Signature(label_trees, trees, "phrase_probabilities", expected)
+    on_trees = {
+        DEFAULT: labelled,
+        "trees": labelled,
+        "tree_vectors": Signature(tree_vectors, trees),
+    }
+    if parser is None:
+        return on_trees
+    parse = traced_once(lambda text: parse_texts(text, parser))
+
     def label_texts(text: tf.Tensor) -> Tensors:
         trees, _, errors = parse(text)
         return reply(errors, of_roots(trees, probabilities(trees)))
@@ -56,17 +68,6 @@ def signatures(model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
         trees, _, errors = parse(text)
         return reply(errors, {"vector": root_rows(trees, features(trees))})
 
-    samples = Samples(model.embedding)
-    trees, texts = samples.tree_request(), samples.text_request()
-    expected = model.predict(samples.trees, verbose=0)
-    labelled = Signature(label_trees, trees, "phrase_probabilities", expected)
-    on_trees = {
-        DEFAULT: labelled,
-        "trees": labelled,
-        "tree_vectors": Signature(tree_vectors, trees),
-    }
-    if parser is None:
-        return on_trees
     expected = model.predict(samples.parsed(parser), verbose=0)
     return on_trees | {
         DEFAULT: Signature(label_texts, texts, "probabilities", [rows[0] for rows in expected]),

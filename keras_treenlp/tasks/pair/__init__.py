@@ -9,12 +9,13 @@ from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.pairs import Pair, iter_unlabelled_pairs, read_pairs
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
-from keras_treenlp.tasks.task import Record, Task
+from keras_treenlp.tasks.task import MakeTrees, Record, Task
 
 if TYPE_CHECKING:
     from keras_treenlp.models.pair import PairModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
@@ -88,6 +89,16 @@ class ComparePairs(Task[Pair]):
         from keras_treenlp.tasks.pair.signatures import signatures
 
         return signatures(model)
+
+    def exam(self, model: PairModel, examples: list[Pair]) -> Exam:
+        from keras_treenlp.tasks.exam import exam_on_targets
+
+        return exam_on_targets(model, examples, [tuple(pair[:2]) for pair in examples])
+
+    def made_up_examples(self, model: Any, trees: MakeTrees) -> list[Pair]:
+        labels = model.labels.ids if hasattr(model, "classes") else model.score_range
+        sides = trees([])
+        return list(map(Pair, sides, sides[1:], labels))
 
 
 def _as_in_training(model: PairModel, source: Source) -> Source:

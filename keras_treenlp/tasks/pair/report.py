@@ -42,13 +42,13 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
     given = require_pairs(pairs)
     labelled = [given[index] for index in model.usable_examples(given)]
     labels: list[Any] = [pair.label for pair in labelled]
-    batches = node_batches(labelled, size_of=pair_size)
-    predicted = np.concatenate([predict_pairs(model, batch) for batch in batches])
+    outputs = (predict_pairs(model, batch) for batch in node_batches(labelled, size_of=pair_size))
+    predicted = np.concatenate([rows.argmax(axis=1) if rows.ndim > 1 else rows for rows in outputs])
     title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
-    if predicted.ndim == 1:
+    if predicted.dtype.kind == "f":
         return score_report(title, np.array(labels, float), predicted.astype(float))
     targets = [model.labels.ids[label] for label in labels]
-    scores = ClassScores(model.classes, targets, predicted.argmax(axis=1))
+    scores = ClassScores(model.classes, targets, predicted)
     groups = {"Pairs": scores}
     return Report(
         title,

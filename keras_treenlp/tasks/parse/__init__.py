@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.io.reading import only_trees
 from keras_treenlp.tasks.source import Source
-from keras_treenlp.tasks.task import Record, Task
-from keras_treenlp.trees import Tree
+from keras_treenlp.tasks.task import MakeTrees, Record, Task
+from keras_treenlp.trees import Tree, binarize
 
 if TYPE_CHECKING:
     from keras_treenlp.models.tree_parser import TreeParser
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
@@ -70,3 +72,26 @@ class Parse(Task[Tree]):
         from keras_treenlp.tasks.parse.signatures import signatures
 
         return signatures(model)
+
+    def exam(self, model: TreeParser, examples: list[Tree]) -> Exam:
+        """Asks where each gold phrase splits."""
+        from keras_treenlp.tasks.exam import Exam
+
+        gold = [_splits(binarize(tree)) for tree in examples]
+        asked = [(index, span) for index, splits in enumerate(gold) for span in splits]
+
+        def ask() -> list[int]:
+            found = [_splits(tree) for tree in model.predict(examples)]
+            return [found[index].get(span, -1) for index, span in asked]
+
+        questions = [(*examples[index].tokens(), span) for index, span in asked]
+        return Exam(questions, [gold[index][span] for index, span in asked], ask)
+
+    def made_up_examples(self, model: TreeParser, trees: MakeTrees) -> list[Tree]:
+        return trees(list(model.labels.ids) if model.labels else [])
+
+
+def _splits(binary: Tree) -> dict[tuple[int, int], int]:
+    """For the span of each phrase, where its left child ends. In pre-order that child is next."""
+    spans = binary.spans()
+    return {span: left[1] for span, left in pairwise(spans) if span[1] - span[0] > 1}

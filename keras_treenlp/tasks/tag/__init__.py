@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from keras_treenlp.models.tagger import Tagger
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
@@ -76,6 +77,18 @@ class Tag(Task[TaggedSentence]):
         from keras_treenlp.tasks.tag.signatures import signatures
 
         return signatures(model)
+
+    def exam(self, model: Tagger, examples: list[TaggedSentence]) -> Exam:
+        from keras_treenlp.models.tagger import as_sentences
+        from keras_treenlp.tasks.exam import exam_on_targets
+
+        edge = [""] * (model.recipe.window // 2)
+        windows = [
+            tuple([*edge, *words, *edge][start : start + model.recipe.window])
+            for words, _ in as_sentences(examples)
+            for start in range(len(words))
+        ]
+        return exam_on_targets(model, examples, windows)
 
 
 def _sentences(source: Source, split: str | None) -> Iterable[TaggedSentence]:

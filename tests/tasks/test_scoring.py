@@ -1,9 +1,13 @@
+import tracemalloc
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from pytest import approx
 
-from keras_treenlp import InputError, Tree
+from keras_treenlp import InputError, Tree, toy_treebank
 from keras_treenlp.reports.classification import ClassScores
+from keras_treenlp.tasks.classify import report
 from keras_treenlp.tasks.classify.scoring import score_trees
 
 FIVE = list("01234")
@@ -15,10 +19,14 @@ def trees_of(*texts):
     return [Tree.from_string(text) for text in texts]
 
 
+def score_batch(trees, probabilities, classes, ids):
+    return score_trees([(trees, probabilities)], classes, ids)
+
+
 def score(texts, answers):
     """Scores a model that is sure of its answers, given as one digit per node."""
     columns = [int(digit) for digit in answers.replace(" ", "")]
-    return score_trees(trees_of(*texts), np.eye(5)[columns], FIVE, IDS)
+    return score_batch(trees_of(*texts), np.eye(5)[columns], FIVE, IDS)
 
 
 def counts(scores, name):
@@ -59,7 +67,7 @@ def test_roots_are_told_from_other_nodes():
 def test_binary_sums_the_sides_and_skips_trees_with_a_middle_root():
     trees = trees_of("(3 (2 a) (0 b))", "(2 (4 c))")
     likeliest_low_but_mostly_high = [0, 0.3, 0.2, 0.25, 0.25]
-    scores = score_trees(trees, [likeliest_low_but_mostly_high] * 5, FIVE, IDS)
+    scores = score_batch(trees, [likeliest_low_but_mostly_high] * 5, FIVE, IDS)
     assert (scores.trees, scores.roots.accuracy) == (2, 0)
     assert (scores.binary_roots.count, scores.binary_roots.accuracy) == (1, 1)
     assert (scores.binary_nodes.count, scores.binary_nodes.accuracy) == (2, 0.5)
@@ -67,7 +75,7 @@ def test_binary_sums_the_sides_and_skips_trees_with_a_middle_root():
 
 def test_a_binary_model_leaves_out_the_middle():
     trees = trees_of("(4 (2 a) (0 b))", "(2 (1 (2 not) (3 good)))", "(1 d)")
-    figures = score_trees(trees, [[0.4, 0.6]] * 8, SIDES, SIDE_IDS).to_dict()
+    figures = score_batch(trees, [[0.4, 0.6]] * 8, SIDES, SIDE_IDS).to_dict()
     assert (figures["trees"], figures["trees_left_out"], figures["nodes"]) == (2, 1, 3)
     assert figures["root_accuracy"] == figures["binary_root_accuracy"] == 1 / 2
     assert figures["node_accuracy"] == figures["binary_node_accuracy"] == 1 / 3
@@ -75,14 +83,14 @@ def test_a_binary_model_leaves_out_the_middle():
 
 
 def test_classes_that_are_words_have_no_sides():
-    scores = score_trees(trees_of("(x a)"), [[1, 0]], ["x", "y"], {"x": 0, "y": 1})
+    scores = score_batch(trees_of("(x a)"), [[1, 0]], ["x", "y"], {"x": 0, "y": 1})
     assert not {"binary_root_accuracy", "hard_cases"} & scores.to_dict().keys()
 
 
 def test_length_counts_a_phrase_s_own_words_where_arcs_cross():
     tree = Tree.from_parents([2, 3, 3, -1], tokens="abcd", labels="2222")  # a-c spans b
     assert [node.token for node in tree.nodes()] == list("dbca")
-    scores = score_trees([tree], np.eye(5)[[2, 2, 0, 0]], FIVE, IDS)
+    scores = score_batch([tree], np.eye(5)[[2, 2, 0, 0]], FIVE, IDS)
     assert scores.by_length == [(1, 1, 2, 0.5), (2, 2, 1, 0), (4, 4, 1, 1)]
 
 
@@ -91,7 +99,7 @@ def test_a_deep_chain_full_of_buts():
     for _ in range(3000):
         rest = Tree("3", children=[Tree("2", token="but"), tree])
         tree = Tree("3", children=[Tree("1", token="x"), rest])
-    scores = score_trees([tree], np.eye(5)[[int(n.label) for n in tree.nodes()]], FIVE, IDS)
+    scores = score_batch([tree], np.eye(5)[[int(n.label) for n in tree.nodes()]], FIVE, IDS)
     assert counts(scores, "x_but_y") == (3000, 3000)
     assert scores.by_length[-1][:2] == (41, None)
 
@@ -149,3 +157,26 @@ def test_x_but_y(text, answers, expected):
 def test_probabilities_must_match_the_nodes():
     with pytest.raises(InputError, match=r"needs shape \(3, 5\)"):
         score(["(3 (2 a) (3 b))"], "3")
+
+
+def test_batches_score_as_one_does():
+    trees = toy_treebank(12)
+    rows = [
+        np.random.default_rng(i).dirichlet([1] * 5, len(t.nodes())) for i, t in enumerate(trees)
+    ]
+    apart = score_trees([([tree], own) for tree, own in zip(trees, rows, strict=True)], FIVE, IDS)
+    assert apart.to_dict() == score_batch(trees, np.concatenate(rows), FIVE, IDS).to_dict()
+
+
+def test_scoring_holds_the_probabilities_of_one_batch_at_a_time(monkeypatch):
+    ids = {f"c{column}": column for column in range(200)}
+    model = SimpleNamespace(classes=list(ids), labels=SimpleNamespace(ids=ids))
+    trees = [Tree("c0", children=[Tree(token="word") for _ in range(99)])] * 2000
+    monkeypatch.setattr(report, "predict_nodes", lambda _, batch: np.ones((100 * len(batch), 200)))
+    tracemalloc.start()
+    try:
+        assert report.score_model(model, trees).roots.count == 2000
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 200_000 * 200 * 8 / 5
