@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
-from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.trees.grouping import node_batches
 
 _WORDS_AT_ONCE = 200_000
 _CONTEXT_POWER = 0.75  # Rare neighbours would otherwise seem the most telling (Levy et al. 2015).

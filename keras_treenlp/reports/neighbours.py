@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_treenlp.data.grouping import node_batches
+from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
 

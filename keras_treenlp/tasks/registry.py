@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.serving.folders import write_exactly
+from keras_treenlp.settings import declare_task
 from keras_treenlp.tasks.task import TASKS, Task
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _WITHOUT_ONE_TASK = {
 
 def register_task(task_class: _TaskClass) -> _TaskClass:
     """A class decorator, after which recipes and commands know the task by its `name`."""
+    declare_task(task_class.name, task_class.settings, task_class.defaults)
     TASKS[task_class.name] = task_class()
     return task_class
 

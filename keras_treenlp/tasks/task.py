@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
 from keras_treenlp.data.hold_out import hold_out_known, split_off_dev
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.settings import Setting
 from keras_treenlp.tasks.source import Data, Source
 from keras_treenlp.trees import Tree
 
@@ -45,6 +46,8 @@ class Task(abc.ABC, Generic[Example]):
         headline: The figures of its report that `compare` shows, the main one first, with titles.
         options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases"
             and "unlabelled".
+        settings: Its own settings, which recipes, `--set` and search spaces then know.
+        defaults: Its values for the settings of every recipe, such as `monitor`.
     """
 
     name: ClassVar[str]
@@ -53,6 +56,8 @@ class Task(abc.ABC, Generic[Example]):
     monitors: ClassVar[tuple[str, ...]] = ("loss",)
     headline: ClassVar[Mapping[str, str]]
     options: ClassVar[tuple[str, ...]] = ()
+    settings: ClassVar[Mapping[str, Setting]] = {}
+    defaults: ClassVar[Mapping[str, Any]] = {}
 
     @abc.abstractmethod
     def read(

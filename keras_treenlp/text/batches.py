@@ -7,10 +7,10 @@ from itertools import accumulate, chain, combinations, pairwise
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokens import Words, as_tensor, split_texts, within_limit
+from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import MAX_TOKENS, Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree, from_rows
 

@@ -6,10 +6,10 @@ import pytest
 from rich.cells import cell_len
 
 from keras_treenlp import InputError, Tree
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.tasks.classify.predictions import prediction_records
 from keras_treenlp.tasks.classify.report import tree_report
 from keras_treenlp.tasks.classify.scoring import score_trees
+from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
 

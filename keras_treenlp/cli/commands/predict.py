@@ -25,8 +25,8 @@ from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.saved import saved_task
 from keras_treenlp.cli.tasks import ColumnsOption, check_task_options, source_for_model
 from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import Example, Text
 
 

@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import choose_format
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_warning
 from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.reports.class_sections import (
     confusion_section,
     percent,
@@ -16,6 +15,7 @@ from keras_treenlp.tasks.classify.hard_cases import DIFFERENCE_FROM_PAPER, NEGAT
 from keras_treenlp.tasks.classify.predictions import predict_nodes
 from keras_treenlp.tasks.classify.scoring import LengthBand, TreeScores, score_trees
 from keras_treenlp.trees import Tree
+from keras_treenlp.trees.grouping import node_batches
 
 _CASE_TITLES = {
     "negated_positive": "Negated positive",

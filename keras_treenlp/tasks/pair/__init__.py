@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.pairs import Pair, iter_unlabelled_pairs, read_pairs
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import MakeTrees, Record, Task
+from keras_treenlp.trees.grouping import node_batches
 
 if TYPE_CHECKING:
     from keras_treenlp.models.pair import PairModel

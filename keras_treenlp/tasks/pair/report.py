@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.pairs import Pair
 from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.predictions import describe_class, predict_batch
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.trees.grouping import node_batches
 
 
 def pair_size(pair: Pair) -> int:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.io.reading import only_trees
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import MakeTrees, Record, Task
 from keras_treenlp.trees import Tree, binarize
+from keras_treenlp.trees.grouping import node_batches
 
 if TYPE_CHECKING:
     from keras_treenlp.models.tree_parser import TreeParser

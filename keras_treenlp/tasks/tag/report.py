@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.data.grouping import node_batches
 from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predicted_spans
 from keras_treenlp.data.tagged import TaggedSentence
 from keras_treenlp.drawing.phrases import DECIMALS
@@ -19,6 +18,7 @@ from keras_treenlp.reports.class_sections import (
 from keras_treenlp.reports.classification import ClassScores, share
 from keras_treenlp.reports.predictions import predict_batch
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.trees.grouping import node_batches
 
 
 def sentence_size(sentence: TaggedSentence) -> int:
