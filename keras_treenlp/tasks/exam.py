@@ -4,9 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
-
-from keras_treenlp.models.base import TaskModel
 
 _NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
 
@@ -28,20 +25,19 @@ class Exam(NamedTuple):
 
 
 def exam_on_targets(
-    model: TaskModel, examples: list[Any], questions: Sequence[Hashable] | None = None
+    model: Any, examples: list[Any], questions: Sequence[Hashable] | None = None
 ) -> Exam:
-    """For a model that predicts a score, or the probability of each class, for each target.
+    """For a model whose head `answers` with a class or a score for each target.
 
     `questions` has an entry for each target, labelled or not. By default all differ.
     """
     inputs, batch_targets, *_ = next(iter(model.labelled_batches(examples, len(examples))))
-    targets = _rows(batch_targets).ravel()
+    targets = np.ravel(getattr(batch_targets, "values", batch_targets))
     are_classes = np.issubdtype(targets.dtype, np.integer)
     labelled = np.flatnonzero(targets >= 0) if are_classes else np.arange(len(targets))
 
     def ask() -> list[float]:
-        outputs = _rows(model.predict_step((inputs,)))
-        return (outputs.argmax(axis=-1) if are_classes else outputs).ravel()[labelled].tolist()
+        return model.head.answers(model(inputs)).numpy()[labelled].tolist()
 
     return Exam(
         [questions[row] if questions else row for row in labelled.tolist()],
@@ -49,7 +45,3 @@ def exam_on_targets(
         ask,
         0.0 if are_classes else _NEAR * float(np.ptp(targets)),
     )
-
-
-def _rows(tensor: tf.Tensor | tf.RaggedTensor) -> np.ndarray:
-    return (tensor.values if isinstance(tensor, tf.RaggedTensor) else tensor).numpy()
