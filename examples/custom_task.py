@@ -54,7 +54,7 @@ class Rating(Task):
     monitors = ScoreHead.monitors
     headline = {"within_one": "Within one"}
     settings = {"top_rating": Setting(4.0, "Ratings go from 0 to this.", POSITIVE)}
-    defaults = {"monitor": "mse"}
+    defaults = {"monitor": "mse", "optimizer": "adam", "learning_rate": 0.02}
 
     def read(self, source, split=None, *, default="train", like=()):
         trees = []
