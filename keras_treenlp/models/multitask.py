@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from functools import partial, reduce
+from typing import Any, Self, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from keras_treenlp.cells import Cell
-from keras_treenlp.compat.keras_internals import is_called_by_fit, set_jit_compile, track_loss
+from keras_treenlp.compat.keras_internals import is_called_by_fit, set_jit_compile
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
@@ -21,14 +22,15 @@ from keras_treenlp.models.shared_vectors import pop_words, words_config
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.stepping import SteppingModel
+from keras_treenlp.training.stepping import Logs
 
 Data = Mapping[str, Any]
+Optional: TypeAlias = tf.experimental.Optional
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
 class MultiTask(TaskModel):
-    """Named heads that share an embedding and an encoder. Make one with `from_tasks`.
+    """One backbone with several named heads. Make one with `from_tasks`.
 
     `fit`, `evaluate` and `predict` take a dict from names to examples, which may leave tasks out.
     A step takes a batch of each. An epoch is one pass over the first; the others start anew
@@ -187,56 +189,63 @@ class MultiTask(TaskModel):
         moved = [index for index, gradient in enumerate(gradients) if gradient is not None]
         self.optimizer.apply([gradients[i] for i in moved], [weights[i] for i in moved])
 
-    def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> dict[str, tf.Tensor]:
+    def _logs(self, data: Any, loss: tf.Tensor, predictions: Any) -> Logs:
         for name, found in predictions.items():
             self.heads[name]._logs(data[0][name], *found)
-        track_loss(self, loss)
         return self.get_metrics_result()
 
     def reset_metrics(self) -> None:
-        super().reset_metrics()
         for head in self.head_models:
             head.reset_metrics()
 
-    def get_metrics_result(self) -> dict[str, Any]:
-        logs = {name: self.heads[name].get_metrics_result() for name in self._training}
-        own = super().get_metrics_result()
-        return self._named(logs) | {"loss": own["loss"]}
+    def get_metrics_result(self) -> Logs:
+        return self._joined(
+            {name: self.heads[name].get_metrics_result() for name in self._training}
+        )
 
-    def _named(self, logs: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-        return {
+    def _joined(self, logs: Mapping[str, Logs]) -> Logs:
+        """The logs of the whole, from those of its heads."""
+        named = {
             self.log_name(name, metric): value
             for name, values in logs.items()
             for metric, value in values.items()
         }
+        return named | {"loss": sum(self.loss_weights[name] * logs[name]["loss"] for name in logs)}
 
     def evaluation_steps(self, batches: Any) -> tf.data.Dataset:
-        """Keras gets a stand-in, as each head scores its own batches."""
-        steps = {name: self.heads[name].evaluation_steps(each) for name, each in batches.items()}
-        self.__dict__["_to_score"] = steps
-        return tf.data.Dataset.from_tensors([0])
+        """One task's batches after another's. A step holds one batch, and gaps for the others."""
+
+        def steps_of(task: str) -> tf.data.Dataset:
+            @tf.autograph.experimental.do_not_convert
+            def as_step(*batch: Any) -> tuple[Any, ...]:
+                gaps = {name: Optional.empty(each.element_spec) for name, each in batches.items()}
+                return (gaps | {task: Optional.from_value(batch)},)
+
+            return batches[task].map(as_step)
+
+        return reduce(lambda a, b: a.concatenate(b), map(steps_of, batches)).prefetch(2)
+
+    def test_step(self, data: Any) -> Logs:
+        def score(head: TaskModel, batch: Optional) -> None:
+            head.test_step(batch.get_value())
+
+        for name, batch in data[0].items():
+            tf.cond(batch.has_value(), partial(score, self.heads[name], batch), lambda: None)
+        return self._joined({name: self.heads[name].get_metrics_result() for name in data[0]})
 
     def evaluate(  # type: ignore[override]
         self, x: Data, y: None = None, batch_size: int | None = None, **kwargs: Any
     ) -> dict[str, float]:
         """Gives a dict of the logs. Every example of every task counts once."""
-        held, in_fit = vars(self).get("_to_score"), is_called_by_fit(kwargs)
-        if in_fit:
-            kwargs["callbacks"].on_test_begin()
-        else:
-            self.evaluation_steps(
-                self.labelled_batches(x, batch_size, sample_weight=kwargs.get("sample_weight"))
-            )
-        found = {
-            name: SteppingModel.evaluate(self.heads[name], steps, verbose=0, return_dict=True)
-            for name, steps in self.__dict__["_to_score"].items()
-        }
-        self.__dict__["_to_score"] = held
-        total = sum(self.loss_weights[name] * logs["loss"] for name, logs in found.items())
-        logs = self._named(found) | {"loss": total}
-        if in_fit:
-            kwargs["callbacks"].on_test_end(logs)
-        return logs
+        if is_called_by_fit(kwargs):
+            return super().evaluate(x, **kwargs)
+        # Head by head, as that also works on several devices.
+        batches = self.labelled_batches(x, batch_size, sample_weight=kwargs.get("sample_weight"))
+        logs = {}
+        for name, each in batches.items():
+            steps = self.heads[name].evaluation_steps(each)
+            logs[name] = keras.Model.evaluate(self.heads[name], steps, verbose=0, return_dict=True)
+        return self._joined(logs)
 
     def predict(self, x: Data, *args: Any, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
         """Gives what each head's `predict` gives, by name."""

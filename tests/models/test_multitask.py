@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 
@@ -52,6 +53,21 @@ def test_all_tasks_train_in_one_fit_and_the_model_is_saved_whole(tmp_path):
     assert all(head.encoder is loaded.encoder for head in loaded.heads.values())
     alone = tn.load_model(tmp_path / "one.keras", compile=False).predict(PAIRS, verbose=0)
     np.testing.assert_allclose(loaded.predict({"related": PAIRS}, verbose=0)["related"], alone)
+
+
+def test_validation_scores_each_batch_once_also_for_a_head_that_does_not_train():
+    model = small(word_l2=0.1)
+    model.heads["related"].compile(metrics=["mae"])
+    model.compile()
+    dev, batches = {"mood": TREES[:7], "related": PAIRS}, []
+    count = keras.callbacks.LambdaCallback()
+    count.on_test_batch_end = lambda batch, logs: batches.append(batch)
+    options = {"validation_batch_size": 4, "callbacks": [count], "epochs": 2, "verbose": 0}
+    logs = model.fit({"mood": TREES[:8]}, validation_data=dev, **options).history
+    assert batches == [0, 1, 2, 3, 4] * 2
+    found = {key.removeprefix("val_"): row[-1] for key, row in logs.items() if "val_" in key}
+    assert "related_mae" in found
+    assert found == pytest.approx(model.evaluate(dev, batch_size=4), abs=1e-5)
 
 
 def test_mistakes_are_named():
