@@ -231,7 +231,10 @@ class MultiTask(TaskModel):
 
         for name, batch in data[0].items():
             tf.cond(batch.has_value(), partial(score, self.heads[name], batch), lambda: None)
-        return self._joined({name: self.heads[name].get_metrics_result() for name in data[0]})
+        # Run eagerly, a head whose turn has not come may have no metrics yet.
+        heads = {name: self.heads[name] for name in data[0]}
+        ready = [n for n in heads if all(getattr(m, "built", True) for m in heads[n].metrics)]
+        return self._joined({name: heads[name].get_metrics_result() for name in ready})
 
     def evaluate(  # type: ignore[override]
         self, x: Data, y: None = None, batch_size: int | None = None, **kwargs: Any

@@ -55,10 +55,11 @@ def test_all_tasks_train_in_one_fit_and_the_model_is_saved_whole(tmp_path):
     np.testing.assert_allclose(loaded.predict({"related": PAIRS}, verbose=0)["related"], alone)
 
 
-def test_validation_scores_each_batch_once_also_for_a_head_that_does_not_train():
+@pytest.mark.parametrize("eager", [False, True])
+def test_validation_scores_each_batch_once_also_for_a_head_that_does_not_train(eager):
     model = small(word_l2=0.1)
     model.heads["related"].compile(metrics=["mae"])
-    model.compile()
+    model.compile(run_eagerly=eager)
     dev, batches = {"mood": TREES[:7], "related": PAIRS}, []
     count = keras.callbacks.LambdaCallback()
     count.on_test_batch_end = lambda batch, logs: batches.append(batch)
