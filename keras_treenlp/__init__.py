@@ -28,6 +28,7 @@ _LAZY = {
     "check_gradients": "checks.gradients",
     "check_health": "checks.health",
     "check_overfit": "checks.overfit",
+    "compare": "experiments.compare",
     "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",
@@ -35,8 +36,10 @@ _LAZY = {
     "pretrain": "models.pretraining",
     "read_pairs": "data.pairs",
     "read_tagged": "data.tagged",
+    "similar": "experiments.similar",
     "to_dataset": "data.dataset",
     "toy_treebank": "data.synthetic",
+    "train": "experiments.train",
     "training": None,
     "tuning": None,
 }

@@ -3,7 +3,9 @@
 import json
 import re
 import sys
+from typing import Any
 
+from rich import progress
 from rich.console import Console
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -18,10 +20,6 @@ def plain(text: object) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def tell(message: object) -> None:
     """Writes one line to standard error."""
     print(plain(message), file=sys.stderr)
@@ -30,3 +28,28 @@ def tell(message: object) -> None:
 def print_json(value: object) -> None:
     """Writes one line of JSON to standard output."""
     print(json.dumps(value))
+
+
+def show(result: Any, as_json: bool, html: str | None = None) -> None:
+    """Prints a report or an explanation, and writes its page."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        results.print(result)
+    if html is not None:
+        result.save_html(html)
+        tell(f"Wrote {html}.")
+
+
+def progress_bar(hidden: bool = False) -> progress.Progress:
+    """A bar on standard error, where that is a terminal. It leaves nothing behind."""
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=messages,
+        transient=True,
+        redirect_stdout=False,
+        disable=hidden or not messages.is_terminal,
+    )

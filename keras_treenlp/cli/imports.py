@@ -1,4 +1,4 @@
-"""`--import`: runs a user's files, so that their cells register themselves by name."""
+"""`--import`: runs a user's files, so that their cells and tasks register themselves by name."""
 
 import importlib.util
 import sys
@@ -6,18 +6,16 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.errors import InputError
 
 
 def import_files(files: Iterable[str] | None) -> None:
-    """Starts TensorFlow, then imports each file. A missing one is reported before the wait."""
+    """A command calls this first, since a file may declare the task and settings that it names."""
     paths = [Path(file) for file in files or ()]
     for path in paths:
         if path.suffix != ".py" or not path.is_file():
             problem = "is not a .py file" if path.exists() else "does not exist"
             raise InputError(f"{path} {problem}. Give --import a Python file that defines a cell.")
-    start_tensorflow()
     for path in paths:
         _import_file(path)
 

@@ -1,6 +1,6 @@
 """The `treenlp` command.
 
-Every command's module loads at start-up, so each imports TensorFlow only inside its function.
+A command parses, calls the library and prints. Each loads at start-up, so none imports TensorFlow.
 """
 
 import io
@@ -26,6 +26,7 @@ from keras_treenlp.cli.commands.stats import stats
 from keras_treenlp.cli.commands.train import train
 from keras_treenlp.cli.commands.tune import tune
 from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.runtime import prepare_tensorflow
 from keras_treenlp.errors import InputError
 
 app = typer.Typer(
@@ -70,7 +71,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command and exits: with status 2 and one message if the user made a mistake."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    prepare_tensorflow()
     os.environ.setdefault("NO_GCE_CHECK", "true")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Line by line, so that results stream through a pipe and a closed one shows at once.

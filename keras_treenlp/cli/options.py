@@ -1,13 +1,81 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+import dataclasses
+import inspect
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, TypeVar
 
 import typer
 
+from keras_treenlp.data.pairs import SNLI_COLUMNS
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.options import ReadingOptions, Target
+from keras_treenlp.presets import SENTIMENT
+from keras_treenlp.tasks import task_names
+from keras_treenlp.trees.texts import MAX_TOKENS, TooLong
 from keras_treenlp.trees.tree import Brackets
 
-_READING = "Reading DATA"
+READING = "Reading DATA"
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def _reading(kind: Any, help: str, metavar: str | None = None) -> Any:
+    return Annotated[kind, typer.Option(help=help, metavar=metavar, rich_help_panel=READING)]
+
+
+# One for each field of `ReadingOptions`, which has the defaults.
+_READING_OPTIONS = {
+    "format": _reading(Format | None, "By default the extension decides."),
+    "brackets": _reading(
+        Brackets, "Whether a bracket's tag is a label to predict or a category to read."
+    ),
+    "columns": _reading(
+        str | None,
+        "What a table calls its text, label, id or parse, as in text=review,label=stars. "
+        f"For pairs, three names; by default {','.join(SNLI_COLUMNS)}. For tags, the numbers of "
+        "word and tag; by default the first and the last.",
+        "NAMES",
+    ),
+    "encoding": _reading(str, "Such as cp1252 or utf-16."),
+    "ignore_label": _reading(
+        list[str] | None, "A label that stands for none, such as -1. Repeatable.", "LABEL"
+    ),
+    "target": _reading(
+        Target | None,
+        "What to predict for a pair. By default a folder's score, or a table's class.",
+    ),
+    "parser": _reading(
+        str | None,
+        "What builds the tree of a text. By default the model's own parser, or the English one. "
+        "balanced needs no training, and suits any language.",
+        "FILE|balanced",
+    ),
+    "too_long": _reading(TooLong, f"What to do with a text of over {MAX_TOKENS:,} tokens."),
+}
+
+
+def reads_data(
+    *, only: Collection[str] = tuple(_READING_OPTIONS), but: Collection[str] = ()
+) -> Callable[[_Command], _Command]:
+    """Gives a command the reading options, which it receives as `**reading`."""
+
+    def add_options(command: _Command) -> _Command:
+        signature = inspect.signature(command)
+        *parameters, _ = signature.parameters.values()
+        for field in dataclasses.fields(ReadingOptions):
+            if field.name in only and field.name not in but:
+                option = inspect.Parameter(
+                    field.name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None if field.default == () else field.default,
+                    annotation=_READING_OPTIONS[field.name],
+                )
+                parameters.append(option)
+        vars(command)["__signature__"] = signature.replace(parameters=parameters)  # for typer
+        return command
+
+    return add_options
+
 
 DataArgument = Annotated[
     str,
@@ -17,43 +85,13 @@ DataArgument = Annotated[
         "- for standard input; or sst, which downloads the Stanford Sentiment Treebank.",
     ),
 ]
+ModelArgument = Annotated[
+    str,
+    typer.Argument(metavar="M.keras", help=f"A model that `treenlp train` wrote, or {SENTIMENT}."),
+]
 SplitOption = Annotated[
     str | None,
-    typer.Option("--split", help="train, dev or test.", rich_help_panel=_READING),
-]
-FormatOption = Annotated[
-    Format | None,
-    typer.Option("--format", help="By default the extension decides.", rich_help_panel=_READING),
-]
-BracketsOption = Annotated[
-    Brackets,
-    typer.Option(
-        "--brackets",
-        help="Whether a bracket's tag is a label to predict or a category to read.",
-        rich_help_panel=_READING,
-    ),
-]
-EncodingOption = Annotated[
-    str,
-    typer.Option("--encoding", help="Such as cp1252 or utf-16.", rich_help_panel=_READING),
-]
-IgnoreLabelOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--ignore-label",
-        metavar="LABEL",
-        help="A label that stands for none, such as -1. Repeatable.",
-        rich_help_panel=_READING,
-    ),
-]
-TextColumnsOption = Annotated[
-    str | None,
-    typer.Option(
-        "--columns",
-        metavar="NAMES",
-        help="What a table calls its text, label, id or parse, as in text=review,label=stars.",
-        rich_help_panel=_READING,
-    ),
+    typer.Option("--split", help="train, dev or test.", rich_help_panel=READING),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -63,6 +101,14 @@ DevOption = Annotated[
         "--dev",
         metavar="FILE",
         help="Data to choose the best epoch by. By default the dev split, or a tenth of DATA.",
+    ),
+]
+TaskOption = Annotated[
+    str | None,
+    typer.Option(
+        "--task",
+        metavar="NAME",
+        help=f"One of {', '.join(task_names())}, or yours. By default the recipe's, or classify.",
     ),
 ]
 ModelOption = Annotated[
@@ -125,6 +171,6 @@ ImportOption = Annotated[
     typer.Option(
         "--import",
         metavar="FILE.py",
-        help="Run this file first, so that its cells work by name. Repeatable.",
+        help="Run this file first, so that its cells and tasks work by name. Repeatable.",
     ),
 ]

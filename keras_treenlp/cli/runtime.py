@@ -1,19 +1,22 @@
-"""Starts TensorFlow with the settings that suit trees. The library itself changes none."""
+"""Sets up TensorFlow as suits trees, for the commands. The library itself changes no setting."""
 
 import ctypes
 import importlib
 import os
 import platform
 import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
 from keras_treenlp.cores import half_the_cores
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for them
 
 
-def start_tensorflow() -> None:
-    """Call before any other import of TensorFlow. Variables in the environment win."""
+def prepare_tensorflow() -> None:
+    """Applies whenever TensorFlow comes to be imported. Variables in the environment win."""
     if "tensorflow" in sys.modules:
         return
     settings = {
@@ -31,14 +34,34 @@ def start_tensorflow() -> None:
         allocator = ctypes.CDLL(None)
         allocator.mallopt(_MMAP_THRESHOLD, 32 << 20)
         allocator.mallopt(_TRIM_THRESHOLD, 128 << 20)
+    sys.meta_path.insert(0, _QuietImport)
 
-    # No setting turns the start-up notices off.
-    terminal = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            tensorflow = importlib.import_module("tensorflow")
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
-    tensorflow.get_logger().setLevel("ERROR")
+
+def start_tensorflow() -> None:
+    """Imports it now, for a script that wants to run as the commands do."""
+    prepare_tensorflow()
+    importlib.import_module("tensorflow")
+
+
+class _QuietImport(SourceFileLoader):
+    """Finds and loads TensorFlow with standard error closed: no setting stops its notices."""
+
+    @classmethod
+    def find_spec(
+        cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "tensorflow" else None
+        if spec and spec.origin:
+            spec.loader = cls(name, spec.origin)
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        terminal = os.dup(2)
+        try:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+                super().exec_module(module)
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
+        module.get_logger().setLevel("ERROR")

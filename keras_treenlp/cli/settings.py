@@ -5,21 +5,24 @@ from collections.abc import Iterable
 from typing import Any
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.arguments import seeded
 from keras_treenlp.training.recipe import Recipe
-
-DEFAULT_SEED = 0
 
 
 def recipe_from_options(
     file: str | None, assignments: Iterable[str] | None = None, **options: Any
 ) -> Recipe:
-    """Options that are not None, and `--set`, beat the file. There is always a seed."""
+    """The `typed_settings` beat the file. There is always a seed."""
+    return seeded(Recipe.resolve(file, **typed_settings(assignments, **options)))
+
+
+def typed_settings(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:
+    """The options that are not None, and each `--set`."""
     settings = {key: value for key, value in options.items() if value is not None}
     for key, value in map(_read_assignment, assignments or ()):
         if settings.setdefault(key, value) != value:
             raise InputError(f"`{key}` is given twice, as {settings[key]} and {value}. Keep one.")
-    recipe = Recipe.resolve(file, **settings)
-    return recipe.replace(seed=DEFAULT_SEED) if recipe.seed is None else recipe
+    return settings
 
 
 def _read_assignment(assignment: str) -> tuple[str, Any]:

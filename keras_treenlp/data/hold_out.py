@@ -6,19 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from keras_treenlp.trees import Tree
-
 Example = TypeVar("Example")
 Labels = Callable[[Example], Iterable[str | None]]
 _ONE_IN = 10
-
-
-def tree_labels(tree: Tree) -> list[str | None]:
-    return [node.label for node in tree.nodes()]
-
-
-def root_labels(trees: Iterable[Tree]) -> set[str]:
-    return {tree.label for tree in trees if tree.label}
 
 
 def hold_out_known(

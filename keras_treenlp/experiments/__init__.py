@@ -1,1 +1,1 @@
-"""Whole jobs: a run that can resume, and comparisons of runs."""
+"""Whole jobs: the run that trains a model, and what the commands do with it."""

@@ -2,16 +2,21 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.presets import model_file
 from keras_treenlp.trees.tree import Tree, to_rows
 
-Identity = Mapping[str, Any]
+if TYPE_CHECKING:
+    import keras
+
+Fingerprint = Mapping[str, Any]
 """JSON values under names that a message can show, such as "data" and "recipe"."""
 
 
@@ -29,12 +34,24 @@ def _contents(value: Any) -> Any:
     return to_rows(value) if isinstance(value, Tree) else vars(value)
 
 
-def digest_inputs(vectors: PathLike | None, imports: Iterable[PathLike] | None) -> Identity:
-    """The part of an identity that comes from files other than the data."""
+def digest_inputs(vectors: PathLike | None, code_files: Iterable[PathLike]) -> dict[str, Any]:
+    """The part of a fingerprint that comes from files other than the data."""
     return {
         "vectors": None if vectors is None else digest_file(vectors),
-        "imported code": [digest_file(file) for file in imports or ()],
+        "imported code": [digest_file(file) for file in code_files],
     }
+
+
+def digest_model(model: "PathLike | keras.Model | None") -> str | None:
+    """Of a file, a preset, or the weights of a model in memory."""
+    if model is None:
+        return None
+    if isinstance(model, str | os.PathLike):
+        return digest_file(model_file(model))
+    digest = hashlib.sha256()
+    for weight in model.weights:
+        digest.update(weight.numpy().tobytes())
+    return digest.hexdigest()
 
 
 def digest_file(path: PathLike) -> str:
@@ -49,17 +66,20 @@ def digest_file(path: PathLike) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def changes(before: Identity, now: Identity) -> str:
-    """Names what differs, as in "data and recipe (units)". Empty if nothing does."""
-    names = []
-    for name in _differing(before, now):
-        old, new = before.get(name), now.get(name)
-        has_keys = isinstance(old, Mapping) and isinstance(new, Mapping)
-        names.append(
-            f"{name} ({', '.join(_differing(before[name], now[name]))})" if has_keys else name
-        )
-    return " and ".join(names)
+def differences(before: Fingerprint, now: Fingerprint) -> dict[str, list[str]]:
+    """The parts that differ, each with the keys that do if it has any. Empty for the same run."""
+    found = {}
+    for part in {**now, **before}:
+        old, new = before.get(part), now.get(part)
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            if keys := list(differences(old, new)):
+                found[part] = keys
+        elif old != new:
+            found[part] = []
+    return found
 
 
-def _differing(before: Identity, now: Identity) -> list[str]:
-    return [key for key in {**now, **before} if before.get(key) != now.get(key)]
+def changes(before: Fingerprint, now: Fingerprint) -> str:
+    """The `differences` in words, as in "data and recipe (units)"."""
+    parts = differences(before, now).items()
+    return " and ".join(f"{part} ({', '.join(keys)})" if keys else part for part, keys in parts)

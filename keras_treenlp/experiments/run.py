@@ -1,102 +1,82 @@
-"""Trains any task's model into a file: keeps its best epoch, and resumes after a kill."""
+"""The run behind `train`, `compare`, `pretrain` and `tune`: train, keep the best epoch, resume."""
 
-import dataclasses
 import math
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from keras_treenlp.experiments.fingerprint import Identity, changes
-from keras_treenlp.experiments.resume import RunFolder
+from keras_treenlp.experiments.fingerprint import Fingerprint
+from keras_treenlp.experiments.history import history_files, plot_history, write_history
+from keras_treenlp.experiments.outcome import Outcome
+from keras_treenlp.experiments.progress import Progress
+from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.training.callbacks import DivergenceWarning
 from keras_treenlp.training.from_recipe import make_callbacks, monitor_mode
-from keras_treenlp.training.outcome import Outcome
+from keras_treenlp.training.loop import Data
 
 # What EarlyStopping and ReduceLROnPlateau carry from epoch to epoch.
 _COUNTERS = ("best", "wait", "cooldown_counter")
 
 
-def train_to_file(
-    model: TaskModel,
-    train: Sequence[Any],
-    dev: Sequence[Any],
-    folder: RunFolder,
-    identity: Identity,
-    *,
-    callbacks: Sequence[keras.callbacks.Callback] = (),
-    should_stop: Callable[[], bool] = lambda: False,
-    on_epoch: Callable[[Outcome], None] = lambda outcome: None,
-    tell: Callable[[str], None] = print,
-) -> Outcome:
-    """Compiles and fits a new model by its recipe, and writes its best epoch to `folder.out`.
-
-    The state to resume from stays until the caller has recorded the outcome and discards it.
-
-    Args:
-        identity: An earlier run is resumed only if it had the same.
-        should_stop: Asked after each step.
-        on_epoch: Called once an epoch is safely on disk.
-        tell: Gets a sentence if there is an earlier run.
-    """
+def compile_model(model: TaskModel) -> None:
+    """Compiles by the recipe, and makes the optimizer's variables, which a checkpoint holds too."""
     model.compile()
     model.optimizer.build(model.trainable_variables)
-    shapes = [list(variable.shape) for variable in (*model.variables, *model.optimizer.variables)]
-    identity = {**identity, "model": shapes}
-    notes = _notes_to_resume_from(folder, identity, tell)
-    schedule = make_callbacks(model.recipe, model.optimizer, has_dev=True)
-    for callback in schedule:
-        if isinstance(callback, keras.callbacks.EarlyStopping):
-            callback.restore_best_weights = False  # They are on disk, so spare the copy.
-    outcome = Outcome(**notes["outcome"]) if notes else Outcome(model.recipe.monitor)
-    done = outcome.resumed_after = len(outcome.history)
-    keeper = _Keeper(outcome, folder, identity, notes, schedule, should_stop, on_epoch)
-    try:
-        model.fit(
-            train,
-            validation_data=dev,
-            initial_epoch=done,
-            epochs=done if outcome.ending else model.recipe.epochs,
-            callbacks=[*schedule, *callbacks, keeper],
-            verbose=0,
-        )
-    except _Stopped:
-        outcome.ending = "interrupted"
-        if not outcome.saved and not folder.out.exists():
-            if model.average is not None:
-                model.average.swap(averages_in=True)
-            if _are_finite(model.weights):
-                folder.save_model(model)
-                outcome.saved = True
-    return outcome
 
 
-def _notes_to_resume_from(
-    folder: RunFolder, identity: Identity, tell: Callable[[str], None]
-) -> dict[str, Any] | None:
-    if not folder.has_state():
-        return None
-    notes = folder.read_notes()
-    if notes is None:
-        reason = "its state is damaged"
-    elif changed := changes(notes["identity"], identity):
-        reason = f"its {changed} changed"
-    elif notes["model_stamp"] not in (None, folder.model_stamp()):
-        reason = f"its best epoch is no longer in {folder.out}"
-    else:
-        tell(f"Resuming after epoch {len(notes['outcome']['history'])}.")
-        return notes
-    tell(f"Starting afresh: an earlier run did not finish, but {reason}.")
-    return None
+@dataclass
+class Run:
+    """One training of a new model of any task, by its recipe.
 
+    Attributes:
+        dev: The examples that pick the best epoch. Without any, the last is the best.
+        folder: Keeps the best epoch, and the state to resume from. The state stays until the
+            caller has recorded the outcome and discards it. Without a folder nothing is written.
+        fingerprint: An earlier run is resumed only if it had the same, and the same recipe.
+        writes_history: Whether to write the table and the plot of the epochs beside the model.
+    """
 
-def _are_finite(variables: Iterable[keras.Variable]) -> bool:
-    floats = (variable.value for variable in variables if "float" in variable.dtype)
-    return all(tf.reduce_all(tf.math.is_finite(values)) for values in floats)
+    model: TaskModel
+    train: Data
+    dev: Data | None = None
+    folder: RunFolder | None = None
+    fingerprint: Fingerprint = field(default_factory=dict)
+    progress: Progress = field(default_factory=Progress)
+    callbacks: Sequence[keras.callbacks.Callback] = ()
+    writes_history: bool = False
+
+    def finish(self, fit: Callable[..., object] | None = None) -> Outcome:
+        """Trains the epochs that are left, with `fit` in place of the model's own if given."""
+        model, recipe = self.model, self.model.recipe
+        if not model.compiled:
+            compile_model(model)
+        keeper = _Keeper(self)
+        outcome = keeper.outcome
+        done = outcome.resumed_after = len(outcome.history)
+        with self.progress.training() as displays:
+            try:
+                (fit or model.fit)(
+                    self.train,
+                    validation_data=self.dev,
+                    initial_epoch=done,
+                    epochs=done if outcome.ending else recipe.epochs,
+                    callbacks=[*keeper.schedule, *displays, *self.callbacks, keeper],
+                    verbose=0,
+                )
+            except _Stopped:
+                outcome.ending = "interrupted"
+                keeper.save_unscored()
+            if self.folder and self.writes_history and outcome.history:
+                table, plot = history_files(self.folder.out)
+                write_history(outcome, table)
+                plot_history(outcome, plot)
+        return outcome
 
 
 class _Stopped(Exception):
@@ -104,75 +84,78 @@ class _Stopped(Exception):
 
 
 class _Keeper(keras.callbacks.Callback):
-    """Must come last, so that the state it writes is what the next epoch starts from."""
+    """Records each epoch. It comes last, so that its state is what the next epoch starts from."""
 
-    def __init__(
-        self,
-        outcome: Outcome,
-        folder: RunFolder,
-        identity: Identity,
-        resumed_notes: dict[str, Any] | None,
-        schedule: Sequence[keras.callbacks.Callback],
-        should_stop: Callable[[], bool],
-        on_epoch: Callable[[Outcome], None],
-    ) -> None:
+    def __init__(self, run: Run) -> None:
         super().__init__()
-        self.outcome = outcome
-        self.folder = folder
-        self.identity = identity
-        self.resumed_notes = resumed_notes
-        self.schedule = schedule
-        self.should_stop = should_stop
-        self.on_epoch = on_epoch
-
-    def _variables(self) -> list[Any]:
-        average = self.model.average.variables if self.model.average else []
-        return [*self.model.variables, *self.model.optimizer.variables, *average]
+        model = run.model
+        self.run = run
+        self.set_model(model)
+        self.schedule = make_callbacks(model.recipe, model.optimizer, has_dev=run.dev is not None)
+        for callback in self.schedule:
+            if isinstance(callback, keras.callbacks.EarlyStopping):
+                callback.restore_best_weights = False  # They are on disk, so spare the copy.
+        shapes = [list(each.shape) for each in (*model.variables, *model.optimizer.variables)]
+        self.fingerprint = {**run.fingerprint, "recipe": model.recipe.to_dict(), "model": shapes}
+        self.resumed = None
+        if run.folder:
+            self.resumed = run.folder.notes_to_resume_from(self.fingerprint, run.progress.tell)
+        self.outcome = Outcome(model.recipe.monitor)
+        if self.resumed:
+            self.outcome = Outcome(**self.resumed["outcome"])
 
     def on_train_begin(self, logs: Any = None) -> None:
-        if self.resumed_notes is None:
+        if not (self.resumed and self.run.folder):
             return
-        self.folder.restore(self._variables())
+        self.run.folder.restore(self._variables())
         if self.model.average:
             self.model.average.is_swapped_in = True
-        for callback, counters in zip(self.schedule, self.resumed_notes["counters"], strict=True):
+        for callback, counters in zip(self.schedule, self.resumed["counters"], strict=True):
             vars(callback).update(counters)
-        self._save_if_best()  # The kill may have come between the state and the model.
+        self._save_if_best(self.run.folder)  # The kill may have come between state and model.
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._started = time.perf_counter()
         self._rate = float(self.model.optimizer.learning_rate)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if self.should_stop():
+        if self.run.progress.should_stop():
             raise _Stopped
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        outcome = self.outcome
+        outcome, epochs = self.outcome, self.model.recipe.epochs
         row = {"epoch": epoch + 1, **{name: float(value) for name, value in logs.items()}}
         row |= {"learning_rate": self._rate, "seconds": time.perf_counter() - self._started}
         if self._has_diverged(row):
             outcome.ending, self.model.stop_training = "diverged", True
             return
-        outcome.history.append(row)
-        outcome.best_epoch = int(min(outcome.history, key=self._rank)["epoch"])
-        if epoch + 1 == self.model.recipe.epochs:
+        outcome.add_epoch(row, lower_is_better=monitor_mode(outcome.monitor) == "min")
+        if epoch + 1 == epochs:
             outcome.ending = "finished"
         elif self.model.stop_training:
             outcome.ending = "stopped_early"
-        self._write_state()
-        self._save_if_best()
-        self.on_epoch(outcome)
+        if folder := self.run.folder:
+            self._write_state(folder)
+            self._save_if_best(folder)
+            if self.run.writes_history:
+                write_history(outcome, history_files(folder.out)[0])
+        self.run.progress.tell(_epoch_line(outcome, epochs))
 
-    def _rank(self, row: dict[str, float]) -> tuple[float, float]:
-        """Accuracies on a small dev set often tie, and then the loss decides."""
-        monitor = f"val_{self.outcome.monitor}"
-        return row[monitor] if monitor_mode(monitor) == "min" else -row[monitor], row["val_loss"]
+    def save_unscored(self) -> None:
+        """After a stop in the first epoch, the weights so far are better than no file."""
+        folder = self.run.folder
+        if folder is None or folder.out.exists():
+            return
+        if self.model.average:
+            self.model.average.swap(averages_in=True)
+        if _are_finite(self.model.weights):
+            folder.save_model(self.model)
+            self.outcome.saved = True
 
     def _has_diverged(self, row: dict[str, float]) -> bool:
         if not math.isfinite(row["loss"]):
             return True  # `fit` has given its advice.
-        if math.isfinite(row["val_loss"]) and _are_finite(self.model.trainable_weights):
+        if math.isfinite(row.get("val_loss", 0)) and _are_finite(self.model.trainable_weights):
             return False
         warnings.warn(
             f"The weights overflowed in epoch {row['epoch']}, so training stopped. Try a tenth of "
@@ -182,23 +165,38 @@ class _Keeper(keras.callbacks.Callback):
         )
         return True
 
-    def _last_is_best(self) -> bool:
-        return self.outcome.best_epoch == len(self.outcome.history)
+    def _variables(self) -> list[keras.Variable]:
+        average = self.model.average.variables if self.model.average else []
+        return [*self.model.variables, *self.model.optimizer.variables, *average]
 
-    def _write_state(self) -> None:
+    def _write_state(self, folder: RunFolder) -> None:
         notes = {
-            "identity": self.identity,
-            "outcome": dataclasses.asdict(self.outcome),
+            "identity": self.fingerprint,
+            "outcome": asdict(self.outcome),
             "counters": [
                 {name: value for name, value in vars(callback).items() if name in _COUNTERS}
                 for callback in self.schedule
             ],
             # An earlier best epoch exists only in the model file.
-            "model_stamp": None if self._last_is_best() else self.folder.model_stamp(),
+            "model_stamp": None if self.outcome.last_is_best else folder.model_stamp(),
         }
-        self.folder.write_state(notes, self._variables())
+        folder.write_state(notes, self._variables())
 
-    def _save_if_best(self) -> None:
-        if self._last_is_best():
-            self.folder.save_model(self.model)
+    def _save_if_best(self, folder: RunFolder) -> None:
+        if self.outcome.last_is_best:
+            folder.save_model(self.model)
             self.outcome.saved = True
+
+
+def _are_finite(variables: Iterable[keras.Variable]) -> bool:
+    floats = (variable.value for variable in variables if "float" in variable.dtype)
+    return all(tf.reduce_all(tf.math.is_finite(values)) for values in floats)
+
+
+def _epoch_line(outcome: Outcome, epochs: int) -> str:
+    row = outcome.history[-1]
+    line = f"Epoch {row['epoch']}/{epochs}  {row['seconds']:.1f} s  loss {row['loss']:.4f}"
+    scores = [f"{name[4:]} {value:.4f}" for name, value in row.items() if name.startswith("val_")]
+    if scores:
+        line += f"  dev: {'  '.join(scores)}{' *' if outcome.last_is_best else ''}"
+    return line

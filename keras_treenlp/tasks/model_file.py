@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.models.saved_config import read_config
+from keras_treenlp.presets import model_file
+from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.tasks.registry import task_of_model_called
+from keras_treenlp.tasks.source import Data, Source
 
 if TYPE_CHECKING:
     from keras_treenlp.tasks.task import Task
@@ -20,16 +24,17 @@ class ModelFile:
 
     Args:
         path: A `.keras` file or a preset.
-        before_loading: Called before the model is opened, as to import the user's cells.
     """
 
-    def __init__(self, path: PathLike, before_loading: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, path: PathLike) -> None:
+        if not model_file(path).is_file():
+            problem = "is not a file" if Path(path).exists() else "does not exist"
+            raise InputError(f"The model {path} {problem}. Name a file that `treenlp train` wrote.")
         config = read_config(path)
         if "format_version" not in config["config"]:
             raise InputError(f"{path} is a model of your own design. Open it in Python.")
         self.path = path
         self._settings = config["config"]
-        self._before_loading = before_loading
 
     @property
     def task(self) -> Task[Any]:
@@ -41,10 +46,14 @@ class ModelFile:
         """The labels that it saw in training, if it counted any."""
         return [label for label, _ in self._settings.get("label_counts", [])]
 
+    def source(self, data: Data, options: ReadingOptions) -> Source:
+        """Data to run the model on. By default its own parser gives the texts their trees."""
+        self.task.check_reading(options)
+        return Source(data, options, Parsing(options, default=lambda: self.model.text_parser()))
+
     @functools.cached_property
     def model(self) -> Any:
         """The model, ready to predict."""
-        self._before_loading()
         from keras_treenlp.models.loading import load_model
 
         return load_model(self.path, compile=False)

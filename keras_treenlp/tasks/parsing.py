@@ -24,13 +24,11 @@ class Parsing:
         options: Of these, `parser` and `too_long` count.
         default: Gives the parser if the options name none.
         stalled: As in `node_batches`.
-        before_tensorflow: Called before reading imports TensorFlow, to set it up.
     """
 
     options: ReadingOptions = field(default_factory=ReadingOptions)
     default: Callable[[], ParserLike] = lambda: ENGLISH
     stalled: Callable[[], bool] = lambda: False
-    before_tensorflow: Callable[[], None] = lambda: None
     _loaded: Parser | None = None
 
     def __post_init__(self) -> None:
@@ -57,14 +55,12 @@ class Parsing:
                 yield example
 
     def within_limit(self, examples: Iterable[Example]) -> Iterator[Example]:
-        self.before_tensorflow()
         from keras_treenlp.text.tokens import within_limit
 
         return within_limit(examples, self.options.too_long)
 
     def _load(self) -> Parser:
         if self._loaded is None:
-            self.before_tensorflow()
             from keras_treenlp.models.parser_lookup import get_parser
 
             self._loaded = get_parser(self.options.parser or self.default())

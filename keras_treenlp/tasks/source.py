@@ -98,7 +98,6 @@ class Source:
         return (without_labels(each, ignored) for each in found) if ignored else found
 
     def _treebank(self, split: str) -> Iterator[LocatedTree]:
-        self.parsing.before_tensorflow()
         from keras_treenlp.data.sst import SstTrees
 
         trees = enumerate(SstTrees().trees(split, self.options.brackets), 1)

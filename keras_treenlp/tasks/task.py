@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
 from keras_treenlp.data.hold_out import hold_out_known, split_off_dev
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.settings import Setting
 from keras_treenlp.tasks.source import Data, Source
 from keras_treenlp.trees import Tree
@@ -170,3 +171,8 @@ class Task(abc.ABC, Generic[Example]):
                     f"--{option.replace('_', '-')} is for --task {' or '.join(takers)}, and the "
                     f"task here is {self.name}. Leave it out."
                 )
+
+    def check_reading(self, options: ReadingOptions) -> None:
+        """As `check_options`, for those that say how to read."""
+        ignored = None if options.ignore_label == () else options.ignore_label
+        self.check_options(target=options.target, parser=options.parser, ignore_label=ignored)

@@ -8,6 +8,7 @@ from keras_treenlp.cells.cell import CELLS, Cell
 from keras_treenlp.cells.plain import INITIALIZERS
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.named_layers import counts_words, make_cell
+from keras_treenlp.tasks import get_task
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.space import RATE_FACTOR, Options, Space
 from keras_treenlp.weight_groups import TENSOR, Group
@@ -30,13 +31,15 @@ def make_space(recipe: Recipe, entries: dict[str, Options], groups: set[Group | 
         settled.update(_LOSS_TERMS)
     if counts_words(recipe):
         settled.add("units")  # It has no hidden layer.
+    if "root_accuracy" not in get_task(recipe.task).headline:
+        settled.add("root_weight")
     if TENSOR not in groups:
         settled |= {"tensor_rate_scale", "tensor_l2"}
     varied = {name: each for name, each in _usual_options(base).items() if name not in settled}
     varied |= {name: each for name, each in entries.items() if len(each) > 1}
     _check_combinations(recipe, varied)
 
-    default = Recipe(model=recipe.model)
+    default = Recipe(task=recipe.task, model=recipe.model)
     rates = _USUAL_RATES | {default.optimizer: default.learning_rate}
     if "learning_rate" in recipe.given() and RATE_FACTOR not in entries:
         rates = dict.fromkeys(rates, recipe.learning_rate)

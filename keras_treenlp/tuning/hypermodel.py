@@ -1,24 +1,25 @@
-"""The classifiers as a keras-tuner hypermodel."""
+"""The models of any task as a keras-tuner hypermodel."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import keras
 import keras_tuner
 
-from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import count_words, load_vectors
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.classifier_choice import make_classifier
-from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.experiments.arguments import choose_task
+from keras_treenlp.experiments.run import compile_model
+from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
 from keras_treenlp.models.shared_vectors import defaults_for_text
 from keras_treenlp.models.transfer import Transfer, Vectors
+from keras_treenlp.presets import ENGLISH
+from keras_treenlp.tasks import Parsing, Source
+from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.from_recipe import monitor_mode
 from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.default_space import make_space
 from keras_treenlp.tuning.space import RATE_FACTOR, SpaceLike, read_space
 from keras_treenlp.weight_groups import group_of
@@ -29,10 +30,10 @@ _SET_BY_VECTORS = ("embedding_dim", "lowercase", "max_extra_words")
 
 
 class TreeHyperModel(keras_tuner.HyperModel):
-    """Classifiers around a model's default recipe, for any of keras-tuner's tuners.
+    """Models around a model's default recipe, for any of keras-tuner's tuners.
 
     Args:
-        trees: The training trees, for the vocabulary and the classes.
+        trees: The training examples of any task, or their file, as in `tn.train`.
         model: The name of a cell or a baseline. The default is the recipe's.
         space: A dict or TOML file that changes what is searched: a value fixes a setting, a list
             gives its choices, and `{"min": ..., "max": ..., "log": ...}` its range. It beats
@@ -40,15 +41,19 @@ class TreeHyperModel(keras_tuner.HyperModel):
         recipe: Settings to fix.
         vectors: A file of pretrained word vectors. It is read once.
         parser: For the models to carry, as in `from_trees`.
-        **settings: More settings to fix. They beat `space`.
+        **settings: More settings to fix, such as `task`. They beat `space`.
 
     Attributes:
         objective: The recipe's `monitor` on the dev data, to give to the tuner.
+
+    Example:
+        >>> hypermodel = tn.tuning.TreeHyperModel(train, "rntn", space={"units": [10, 20]})
+        >>> search = tn.tuning.run_search(hypermodel, dev, "search", trials=5)
     """
 
     def __init__(
         self,
-        trees: Iterable[Tree],
+        trees: Data,
         model: str | None = None,
         *,
         space: SpaceLike = None,
@@ -58,7 +63,6 @@ class TreeHyperModel(keras_tuner.HyperModel):
         **settings: Any,
     ) -> None:
         super().__init__()
-        self.trees = require_trees(trees)
         explicit = {k: v for k, v in (settings | {"model": model}).items() if v is not None}
         self.entries = {k: v for k, v in read_space(space).items() if k not in explicit}
         fixed = {
@@ -66,16 +70,20 @@ class TreeHyperModel(keras_tuner.HyperModel):
             for name, options in self.entries.items()
             if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
         }
-        self.parser = frozen_parser(parser)
+        self.source = Source(trees, parsing=Parsing(default=lambda: parser or ENGLISH))
+        self.task, resolved = choose_task(self.source, recipe, fixed | explicit)
+        self.task.check_options(parser=parser)
+        self.trees = self.task.read(self.source)
+        self.parser = frozen_parser(parser or self.source.parsing.parser)
         start = Transfer(vectors)
-        self.fixed = defaults_for_text(
-            self.parser, Recipe.resolve(recipe, **fixed | explicit), start
-        )
+        self.fixed = defaults_for_text(self.parser, resolved, start)
         self.vectors = self._read(start.vectors)
 
-        sample = make_classifier(self.trees, self.fixed, self.vectors)
+        sample = self.task.build(self.trees, self.fixed, vectors=self.vectors)
         if self.vectors is not None or sample.recipe.embedding_dim != self.fixed.embedding_dim:
             self.fixed = self.fixed.replace(embedding_dim=sample.recipe.embedding_dim)
+        if sample.recipe.monitor != self.fixed.monitor:  # The labels settle it, as for spans.
+            self.fixed = self.fixed.replace(monitor=sample.recipe.monitor)
         groups = {group_of(weight) for weight in sample.trainable_weights}
         self.space = make_space(self.fixed, self.entries, groups)
         monitor = self.fixed.monitor
@@ -88,7 +96,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
             raise InputError(f"With pretrained vectors a search cannot vary `{varied[0]}`.")
         if isinstance(vectors, WordVectors):
             return vectors
-        tokens = (token for tree in self.trees for token in tree.tokens())
+        tokens = (token for example in self.trees for token in self.task.words(example))
         counts = count_words(tokens, self.fixed.lowercase)
         return load_vectors(vectors, counts, self.fixed.lowercase, self.fixed.max_extra_words)
 
@@ -100,15 +108,14 @@ class TreeHyperModel(keras_tuner.HyperModel):
         self.declare_hyperparameters(hp)
         return self.space.recipe(hp.values)
 
-    def build(self, hp: keras_tuner.HyperParameters) -> NodeModel:
-        model = make_classifier(self.trees, self.recipe(hp), self.vectors, parser=self.parser)
-        model.compile()
-        # Hyperband loads a checkpoint into the new model, which holds the optimizer's state too.
-        model.optimizer.build(model.trainable_variables)
+    def build(self, hp: keras_tuner.HyperParameters) -> TaskModel:
+        recipe = self.recipe(hp)
+        model = self.task.build(self.trees, recipe, vectors=self.vectors, parser=self.parser)
+        compile_model(model)
         return model
 
     def fit(
-        self, hp: keras_tuner.HyperParameters, model: NodeModel, *args: Any, **kwargs: Any
+        self, hp: keras_tuner.HyperParameters, model: TaskModel, *args: Any, **kwargs: Any
     ) -> keras.callbacks.History:
         """Trains. A trial that diverges gets the metric `diverged` = 1 and the worst scores.
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.fingerprint import differences
 from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.space import Space
@@ -75,14 +76,11 @@ class Search:
 
     def check_same(self, request: dict[str, Any], where: str, remedy: str) -> None:
         """Refuses a request whose trials could not be compared with these."""
-        for part, own in self.request.items():
-            if own == (other := request[part]):
-                continue
-            detail = ""
-            if isinstance(own, dict):
-                name = min(key for key in own | other if own.get(key) != other.get(key))
-                was, now = (each.get(name, "not given") for each in (own, other))
-                detail = f": `{name}` was {was} and is now {now}"
+        for part, keys in differences(self.request, request).items():
+            own, other, detail = self.request[part], request[part], ""
+            if keys:
+                was, now = (each.get(min(keys), "not given") for each in (own, other))
+                detail = f": `{min(keys)}` was {was} and is now {now}"
             elif part == "tuner":
                 detail = f": it was {own} and is now {other}"
             raise InputError(f"{where} has a search that differs in its {part}{detail}. {remedy}")

@@ -18,7 +18,7 @@ Options = list[Any] | dict[str, Any]
 """Choices, or a range with the keys min, max and log."""
 
 SpaceLike = Mapping[str, Any] | PathLike | None
-_NEVER_VARIED = ("model", "binary", "monitor")
+_NEVER_VARIED = ("task", "model", "binary", "monitor")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Runs a search in a folder: alone, as keras-tuner's chief, or as one of its workers."""
 
+import functools
 import hashlib
 import json
 import os
 import shutil
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,28 +19,29 @@ from keras_tuner.engine.trial import Trial as OracleTrial
 from keras_tuner.engine.trial import TrialStatus
 
 from keras_treenlp.compat.tuner_internals import OracleClient, has_chief_oracle, is_chief_oracle
-from keras_treenlp.data.census import require_trees
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.fingerprint import digest_examples
+from keras_treenlp.experiments.progress import Progress
+from keras_treenlp.experiments.run import Run
 from keras_treenlp.files import PathLike, check_writable, make_folder, try_lock
+from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.callbacks import DivergenceWarning
-from keras_treenlp.trees import Tree
 from keras_treenlp.tuning.chief import chief_address, serve
 from keras_treenlp.tuning.hypermodel import TreeHyperModel
 from keras_treenlp.tuning.oracles import ANNOUNCEMENT, make_oracle
 from keras_treenlp.tuning.outputs import BEST, PLOT, TABLE, write_plot, write_results
 from keras_treenlp.tuning.record import RECORD, Search, Trial, read_search
 
-Progress = Callable[[str], None]
+Tell = Callable[[str], None]
 
 
 def run_search(
     hypermodel: TreeHyperModel,
-    dev: Iterable[Tree],
+    dev: Data,
     out: PathLike,
     trials: int,
     tuner: str = "random",
-    progress: Progress = lambda line: None,
+    progress: Tell = lambda line: None,
 ) -> Search | None:
     """Runs or resumes a search until `out` has `trials` trials. This is `treenlp tune`.
 
@@ -47,7 +49,7 @@ def run_search(
 
     Args:
         hypermodel: What to search. If `out` has a search, it takes on that search's space.
-        dev: The trees that score a trial.
+        dev: The examples that score a trial, or their file.
         out: The folder for the record, the best recipe, the table and the plot.
         trials: How many trials to have in all. The first takes the default of each setting.
         tuner: "random", "bayesian" or "hyperband".
@@ -57,7 +59,7 @@ def run_search(
         raise InputError(f"`trials` must be at least 1. Received: trials={trials}")
     if not hypermodel.space.varied:
         raise InputError("Every setting is fixed. Name some to vary in the space, or fix fewer.")
-    dev = require_trees(dev)
+    dev = hypermodel.task.read(hypermodel.source.at(dev), default="dev", like=hypermodel.trees)
     # A trial needs a seed for its recipe to repeat it.
     base = hypermodel.space.base | {"seed": hypermodel.space.base["seed"] or 0}
     search = Search(_request(hypermodel, dev, tuner), replace(hypermodel.space, base=base))
@@ -99,7 +101,7 @@ def run_search(
     return search
 
 
-def _request(hypermodel: TreeHyperModel, dev: Sequence[Tree], tuner: str) -> dict[str, Any]:
+def _request(hypermodel: TreeHyperModel, dev: Sequence[Any], tuner: str) -> dict[str, Any]:
     vectors = None
     if hypermodel.vectors is not None:
         digest = hashlib.sha256(json.dumps(list(hypermodel.vectors.words)).encode())
@@ -116,7 +118,7 @@ def _request(hypermodel: TreeHyperModel, dev: Sequence[Tree], tuner: str) -> dic
     }
 
 
-def _resumed(new: Search, folder: Path, progress: Progress) -> Search:
+def _resumed(new: Search, folder: Path, progress: Tell) -> Search:
     if not (folder / RECORD).exists():
         if taken := [name for name in (BEST, TABLE, PLOT) if (folder / name).exists()]:
             raise InputError(f"{folder} has a {taken[0]} but no {RECORD}. Choose another folder.")
@@ -144,8 +146,8 @@ def _work_for_chief(
     client: OracleClient,
     own: Search,
     hypermodel: TreeHyperModel,
-    dev: Sequence[Tree],
-    progress: Progress,
+    dev: Sequence[Any],
+    progress: Tell,
 ) -> None:
     chief = f"The chief at {chief_address()}"
     progress(f"Worker {client.tuner_id} calls the chief at {chief_address()}.")
@@ -162,7 +164,7 @@ def _work_for_chief(
 
 
 def _work(
-    oracle: Any, name: str, hypermodel: TreeHyperModel, dev: Sequence[Tree], progress: Progress
+    oracle: Any, name: str, hypermodel: TreeHyperModel, dev: Sequence[Any], progress: Tell
 ) -> None:
     """keras-tuner's search loop, without checkpoints, and without hiding errors in trials."""
     while (trial := oracle.create_trial(name)).status != TrialStatus.STOPPED:
@@ -176,37 +178,30 @@ def _work(
             metrics = {hypermodel.objective.name: 0, "out_of_memory": 1}
         oracle.update_trial(trial.trial_id, metrics | {"seconds": time.monotonic() - start})
         oracle.end_trial(trial)
+        policy = keras.config.dtype_policy()  # The caller's, which clearing would forget.
         keras.backend.clear_session()
+        keras.config.set_dtype_policy(policy)
 
 
 def _train(
-    trial: OracleTrial, hypermodel: TreeHyperModel, dev: Sequence[Tree], progress: Progress
+    trial: OracleTrial, hypermodel: TreeHyperModel, dev: Sequence[Any], progress: Tell
 ) -> dict[str, float]:
     """Always from the start, also when Hyperband promotes a trial, so its recipe repeats it."""
-    objective = hypermodel.objective
-    model = hypermodel.build(trial.hyperparameters)
+    hp, objective = trial.hyperparameters, hypermodel.objective.name
+    model = hypermodel.build(hp)
     recipe = model.recipe
 
     def tell_epoch(epoch: int, logs: dict[str, float]) -> None:
         progress(
             f"  trial {int(trial.trial_id) + 1}, epoch {epoch + 1} of {recipe.epochs}: "
-            f"training loss {logs['loss']:.4g}, dev {recipe.monitor} {logs[objective.name]:.4f}"
+            f"training loss {logs['loss']:.4g}, dev {recipe.monitor} {logs[objective]:.4f}"
         )
 
+    telling = keras.callbacks.LambdaCallback(on_epoch_end=tell_epoch)
+    run = Run(model, hypermodel.trees, dev, progress=Progress(verbose=False), callbacks=[telling])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DivergenceWarning)
-        history = hypermodel.fit(
-            trial.hyperparameters,
-            model,
-            hypermodel.trees,
-            validation_data=dev,
-            callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=tell_epoch)],
-            verbose=0,
-        ).history
-    scores = history[objective.name]
-    if any(history["diverged"]):
-        return {objective.name: 0, "diverged": 1}
-    sign = 1 if objective.direction == "min" else -1
-    # The loss breaks ties, as in `treenlp train`.
-    best = min(range(len(scores)), key=lambda at: (sign * scores[at], history["val_loss"][at]))
-    return {objective.name: scores[best], "best_epoch": best + 1}
+        outcome = run.finish(fit=functools.partial(hypermodel.fit, hp, model))
+    if outcome.ending == "diverged":
+        return {objective: 0, "diverged": 1}
+    return {objective: outcome.dev_scores[recipe.monitor], "best_epoch": outcome.best_epoch}

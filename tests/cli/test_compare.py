@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import keras_treenlp as tn
-from keras_treenlp.cli import compare_runs, fitting
+from keras_treenlp.experiments import run as runs
+from keras_treenlp.tasks.classify import Classify
 from tests.release import assert_released_keys
 
 COMPARE = ["compare", "toy.txt", "--epochs", 2, "--set", "embedding_dim=4"]
@@ -15,7 +16,7 @@ COMPARE = ["compare", "toy.txt", "--epochs", 2, "--set", "embedding_dim=4"]
 @pytest.fixture
 def treenlp(treenlp, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(fitting, "plot_history", lambda *_: None)
+    monkeypatch.setattr(runs, "plot_history", lambda *_: None)
     tn.write_trees(tn.toy_treebank(100), "toy.txt")
     return treenlp
 
@@ -25,7 +26,7 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
         os.kill(os.getpid(), signal.SIGTERM)
 
     with monkeypatch.context() as patch:
-        patch.setattr(fitting, "write_history", signal_after_an_epoch)
+        patch.setattr(runs, "write_history", signal_after_an_epoch)
         assert treenlp(*COMPARE, "--models", "bag", "--seeds", 1)[:2] == (143, "")
 
     status, out, err = treenlp(*COMPARE, "--models", "bag", "--seeds", 2, "--json")
@@ -52,14 +53,14 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
 
 @pytest.mark.filterwarnings("default")
 def test_a_diverged_run_is_recorded_and_left_out(treenlp, monkeypatch):
-    make = compare_runs.make_classifier
+    make = Classify.build
 
     def spoiled(*arguments, **options):
         model = make(*arguments, **options)
         model.output_layer.bias.assign([float("nan")] * 5)
         return model
 
-    monkeypatch.setattr(compare_runs, "make_classifier", spoiled)
+    monkeypatch.setattr(Classify, "build", spoiled)
     status, out, err = treenlp(*COMPARE, "--models", "bag", "--seeds", 1, "--json")
     (run,) = json.loads(out)["runs"]
     assert (status, run["status"], run["test"]) == (1, "diverged", None)

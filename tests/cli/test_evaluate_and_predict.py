@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 import keras_treenlp as tn
-from keras_treenlp.cli import inference
 from keras_treenlp.cli.commands import predict as predict_command
+from keras_treenlp.tasks import ModelFile
 from tests.release import assert_released_keys
 
 TREES = tn.toy_treebank(30)
@@ -119,7 +119,7 @@ def test_evaluate_in_python_refuses_bad_input(model, trees, message):
 def test_wrong_paths_are_reported_before_tensorflow_starts(
     treenlp, monkeypatch, arguments, message
 ):
-    monkeypatch.setattr(inference, "import_files", lambda _: pytest.fail("started TensorFlow"))
+    monkeypatch.setattr(ModelFile, "model", property(lambda _: pytest.fail("started TensorFlow")))
     status, out, err = treenlp(*arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from keras_treenlp.cli import fitting
 from keras_treenlp.experiments import run
 from tests.release import assert_released_keys
 
@@ -15,7 +14,7 @@ SMALL = ["--out", "m.keras", "--units", "4", "--set", "embedding_dim=4", "--json
 @pytest.fixture
 def treenlp(treenlp, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(fitting, "plot_history", lambda *_: None)
+    monkeypatch.setattr(run, "plot_history", lambda *_: None)
 
     def call(*arguments, status=0):
         code, out, messages = treenlp(*arguments)

@@ -1,11 +1,14 @@
 import json
+import os
 import runpy
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.cli import terminal
 from tests.commands import run
 from tests.release import assert_released_keys
 
@@ -30,9 +33,17 @@ def treenlp(treenlp, files, monkeypatch):
     return treenlp
 
 
-def test_pretraining_goes_on_from_a_model_and_reports_its_epochs(treenlp):
+def test_pretraining_goes_on_from_a_model_resumes_and_reports_its_epochs(treenlp, monkeypatch):
+    def signal_after_an_epoch(line):
+        if line.startswith("Epoch 1/"):
+            os.kill(os.getpid(), signal.SIGTERM)
+
     options = ("--objective", "contrastive", "--init", "p.keras", "--epochs", 2, "--json")
-    status, out, _ = treenlp("pretrain", "text.txt", "--out", "c.keras", *options)
+    with monkeypatch.context() as patch:
+        patch.setattr(terminal, "tell", signal_after_an_epoch)
+        assert treenlp("pretrain", "text.txt", "--out", "c.keras", *options)[:2] == (143, "")
+    status, out, err = treenlp("pretrain", "text.txt", "--out", "c.keras", *options)
+    assert "Resuming after epoch 1" in err and not Path("c.keras.resume").exists()
     assert_released_keys("pretrain", json.loads(out))
     assert (status, len(json.loads(out)["losses"])) == (0, 2)
     assert tn.load_model("c.keras").recipe.embedding_dim == 4

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import keras_treenlp as tn
-from keras_treenlp.cli.texts import column_names
 from keras_treenlp.models import loading
 from tests.commands import run
 from tests.release import assert_released_keys
@@ -145,8 +144,3 @@ def test_mistakes_get_one_message(treenlp, arguments, message):
     code, output, told = treenlp(*arguments)
     assert (code, output) == (2, "")
     assert message in told
-
-
-def test_columns_go_by_role_or_by_order():
-    assert column_names("a, b") == {"text": "a", "label": "b"}
-    assert column_names("label=Good, or bad?, text=a") == {"label": "Good, or bad?", "text": "a"}

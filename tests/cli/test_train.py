@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 import keras_treenlp as tn
-from keras_treenlp.cli import fitting
 from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.experiments import run
-from keras_treenlp.experiments.resume import RunFolder
+from keras_treenlp.experiments.run_folder import RunFolder
 from tests.inputs import INPUTS
 from tests.release import assert_released_keys
 
@@ -31,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_plot(monkeypatch):
-    monkeypatch.setattr(fitting, "plot_history", lambda *_: None)
+    monkeypatch.setattr(run, "plot_history", lambda *_: None)
 
 
 def before_epoch(monkeypatch, number, action):
@@ -87,8 +86,8 @@ def test_a_killed_run_resumes_to_the_same_result(treenlp, no_plot):
     settings = ["average_steps=5", "schedule=plateau", "optimizer=adam", "embedding_dropout=0.2"]
     command = [*TRAIN, "--epochs", "7", "--json", *(f"--set={each}" for each in settings)]
     script = (
-        "import os, signal; from keras_treenlp.cli import fitting, main;"
-        "fitting.tell = lambda line: 'Epoch 4/' in line and os.kill(os.getpid(), signal.SIGSTOP);"
+        "import os, signal; from keras_treenlp.cli import main, terminal;"
+        "terminal.tell = lambda line: 'Epoch 4/' in line and os.kill(os.getpid(), signal.SIGSTOP);"
         "main.main()"
     )
     with subprocess.Popen([sys.executable, "-c", script, *command]) as process:
@@ -199,14 +198,32 @@ def test_a_mistake_gives_one_message_and_writes_nothing(treenlp, options, messag
     assert set(files()) - {"__pycache__"} == set(before)
 
 
-def test_bad_data_is_refused_before_tensorflow_starts():
-    script = (
-        "import atexit, sys; atexit.register(lambda: print('tensorflow' in sys.modules));"
-        "from keras_treenlp.cli.main import main; main()"
-    )
-    command = [sys.executable, "-c", script, *TRAIN, "--dev", INPUTS / "unclosed.txt"]
+def test_bad_input_is_refused_before_tensorflow_starts():
+    bad = INPUTS / "unclosed.txt"
+    commands = [
+        [*TRAIN, "--dev", bad],
+        [*TRAIN, "--task", "tagg"],
+        [*TRAIN, "--init", "english_sentiment", "--set", "unit=3"],
+        ["compare", "toy.txt", "--models", "rnn", "--test", bad],
+        ["tune", bad, "--out", "search"],
+        ["check", bad],
+        ["pretrain", "none.txt", "--out", "p.keras", "--objective", "autoencoder"],
+        ["similar", "good", "--in", "none.txt"],
+        ["evaluate", "english_sentiment", bad],
+        ["predict", "english_sentiment", "none.txt"],
+    ]
+    script = """
+import json, sys
+from keras_treenlp.cli.main import main
+for command in json.loads(sys.argv[1]):
+    try:
+        main(command)
+    except SystemExit as stop:
+        print(stop.code, "tensorflow" in sys.modules)
+"""
+    command = [sys.executable, "-c", script, json.dumps(commands, default=str)]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stdout) == (2, "False\n")
+    assert result.stdout.splitlines() == ["2 False"] * len(commands), result.stderr
 
 
 def test_options_beat_the_recipe_file_and_values_are_read_as_typed():
@@ -235,8 +252,8 @@ def test_a_state_that_cannot_be_trusted_is_not_resumed():
     said = []
     with RunFolder.claim("m.keras") as folder:
         folder.write_state({"identity": {}, "model_stamp": [1]}, [np.zeros(1000)])
-        assert run._notes_to_resume_from(folder, {}, said.append) is None
+        assert folder.notes_to_resume_from({}, said.append) is None
         state = folder.path / "state.npz"
         state.write_bytes(state.read_bytes().replace(bytes(4000), b"x" * 4000, 1))
-        assert run._notes_to_resume_from(folder, {}, said.append) is None
+        assert folder.notes_to_resume_from({}, said.append) is None
     assert "no longer in m.keras" in said[0] and "damaged" in said[1]

@@ -3,9 +3,10 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 
-from keras_treenlp.data.hold_out import hold_out_known, tree_labels
+from keras_treenlp.data.hold_out import hold_out_known
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.reading import iter_examples
+from keras_treenlp.tasks import get_task
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.labels import class_sides, sort_classes, stray_label_warning
 from keras_treenlp.trees.texts import LocatedTree
@@ -93,10 +94,10 @@ def test_sides():
 def test_hold_out_is_stratified_and_seeded():
     labels = "a" * 70 + "b" * 29 + "c"
     trees = [Tree(label, token=str(index)) for index, label in enumerate(labels)]
-    kept, held = hold_out_known(trees, tree_labels, seed=1)
+    kept, held = hold_out_known(trees, get_task("classify").labels, seed=1)
     assert Counter(tree.label for tree in held) == {"a": 7, "b": 3}
     assert kept == [tree for tree in trees if tree not in held]
-    again, other = (hold_out_known(trees, tree_labels, seed)[1] for seed in (1, 2))
+    again, other = (hold_out_known(trees, get_task("classify").labels, seed)[1] for seed in (1, 2))
     assert again == held != other
 
 

@@ -1,75 +1,52 @@
 """`treenlp check`."""
 
+from typing import Any
+
 import typer
 
 from keras_treenlp.cli.console import print_json
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
-    BracketsOption,
     DataArgument,
-    EncodingOption,
-    FormatOption,
-    IgnoreLabelOption,
     ImportOption,
     JsonOption,
     ModelOption,
     RecipeOption,
     SeedOption,
     SetOption,
-    TextColumnsOption,
+    TaskOption,
     VectorsOption,
+    reads_data,
 )
-from keras_treenlp.cli.runtime import start_tensorflow
 from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.sources import Source
+from keras_treenlp.experiments.check import run_checks
+from keras_treenlp.tasks import ReadingOptions, Source
 
 
+@reads_data()
 def check(
     data: DataArgument,
+    task: TaskOption = None,
     model: ModelOption = None,
     recipe_file: RecipeOption = None,
     assignments: SetOption = None,
     vectors: VectorsOption = None,
     seed: SeedOption = None,
     imports: ImportOption = None,
-    format: FormatOption = None,
-    brackets: BracketsOption = "label",
-    columns: TextColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    ignore_label: IgnoreLabelOption = None,
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
+    **reading: Any,
 ) -> None:
     """Check a model before you train it: gradients, health and overfitting. Exit 1 if one fails."""
-    recipe = recipe_from_options(recipe_file, assignments, model=model, seed=seed)
-    parsing = Parsing(parser, too_long)
-    start_tensorflow()
     import_files(imports)
-    from keras_treenlp.checks.gradients import check_gradients
-    from keras_treenlp.checks.health import check_health
-    from keras_treenlp.checks.overfit import check_overfit
-    from keras_treenlp.models.classifier_choice import make_classifier
-    from keras_treenlp.models.shared_vectors import defaults_for_text
-    from keras_treenlp.models.transfer import Transfer
-
-    trees = Source(
-        data, format, brackets, encoding, column_names(columns), parsing, ignore_label=ignore_label
-    ).read()
-    # The checks copy the model, and no gradient reaches a parser, so it is left out.
-    start = Transfer(vectors)
-    recipe = defaults_for_text(parsing.parser, recipe, start)
-    classifier = make_classifier(trees, recipe, start.vectors)
-    checks = {"gradients": check_gradients, "health": check_health, "overfit": check_overfit}
-    results = {}
-    for name, run in checks.items():
-        results[name] = run(classifier, trees, seed=recipe.seed or 0)
+    recipe = recipe_from_options(recipe_file, assignments, task=task, model=model, seed=seed)
+    found = {}
+    for name, result in run_checks(Source(data, ReadingOptions(**reading)), recipe, vectors):
+        found[name] = result
         if not as_json:
-            print(results[name], end="\n\n")
-    passed = all(results.values())
+            print(result, end="\n\n")
+    passed = all(found.values())
     if as_json:
-        details = {name: result.to_dict() for name, result in results.items()}
+        details = {name: result.to_dict() for name, result in found.items()}
         print_json({"model": recipe.model, "passed": passed, **details})
     else:
         print("All three checks passed." if passed else "A check failed.")

@@ -1,30 +1,22 @@
 """`treenlp convert`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from keras_treenlp.cli.console import counted, tell
-from keras_treenlp.cli.options import (
-    BracketsOption,
-    DataArgument,
-    EncodingOption,
-    FormatOption,
-    IgnoreLabelOption,
-    SplitOption,
-    TextColumnsOption,
-)
-from keras_treenlp.cli.outputs import check_output
-from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.options import DataArgument, SplitOption, reads_data
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.arguments import check_output
+from keras_treenlp.experiments.progress import counted
 from keras_treenlp.io.format_names import TreeFormat
 from keras_treenlp.io.writing import write_trees
+from keras_treenlp.tasks import ReadingOptions, Source
 from keras_treenlp.trees import transforms
 
 
+@reads_data(but=("target",))
 def convert(
     data: DataArgument,
     out: Annotated[str, typer.Argument(metavar="OUT", help="The file to write, in UTF-8.")],
@@ -39,29 +31,14 @@ def convert(
         bool, typer.Option("--binarize", help="Write the trees that a binary cell computes on.")
     ] = False,
     split: SplitOption = None,
-    format: FormatOption = None,
-    brackets: BracketsOption = "label",
-    columns: TextColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    ignore_label: IgnoreLabelOption = None,
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
+    **reading: Any,
 ) -> None:
     """Write trees in another format, unless something would be lost."""
     check_output("OUT", out, data)
     if Path(out).exists() and Path(data).resolve() in Path(out).resolve().parents:
         raise InputError(f"{out} is in the input folder, and would be overwritten. Change OUT.")
-    if data == SST:
-        start_tensorflow()
-    trees = Source(
-        data,
-        format,
-        brackets,
-        encoding,
-        column_names(columns),
-        Parsing(parser, too_long),
-        ignore_label=ignore_label,
-    ).stream(split)
+    source = Source(data, ReadingOptions(**reading))
+    trees, brackets = source.trees(split), source.options.brackets
     if binarize:
         trees = map(transforms.binarize, trees)
     if drop:

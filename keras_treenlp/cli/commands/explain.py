@@ -1,20 +1,21 @@
 """`treenlp explain`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from keras_treenlp.cli.inference import check_model_exists, open_model
-from keras_treenlp.cli.options import ImportOption, JsonOption
-from keras_treenlp.cli.outputs import check_output, show
-from keras_treenlp.cli.saved import saved_task
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption
+from keras_treenlp.cli.console import show
+from keras_treenlp.cli.imports import import_files
+from keras_treenlp.cli.options import ImportOption, JsonOption, reads_data
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.io.lines import STANDARD_INPUT, read_lines
 from keras_treenlp.presets import SENTIMENT
+from keras_treenlp.tasks import ModelFile, ReadingOptions
 from keras_treenlp.trees.texts import Place, Text
 
 
+@reads_data(only=("parser", "too_long"))
 def explain(
     words: Annotated[
         list[str],
@@ -33,22 +34,20 @@ def explain(
     ] = None,
     as_json: JsonOption = False,
     imports: ImportOption = None,
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
+    **reading: Any,
 ) -> None:
     """Draw the tree of a text, with the label and the probability of every phrase."""
-    check_model_exists(model)
-    if (task := saved_task(model)) != "classify":
-        raise InputError(f"explain needs a classifier, and {model} is a {task} model.")
-    check_output("--html", html, model, parser)
-    parsing = Parsing(parser, too_long, default=lambda: loaded.text_parser())
+    import_files(imports)
+    saved = ModelFile(model)
+    if "phrases" not in saved.task.options:
+        raise InputError(f"explain needs a classifier, and {model} is a {saved.task.name} model.")
+    check_output("--html", html, model, reading["parser"])
     text = " ".join(words)
     if text == "-":
         lines = read_lines(STANDARD_INPUT, "utf-8", advice="Convert the text to UTF-8.")
         text = "\n".join(line.rstrip() for _, line in lines)
     if not text.strip():
         raise InputError('The text is empty. Try: treenlp explain "It is not bad at all."')
-    loaded = open_model(model, imports)
-    located = list(parsing([Text(text.strip(), place=Place("TEXT"))]))
-    for explanation in loaded.explain_located(located):
+    source = saved.source([Text(text.strip(), place=Place("TEXT"))], ReadingOptions(**reading))
+    for explanation in saved.model.explain_located(list(source.parsing(source.examples()))):
         show(explanation, as_json, html)

@@ -5,12 +5,11 @@ from typing import Annotated
 import typer
 
 from keras_treenlp.cli.console import plain, tell
-from keras_treenlp.cli.inference import ModelArgument, check_model_exists, open_model
-from keras_treenlp.cli.options import ImportOption
-from keras_treenlp.cli.saved import saved_task
-from keras_treenlp.cli.tasks import check_task_options
+from keras_treenlp.cli.imports import import_files
+from keras_treenlp.cli.options import ImportOption, ModelArgument
 from keras_treenlp.presets import check_parser_exists
 from keras_treenlp.serving.folders import base_folder, write_next_version
+from keras_treenlp.tasks import ModelFile
 
 
 def export(
@@ -28,12 +27,12 @@ def export(
     imports: ImportOption = None,
 ) -> None:
     """Write the next version of a SavedModel for TF Serving, and print its path."""
-    check_model_exists(model)
-    check_task_options(saved_task(model), parser=parser)
+    import_files(imports)
+    saved = ModelFile(model)
+    saved.task.check_options(parser=parser)
     if parser is not None:
         check_parser_exists(parser)
     base = base_folder(folder)
-    loaded = open_model(model, imports)
-    version = write_next_version(base, lambda scratch: loaded.export(scratch, parser=parser))
+    version = write_next_version(base, lambda scratch: saved.model.export(scratch, parser=parser))
     tell("The export answers as the Keras model does.")
     print(plain(version))

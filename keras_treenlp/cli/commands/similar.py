@@ -1,34 +1,19 @@
 """`treenlp similar`."""
 
-from itertools import chain
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from keras_treenlp.cli.console import plain, print_json, tell
-from keras_treenlp.cli.inference import check_model_exists, open_model, progress_bar
-from keras_treenlp.cli.options import (
-    BracketsOption,
-    EncodingOption,
-    FormatOption,
-    ImportOption,
-    JsonOption,
-    SplitOption,
-    TextColumnsOption,
-)
-from keras_treenlp.cli.outputs import check_output
-from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.sources import SST, Source
-from keras_treenlp.errors import InputError
+from keras_treenlp.cli.imports import import_files
+from keras_treenlp.cli.options import ImportOption, JsonOption, SplitOption, reads_data
+from keras_treenlp.cli.terminal import Terminal
+from keras_treenlp.experiments.similar import MOST_PLOTTED
+from keras_treenlp.experiments.similar import similar as find_similar
 from keras_treenlp.presets import SENTIMENT
-from keras_treenlp.trees.texts import Place, Text
-
-_PLOT_KINDS = (".png", ".svg", ".pdf")
-_MOST_PLOTTED = 40
 
 
+@reads_data(but=("target", "ignore_label"))
 def similar(
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="The phrase to look for.")],
     data: Annotated[
@@ -43,50 +28,33 @@ def similar(
     ] = False,
     plot: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help=f"Draw the nearest {_MOST_PLOTTED} as PNG, SVG or PDF."),
+        typer.Option(metavar="FILE", help=f"Draw the nearest {MOST_PLOTTED} as PNG, SVG or PDF."),
     ] = None,
     as_json: JsonOption = False,
     imports: ImportOption = None,
     split: SplitOption = None,
-    format: FormatOption = None,
-    brackets: BracketsOption = "label",
-    columns: TextColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
+    **reading: Any,
 ) -> None:
     """List the phrases of DATA whose vectors lie nearest to that of a text."""
-    check_model_exists(model)
-    if not (text := " ".join(words).strip()):
-        raise InputError('The text is empty. Try: treenlp similar "not bad" --in reviews.txt')
-    if plot is not None and Path(plot).suffix.lower() not in _PLOT_KINDS:
-        raise InputError(f"--plot needs a name that ends in {' or '.join(_PLOT_KINDS)}.")
-    check_output("--plot", plot, model, data, parser)
-    if data == SST:
-        start_tensorflow()
-    source = Source(data, format, brackets, encoding, column_names(columns))
-    examples = source.examples(split, labels="ignored")
-    examples = chain([next(examples)], examples)  # A bad file shows before the model loads.
-    loaded = open_model(model, imports)
-    from keras_treenlp.reports.neighbours import in_two_dimensions, nearest_phrases
-
-    parsing = Parsing(parser, too_long, loaded.text_parser)
-    if not (asked := [each.tree for each in parsing([Text(text, place=Place("TEXT"))])]):
-        return
-    (query,) = loaded.embed(asked)
-    with progress_bar() as bar:
-        trees = bar.track(parsing(examples), description="Searching")
-        found = nearest_phrases(loaded, query, trees, top, sentences)
+    import_files(imports)
+    text = " ".join(words).strip()
+    found = find_similar(
+        text,
+        data,
+        model,
+        top=top,
+        sentences=sentences,
+        plot=plot,
+        split=split,
+        progress=Terminal(),
+        **reading,
+    )
     if as_json:
         keys = ("text", "similarity", "source", "line")
-        print_json({"query": text, "phrases": [{k: getattr(n, k) for k in keys} for n in found]})
+        phrases = [{key: getattr(each, key) for key in keys} for each in found]
+        print_json({"query": text, "phrases": phrases})
     else:
         for each in found:
             print(plain(f"{each.similarity:6.3f}  {each.text}"))
-    if plot is not None:
-        from keras_treenlp.reports.plots import save_phrase_map
-
-        shown = found[:_MOST_PLOTTED]
-        points = in_two_dimensions([query, *(each.vector for each in shown)])
-        save_phrase_map(text, [each.text for each in shown], points, plot)
+    if plot is not None and found:
         tell(f"Wrote {plot}.")

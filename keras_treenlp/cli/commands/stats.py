@@ -5,19 +5,8 @@ from typing import Any
 from rich.table import Column, Table
 
 from keras_treenlp.cli.console import plain, print_json, results
-from keras_treenlp.cli.options import (
-    BracketsOption,
-    DataArgument,
-    EncodingOption,
-    FormatOption,
-    IgnoreLabelOption,
-    JsonOption,
-    SplitOption,
-    TextColumnsOption,
-)
-from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.cli.options import DataArgument, JsonOption, SplitOption, reads_data
+from keras_treenlp.tasks import ReadingOptions, Source
 from keras_treenlp.trees.statistics import describe
 
 _TITLES = {
@@ -33,31 +22,16 @@ _TITLES = {
 _MAX_LABELS_SHOWN = 25
 
 
+@reads_data(but=("target",))
 def stats(
     data: DataArgument,
     split: SplitOption = None,
-    format: FormatOption = None,
-    brackets: BracketsOption = "label",
-    columns: TextColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    ignore_label: IgnoreLabelOption = None,
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
+    **reading: Any,
 ) -> None:
     """Count the trees, tokens and labels of a file or a split (train, unless you name one)."""
-    if data == SST:
-        start_tensorflow()
-    source = Source(
-        data,
-        format,
-        brackets,
-        encoding,
-        column_names(columns),
-        Parsing(parser, too_long),
-        ignore_label=ignore_label,
-    )
-    counts = describe(source.stream(split))
+    source = Source(data, ReadingOptions(**reading))
+    counts = describe(source.trees(split))
     if splits := source.splits():
         counts |= {"split": split or "train", "splits": splits}
     if as_json:

@@ -1,5 +1,6 @@
 """`treenlp tune`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,37 +9,36 @@ import typer
 from keras_treenlp.cli.console import plain, print_json, results, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
-    BracketsOption,
     DataArgument,
     DevOption,
-    EncodingOption,
     EpochsOption,
-    FormatOption,
-    IgnoreLabelOption,
     ImportOption,
     JsonOption,
     ModelOption,
     MonitorOption,
     SeedOption,
     SetOption,
-    TextColumnsOption,
+    TaskOption,
     VectorsOption,
+    reads_data,
 )
-from keras_treenlp.cli.runtime import start_tensorflow
-from keras_treenlp.cli.settings import recipe_from_options
-from keras_treenlp.cli.texts import ParserOption, Parsing, TooLongOption, column_names
-from keras_treenlp.data.sources import SST, Source
+from keras_treenlp.cli.settings import recipe_from_options, typed_settings
+from keras_treenlp.experiments.arguments import choose_task
+from keras_treenlp.tasks import ReadingOptions, Source
+from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.outputs import BEST, PLOT, TABLE, trial_rows
 from keras_treenlp.tuning.record import Search
 from keras_treenlp.tuning.space import read_space
 
 
+@reads_data()
 def tune(
     data: DataArgument,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder of the search.")],
     trials: Annotated[
         int, typer.Option(min=1, metavar="N", help="Trials in all. More extends a search.")
     ] = 20,
+    task: TaskOption = None,
     model: ModelOption = None,
     dev: DevOption = None,
     vectors: VectorsOption = None,
@@ -61,35 +61,27 @@ def tune(
     seed: SeedOption = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
-    format: FormatOption = None,
-    brackets: BracketsOption = "label",
-    columns: TextColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    ignore_label: IgnoreLabelOption = None,
-    parser: ParserOption = None,
-    too_long: TooLongOption = "refuse",
     as_json: JsonOption = False,
+    **reading: Any,
 ) -> None:
     """Search for better settings. After a kill, the same command resumes."""
-    options = {"model": model, "epochs": epochs, "monitor": monitor, "seed": seed}
-    recipe = recipe_from_options(recipe_file, assignments, **options)
-    typed = recipe_from_options(None, assignments, **options).given()
-    if seed is None:
-        del typed["seed"]  # The default must not beat the seed of a file.
-    entries = read_space(space)
-    parsing = Parsing(parser, too_long)
-    if SST in (data, dev):
-        start_tensorflow()
-    train, dev_trees = Source(
-        data, format, brackets, encoding, column_names(columns), parsing, ignore_label=ignore_label
-    ).train_and_dev(dev)
     import_files(imports)
+    options = {"task": task, "model": model, "epochs": epochs, "monitor": monitor, "seed": seed}
+    recipe = recipe_from_options(recipe_file, assignments, **options)
+    # What is typed beats the space, which beats the file.
+    typed = Recipe(**typed_settings(assignments, **options)).given()
+    entries = {name: each for name, each in read_space(space).items() if name not in typed}
+    source = Source(data, ReadingOptions(**reading))
+    chosen, recipe = choose_task(source, recipe, {})
+    train, dev_examples = chosen.train_and_dev(source, dev)
     from keras_treenlp.tuning import TreeHyperModel, run_search
 
-    hypermodel = TreeHyperModel(
-        train, space=entries, recipe=recipe, vectors=vectors, parser=parsing.parser, **typed
-    )
-    search = run_search(hypermodel, dev_trees, out, trials, tuner, tell)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"examples\[")  # Reading has told of them, by line.
+        hypermodel = TreeHyperModel(
+            train, space=entries, recipe=recipe, vectors=vectors, parser=source.parsing.parser
+        )
+    search = run_search(hypermodel, dev_examples, out, trials, tuner, tell)
     if search is None:
         return
     _report(search, Path(out), as_json)

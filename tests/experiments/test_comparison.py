@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from keras_treenlp.reports.comparison import compare_runs, mean_and_interval, paired_p
+from keras_treenlp.experiments.comparison import compare_runs, mean_and_interval, paired_p
+
+METRICS = ["root_accuracy", "node_accuracy", "binary_root_accuracy"]
 
 
 def run(model, right):
@@ -9,7 +11,7 @@ def run(model, right):
         "root_accuracy": right.count("1") / len(right),
         "node_accuracy": 0.5,
         "binary_root_accuracy": None,
-        "roots_right": right,
+        "per_example": [int(digit) for digit in right],
     }
     return {"model": model, "seconds": 2.0, "dev": scores, "test": scores}
 
@@ -23,7 +25,7 @@ def test_the_interval_is_students():
 
 def test_models_are_ranked_and_tested_tree_by_tree_against_the_best():
     runs = [run("lost", None), run("weak", "001"), run("weak", "011")]
-    result = compare_runs([*runs, run("strong", "111"), run("strong", None)], "test")
+    result = compare_runs([*runs, run("strong", "111"), run("strong", None)], "test", METRICS)
     strong, weak, lost = result["models"]
     assert (result["best"], strong["seeds"], strong["p_value"]) == ("strong", 1, None)
     assert (lost["model"], lost["seeds"], lost["root_accuracy"]) == ("lost", 0, None)

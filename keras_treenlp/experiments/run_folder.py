@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.experiments.fingerprint import Fingerprint, changes
 from keras_treenlp.files import (
     PathLike,
     check_writable,
@@ -19,6 +21,9 @@ from keras_treenlp.files import (
     told_if_full,
     try_lock,
 )
+
+if TYPE_CHECKING:
+    import keras
 
 _NOTES = "notes.json"
 
@@ -37,8 +42,15 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def claim(cls, out: PathLike) -> Iterator["RunFolder"]:
-        """Makes this process the one writer of `out`. The folder stays only if it has a state."""
+    def claim(cls, out: PathLike | None) -> Iterator["RunFolder"]:
+        """Makes this process the one writer of `out`. The folder stays only if it has a state.
+
+        Without `out`, the model file too is temporary.
+        """
+        if out is None:
+            with tempfile.TemporaryDirectory() as top, cls.claim(Path(top, "m.keras")) as folder:
+                yield folder
+            return
         folder = cls(Path(out))
         check_writable(out)
         if folder.out.suffix != ".keras":
@@ -47,7 +59,7 @@ class RunFolder:
         with (folder.path / "lock").open("a") as lock:
             if not try_lock(lock):
                 raise InputError(
-                    f"Another run is already writing {out}. Wait for it, or change --out."
+                    f"Another run is already writing {out}. Wait for it, or name another file."
                 )
             try:
                 yield folder
@@ -55,7 +67,7 @@ class RunFolder:
                 if not folder.has_state():
                     shutil.rmtree(folder.path, ignore_errors=True)
 
-    def save_model(self, model: Any) -> None:
+    def save_model(self, model: "keras.Model") -> None:
         """By way of this folder, so that what a kill leaves half written goes when it goes."""
         scratch = self.path / "model.keras"
         with told_if_full(self.out):
@@ -81,7 +93,26 @@ class RunFolder:
                 with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.asarray(variable), allow_pickle=False)
 
-    def read_notes(self) -> dict[str, Any] | None:
+    def notes_to_resume_from(
+        self, fingerprint: Fingerprint, tell: Callable[[str], None]
+    ) -> dict[str, Any] | None:
+        """Those of an unfinished run with this fingerprint. `tell` hears of any earlier run."""
+        if not self.has_state():
+            return None
+        notes = self._read_notes()
+        if notes is None:
+            reason = "its state is damaged"
+        elif changed := changes(notes["identity"], fingerprint):
+            reason = f"its {changed} changed"
+        elif notes["model_stamp"] not in (None, self.model_stamp()):
+            reason = f"its best epoch is no longer in {self.out}"
+        else:
+            tell(f"Resuming after epoch {len(notes['outcome']['history'])}.")
+            return notes
+        tell(f"Starting afresh: an earlier run did not finish, but {reason}.")
+        return None
+
+    def _read_notes(self) -> dict[str, Any] | None:
         """The notes of the state, or None if it is damaged."""
         try:
             with zipfile.ZipFile(self._state) as archive:

@@ -3,8 +3,8 @@
 import csv
 from pathlib import Path
 
+from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.files import PathLike, replacing
-from keras_treenlp.training.outcome import Outcome
 
 
 def history_files(model_file: Path) -> tuple[Path, Path]:

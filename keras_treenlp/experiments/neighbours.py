@@ -2,17 +2,21 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
+if TYPE_CHECKING:
+    from keras_treenlp.models.base import TaskModel
+
 
 class Neighbour(NamedTuple):
+    """A phrase, the cosine between its vector and the query's, and where it stands."""
+
     similarity: float
-    """The cosine between its vector and the query's."""
     text: str
     source: str
     line: int
@@ -20,7 +24,11 @@ class Neighbour(NamedTuple):
 
 
 def nearest_phrases(
-    model: Any, query: np.ndarray, trees: Iterable[LocatedTree], count: int, roots_only: bool
+    model: "TaskModel",
+    query: np.ndarray,
+    trees: Iterable[LocatedTree],
+    count: int,
+    roots_only: bool,
 ) -> list[Neighbour]:
     """Nearest first. Phrases that differ only in case count once. Only the best are held."""
     best: dict[str, Neighbour] = {}
