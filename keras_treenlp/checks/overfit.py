@@ -16,6 +16,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.tasks import task_of
 from keras_treenlp.training.callbacks import DivergenceWarning
+from keras_treenlp.training.optimizers import unwrapped
 from keras_treenlp.weight_groups import WORDS, group_of
 
 TARGET = 0.99
@@ -88,12 +89,13 @@ def _fresh_copy(model: TaskModel) -> TaskModel:
             layer.rate = 0.0
     optimizer = None
     if model.compiled:
-        config = model.optimizer.get_config() | {"weight_decay": None, "use_ema": False}
+        own = unwrapped(model.optimizer)
+        config = own.get_config() | {"weight_decay": None, "use_ema": False}
         if isinstance(rate := config["learning_rate"], dict):
             config["learning_rate"] = float(keras.optimizers.schedules.deserialize(rate)(0))
         elif model.recipe.schedule != "constant" and int(model.optimizer.iterations):
             config["learning_rate"] = model.recipe.learning_rate  # A callback has lowered it.
-        optimizer = type(model.optimizer).from_config(config)
+        optimizer = type(own).from_config(config)
     copy.compile(optimizer, clone_loss(model))
     return copy
 

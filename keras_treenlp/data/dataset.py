@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count as count_from
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -89,22 +89,10 @@ def follow(order: BatchOrder, take: Callable[[tf.Tensor], Any]) -> tf.data.Datas
     if order.seed is None:
         rows = cut(*order.of_epoch(0))
     else:
-        epochs = map(order.of_epoch, count_from())
+        epochs = map(order.of_epoch, count())
         rows = tf.data.Dataset.range(1).flat_map(_as_written(next_epoch))
         rows = rows.apply(tf.data.experimental.assert_cardinality(len(order)))
     return rows.map(_as_written(take), synchronous=True)
-
-
-def batches(
-    count: int,
-    take: Callable[[tf.Tensor], Any],
-    batch_size: int,
-    shuffle: bool,
-    seed: int | None,
-    sizes: np.ndarray | None = None,
-) -> tf.data.Dataset:
-    sizes = np.ones(count, np.int64) if sizes is None else sizes
-    return follow(BatchOrder(sizes, batch_size, seed if shuffle else None), take)
 
 
 def stream_batches(

@@ -194,6 +194,8 @@ class TreeEncoder(keras.layers.Layer):
                 keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)
         lanes, in_order = 1 if compiled else _LANES, self._words_are_leaves(categories is not None)
         schedule = make_schedule(forest, keys, self.cell.arity, lanes, in_order)
+        # Grappler does not know the rank of a function's result, and would warn of it at length.
+        schedule = schedule._replace(rows=tf.ensure_shape(schedule.rows, [None]))
         tiling = make_tiling(schedule, self.cell.arity) if compiled else ()
         return Plan(schedule, rows, () if categories is None else (categories,), tiling)
 

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_treenlp.data.batch_order import check_batch_size
 from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers.baseline_readers import WORDS_AT_ONCE, find_phrases
@@ -31,8 +32,7 @@ def phrase_batches(trees: tf.data.Dataset, batch_size: int, seed: int | None) ->
         batch_size: Phrases per batch; fewer where they are long.
         seed: If given, each pass deals the phrases and orders the batches anew.
     """
-    if batch_size < 1:
-        raise InputError(f"`batch_size` must be at least 1. Received: batch_size={batch_size}")
+    check_batch_size(batch_size)
     spellings, found = _collect(trees)
     lengths = np.array([len(words) // 4 for words, _ in found], np.int32)
     word_ids = np.frombuffer(b"".join(words for words, _ in found), np.int32)

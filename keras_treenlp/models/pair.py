@@ -9,8 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.cells import Cell
+from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.census import Census
-from keras_treenlp.data.dataset import TreeArrays, batches
+from keras_treenlp.data.dataset import TreeArrays, follow
 from keras_treenlp.data.pairs import Pair
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.errors import InputError
@@ -162,7 +163,7 @@ class PairModel(TaskModel):
             inputs, _ = arrays.take(tf.reshape(tf.stack([2 * rows, 2 * rows + 1], axis=1), [-1]))
             return inputs, *(tf.gather(column, rows) for column in columns)
 
-        return batches(len(pairs), take, batch_size, seed is not None, seed)
+        return follow(BatchOrder(np.ones(len(pairs), int), batch_size, seed), take)
 
     def get_config(self) -> dict[str, Any]:
         return {

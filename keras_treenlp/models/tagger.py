@@ -8,7 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import batches
+from keras_treenlp.data.batch_order import BatchOrder
+from keras_treenlp.data.dataset import follow
 from keras_treenlp.data.flat_trees import flat_weights
 from keras_treenlp.data.spans import are_span_tags
 from keras_treenlp.data.tagged import TaggedSentence
@@ -179,7 +180,7 @@ class Tagger(TaskModel):
             words = tf.ragged.range(tf.gather(splits, rows), tf.gather(splits, rows + 1))
             return tuple(words.with_values(tf.gather(column, words.values)) for column in columns)
 
-        return batches(len(sentences), take, batch_size, seed is not None, seed)
+        return follow(BatchOrder(np.ones(len(sentences), int), batch_size, seed), take)
 
     def encode_targets(
         self, inputs: Any, labels: tf.RaggedTensor, sample_weight: Any, class_weight: Any

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import batches
+from keras_treenlp.data.batch_order import BatchOrder
+from keras_treenlp.data.dataset import follow
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.text.batches import parse_examples, warn_if_foreign
@@ -50,6 +51,4 @@ def text_batches(texts: list[Text], parser: Parser, batch_size: int) -> tf.data.
     warn_if_foreign(parser, chain(*(words.tokens for words in split_texts(sample))))
     sizes = np.array([*map(len, strings)]).clip(1, 2 * MAX_TOKENS)
     tensor = as_tensor(strings)
-    return batches(
-        len(strings), lambda rows: tf.gather(tensor, rows), batch_size, False, None, sizes
-    )
+    return follow(BatchOrder(sizes, batch_size), lambda rows: tf.gather(tensor, rows))
