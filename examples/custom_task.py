@@ -56,9 +56,9 @@ class Rating(Task):
     settings = {"top_rating": Setting(4.0, "Ratings go from 0 to this.", POSITIVE)}
     defaults = {"monitor": "mse", "optimizer": "adam", "learning_rate": 0.02}
 
-    def read(self, source, split=None, *, default="train", like=()):
+    def read(self, source, split=None, like=()):
         trees = []
-        for each in source.located(split, default=default):
+        for each in source.located(split):
             if not (each.tree.label or "").replace(".", "", 1).isdecimal():
                 raise tn.InputError(f"{each.source}, line {each.line}: give the root a number.")
             trees.append(each.tree)

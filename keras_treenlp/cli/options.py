@@ -11,7 +11,7 @@ from keras_treenlp.data.pairs import SNLI_COLUMNS
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.options import ReadingOptions, Target
 from keras_treenlp.presets import SENTIMENT
-from keras_treenlp.tasks import task_names
+from keras_treenlp.tasks import get_task, task_names
 from keras_treenlp.trees.texts import MAX_TOKENS, TooLong
 from keras_treenlp.trees.tree import Brackets
 
@@ -146,14 +146,13 @@ SeedOption = Annotated[
     int | None,
     typer.Option("--seed", metavar="N", help="By default the recipe's, or 0."),
 ]
+_MONITORS = ". ".join(f"For {name}: {', '.join(get_task(name).monitors)}" for name in task_names())
 MonitorOption = Annotated[
     str | None,
     typer.Option(
         "--monitor",
         metavar="METRIC",
-        help="The dev metric to choose by: root_accuracy, node_accuracy, root_macro_f1, "
-        "node_macro_f1 or loss. Other tasks have pearson, mse, accuracy, macro_f1, span_f1 "
-        "and bracket_f1.",
+        help=f"The dev metric to choose by. {_MONITORS}.",
     ),
 ]
 BinaryOption = Annotated[

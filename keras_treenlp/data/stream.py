@@ -14,6 +14,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.formats.texts import as_forms
+from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import iter_trees
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import IgnoredLabels
@@ -50,14 +51,8 @@ class TreeStream:
             raise InputError("`split`, `format` and `ignore_label` are for files. Leave them out.")
         self._files = [] if self._dataset is not None else _files_of(source)
         self._brackets = brackets
-        self._read = lambda file: iter_trees(
-            file,
-            split=split,
-            format=format,
-            brackets=brackets,
-            encoding=encoding,
-            ignore_label=ignore_label,
-        )
+        options = ReadingOptions(format, brackets, encoding=encoding, ignore_label=ignore_label)
+        self._read = lambda file: iter_trees(file, options, split)
 
     def __iter__(self) -> Iterator[Tree]:
         if self._dataset is None:

@@ -147,7 +147,7 @@ def _read(
     if split == "train":
         scored[split] = train
     elif split == "test" and (test is not None or "test" in source.splits()):
-        scored[split] = task.read(source.at(test), default="test", like=train)
+        scored[split] = task.read_held_out(source.at(test), "test", train)
     elif split == "test":
         train, scored[split] = task.hold_out(train)
         if not (held := len(scored[split])):

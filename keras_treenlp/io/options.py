@@ -36,6 +36,9 @@ class ReadingOptions:
     too_long: TooLong = "refuse"
 
 
+DEFAULTS = ReadingOptions()
+
+
 def column_names(
     columns: str | Mapping[str, str] | None, roles: Sequence[str], needed: int = 0
 ) -> dict[str, str]:

@@ -20,8 +20,9 @@ from keras_treenlp.io.formats.texts import (
 )
 from keras_treenlp.io.formats.unlabelled import read_unlabelled
 from keras_treenlp.io.lines import File, Lines, name_of, read_lines
+from keras_treenlp.io.options import DEFAULTS, ReadingOptions, column_names
 from keras_treenlp.io.splits import files_of_split, opened
-from keras_treenlp.trees.texts import Example, IgnoredLabels, Labels, LocatedTree, Text
+from keras_treenlp.trees.texts import COLUMNS, Example, IgnoredLabels, Labels, LocatedTree, Text
 from keras_treenlp.trees.tree import Brackets, Tree
 
 
@@ -48,37 +49,15 @@ def read_trees(
     Raises:
         InputError: If the data is missing, malformed or empty.
     """
-    return list(
-        iter_trees(
-            path,
-            split=split,
-            format=format,
-            brackets=brackets,
-            encoding=encoding,
-            ignore_label=ignore_label,
-        )
-    )
+    options = ReadingOptions(format, brackets, encoding=encoding, ignore_label=ignore_label)
+    return list(iter_trees(path, options, split))
 
 
 def iter_trees(
-    path: PathLike,
-    *,
-    split: str | None = None,
-    format: Format | None = None,
-    brackets: Brackets = "label",
-    encoding: str = "utf-8",
-    ignore_label: IgnoredLabels = (),
+    path: PathLike, options: ReadingOptions = DEFAULTS, split: str | None = None
 ) -> Iterator[Tree]:
     """Like `read_trees`, but holds one tree in memory at a time."""
-    found = iter_examples(
-        path,
-        split=split,
-        format=format,
-        brackets=brackets,
-        encoding=encoding,
-        ignore_label=ignore_label,
-    )
-    return (located.tree for located in only_trees(found))
+    return (located.tree for located in only_trees(iter_examples(path, options, split)))
 
 
 def read_texts(
@@ -97,17 +76,10 @@ def read_texts(
         format: "table" for CSV, TSV or JSON Lines, "phrases", or "text" for a text on each line.
         columns: Other names for a table's columns, such as `{"text": "review"}`.
     """
+    options = ReadingOptions(format, columns=columns, encoding=encoding, ignore_label=ignore_label)
     return [
         each if isinstance(each, Text) else Text(" ".join(each.tree.tokens()), each.tree.label)
-        for each in iter_examples(
-            path,
-            split=split,
-            format=format,
-            columns=columns,
-            encoding=encoding,
-            ignore_label=ignore_label,
-            lines=True,
-        )
+        for each in iter_examples(path, options, split, lines=True)
     ]
 
 
@@ -123,13 +95,9 @@ def only_trees(examples: Iterable[Example]) -> Iterator[LocatedTree]:
 
 def iter_examples(
     path: PathLike,
-    *,
+    options: ReadingOptions = DEFAULTS,
     split: str | None = None,
-    format: Format | None = None,
-    brackets: Brackets = "label",
-    encoding: str = "utf-8",
-    ignore_label: IgnoredLabels = (),
-    columns: Mapping[str, str] | None = None,
+    *,
     labels: Labels = "optional",
     known: Iterable[str] = (),
     lines: bool = False,
@@ -139,10 +107,11 @@ def iter_examples(
     Args:
         labels: Whether a table needs them. Unless they are ignored, it is read whole.
         known: Spellings that a table's labels should take.
-        lines: Without `format`, a file that does not open with a bracket has a text on each line.
+        lines: Without a format, a file that does not open with a bracket has a text on each line.
     """
     empty, spellings = True, set(known)
-    ignored = as_forms(ignore_label)
+    format, encoding = options.format, options.encoding
+    columns, ignored = column_names(options.columns, COLUMNS), as_forms(options.ignore_label)
     with opened(path) as root:
         files = files_of_split(root, split, format)
         for file in files:
@@ -155,13 +124,13 @@ def iter_examples(
             examples: Iterable[Example]
             is_table = chosen == "table" or (chosen == "unlabelled" and bool(columns))
             if is_table:
-                examples = read_rows(file, numbered, columns or {}, labels, chosen == "unlabelled")
+                examples = read_rows(file, numbered, columns, labels, chosen == "unlabelled")
             elif columns:
                 raise InputError(
                     f"{source} is not read as a table. Leave out --columns, or add --format table."
                 )
             else:
-                examples = read_file(file, numbered, chosen, brackets, encoding)
+                examples = read_file(file, numbered, chosen, options.brackets, encoding)
             if ignored:
                 examples = (without_labels(example, ignored) for example in examples)
             if is_table and labels != "ignored":

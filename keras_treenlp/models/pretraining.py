@@ -14,6 +14,7 @@ from keras_treenlp.data.corpus import Corpus, as_trees, as_word_rows
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
@@ -106,7 +107,7 @@ def prepare(
 
 def _as_examples(corpus: Any, format: Format | None) -> Iterator[Example]:
     if isinstance(corpus, str | os.PathLike):
-        yield from iter_examples(corpus, format=format, labels="ignored", lines=True)
+        yield from iter_examples(corpus, ReadingOptions(format), labels="ignored", lines=True)
         return
     for index, item in enumerate(corpus):
         if isinstance(item, Tree):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from keras_treenlp.io.options import ReadingOptions
+from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.presets import ENGLISH, check_parser_exists
 from keras_treenlp.trees.texts import Example, LocatedTree, Text
 
@@ -26,7 +26,7 @@ class Parsing:
         stalled: As in `node_batches`.
     """
 
-    options: ReadingOptions = field(default_factory=ReadingOptions)
+    options: ReadingOptions = DEFAULTS
     default: Callable[[], ParserLike] = lambda: ENGLISH
     stalled: Callable[[], bool] = lambda: False
     _loaded: Parser | None = None

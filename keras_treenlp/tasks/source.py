@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.formats.texts import as_forms, without_labels
-from keras_treenlp.io.options import ReadingOptions, column_names
+from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.io.splits import SPLITS, available_splits, split_called
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import COLUMNS, Example, Labels, LocatedTree, Place, Text
+from keras_treenlp.trees.texts import Example, Labels, LocatedTree, Place, Text
 
 SST = "sst"
 Data: TypeAlias = PathLike | Iterable[Any]
@@ -38,9 +38,9 @@ class Source:
     """
 
     def __init__(
-        self, data: Data, options: ReadingOptions | None = None, parsing: Parsing | None = None
+        self, data: Data, options: ReadingOptions = DEFAULTS, parsing: Parsing | None = None
     ) -> None:
-        self.options = options or ReadingOptions()
+        self.options = options
         self.parsing = parsing or Parsing(self.options)
         self.in_memory: list[Any] | None = None
         if isinstance(data, str | os.PathLike):
@@ -82,18 +82,8 @@ class Source:
         elif self.name == SST:
             found = self._treebank(split_called(split))
         else:
-            return iter_examples(
-                self.name,
-                split=split,
-                format=options.format,
-                brackets=options.brackets,
-                encoding=options.encoding,
-                ignore_label=options.ignore_label,
-                columns=column_names(options.columns, COLUMNS),
-                labels=labels,
-                known=known,
-                lines=labels == "ignored",
-            )
+            lines = labels == "ignored"
+            return iter_examples(self.name, options, split, labels=labels, known=known, lines=lines)
         ignored = as_forms(options.ignore_label)
         return (without_labels(each, ignored) for each in found) if ignored else found
 

@@ -43,7 +43,7 @@ class Task(abc.ABC, Generic[Example]):
         name: What `--task` and a recipe call it.
         noun: What messages call one example.
         example_types: Examples of these types choose this task when none is named.
-        monitors: The dev metrics that can pick the best epoch.
+        monitors: The dev metrics that can pick the best epoch, for `--help`. A head checks its own.
         headline: The figures of its report that `compare` shows, the main one first, with titles.
         options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases"
             and "unlabelled".
@@ -62,14 +62,9 @@ class Task(abc.ABC, Generic[Example]):
 
     @abc.abstractmethod
     def read(
-        self,
-        source: Source,
-        split: str | None = None,
-        *,
-        default: str = "train",
-        like: Sequence[Example] = (),
+        self, source: Source, split: str | None = None, like: Sequence[Example] = ()
     ) -> list[Example]:
-        """The labelled examples of `source.choose_split(split, default)`, or those in memory.
+        """The labelled examples of `split`. Without one: those of train, or all if undivided.
 
         Their labels are spelt and typed as those of the training examples in `like`.
         """
@@ -110,7 +105,7 @@ class Task(abc.ABC, Generic[Example]):
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Example]:
         """The examples to score a saved model on."""
-        return self.read(source, split, default="test")
+        return self.read(source, source.choose_split(split, "test"))
 
     def to_score(
         self, model: Any, examples: Iterable[Any], labels: Iterable[Any] | None
@@ -128,7 +123,11 @@ class Task(abc.ABC, Generic[Example]):
         train = self.read(source)
         if dev is None and "dev" not in source.splits():
             return split_off_dev(train, self.labels, seed)
-        return train, self.read(source.at(dev), default="dev", like=train)
+        return train, self.read_held_out(source.at(dev), "dev", train)
+
+    def read_held_out(self, source: Source, split: str, train: Sequence[Example]) -> list[Example]:
+        """The examples of `split`, or all if the data is undivided, to go with those of `train`."""
+        return self.read(source, source.choose_split(None, split), train)
 
     def hold_out(
         self, examples: Sequence[Example], seed: int = 0

@@ -59,7 +59,7 @@ def run_search(
         raise InputError(f"`trials` must be at least 1. Received: trials={trials}")
     if not hypermodel.space.varied:
         raise InputError("Every setting is fixed. Name some to vary in the space, or fix fewer.")
-    dev = hypermodel.task.read(hypermodel.source.at(dev), default="dev", like=hypermodel.trees)
+    dev = hypermodel.task.read_held_out(hypermodel.source.at(dev), "dev", hypermodel.trees)
     # A trial needs a seed for its recipe to repeat it.
     base = hypermodel.space.base | {"seed": hypermodel.space.base["seed"] or 0}
     search = Search(_request(hypermodel, dev, tuner), replace(hypermodel.space, base=base))

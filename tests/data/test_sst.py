@@ -50,7 +50,7 @@ def served(tmp_path, monkeypatch):
 def test_sst_is_downloaded_once_and_keeps_its_order(served, tmp_path, capsys):
     assert CLASSIFY.train_and_dev(Source("sst")) == (SPLITS["train"], SPLITS["dev"])
     served.unlink()
-    assert CLASSIFY.read(Source("sst"), default="test") == SPLITS["test"]
+    assert CLASSIFY.read(Source("sst"), "test") == SPLITS["test"]
     assert (tmp_path / "cache" / "sst_trees").is_dir()
     assert capsys.readouterr().out == ""
 

@@ -38,9 +38,9 @@ def test_held_out_trees_have_no_label_that_training_lacks():
 
 
 def test_the_default_split_applies_only_to_divided_data(folder):
-    assert CLASSIFY.read(Source(folder), default="test") == TEST
-    assert CLASSIFY.read(Source(folder), "dev", default="test") == DEV
-    assert CLASSIFY.read(Source(folder / "dev.txt"), default="test") == DEV
+    assert CLASSIFY.read_held_out(Source(folder), "test", TRAIN) == TEST
+    assert list(Source(folder).trees("dev", default="test")) == DEV
+    assert CLASSIFY.read_held_out(Source(folder / "dev.txt"), "test", TRAIN) == DEV
 
 
 def test_training_data_warns_of_a_stray_label():

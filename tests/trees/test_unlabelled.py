@@ -5,6 +5,7 @@ import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.io.formats.unlabelled import is_binary
+from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import iter_examples, iter_trees
 from keras_treenlp.trees.labels import stray_label_warning
 
@@ -108,7 +109,7 @@ def test_a_tree_of_one_word_is_laid_out_as_the_others(tmp_path, text, first):
 
 
 def test_listops_has_a_digit_for_each_tree(shared_data):
-    trees = iter_trees(shared_data / "listops" / "test_d20s.tsv.gz", format="unlabelled")
+    trees = iter_trees(shared_data / "listops" / "test_d20s.tsv.gz", ReadingOptions("unlabelled"))
     for tree in islice(trees, 50):
         assert tree.label in [*"0123456789"] and is_binary(tree)
         assert tree.tokens()[0].startswith("[") or not tree.children

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from keras_treenlp.errors import InputError, error_at, shorten
+from keras_treenlp.errors import InputError, error_at
 from keras_treenlp.io.formats.table_trees import read_cell
 from keras_treenlp.io.lines import File, Lines, name_of
 from keras_treenlp.io.tables import label_form, merge_spellings, read_table
 from keras_treenlp.trees.texts import (
-    COLUMNS,
     Example,
     IgnoredLabels,
     Labels,
@@ -28,8 +27,6 @@ def read_rows(
 
     With `unlabelled`, the brackets of the parses have no tags.
     """
-    if unknown := columns.keys() - set(COLUMNS):
-        raise InputError(f"The columns are {', '.join(COLUMNS)}. Received: {shorten(min(unknown))}")
     contents = [role for role in ("text", "parse") if role in columns] or ["text", "parse"]
     roles = [*contents, "id", *["label"] * (labels != "ignored")]
     names = {role: columns.get(role, role) for role in roles}

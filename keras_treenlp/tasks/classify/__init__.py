@@ -41,15 +41,10 @@ class Classify(Task[Tree]):
     options = ("parser", "ignore_label", "class_names", "phrases", "unlabelled")
 
     def read(
-        self,
-        source: Source,
-        split: str | None = None,
-        *,
-        default: str = "train",
-        like: Sequence[Tree] = (),
+        self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
     ) -> list[Tree]:
         roots = {tree.label for tree in like if tree.label}
-        located = source.located(split, default=default, known=roots)
+        located = source.located(split, known=roots)
         if not like and (warning := stray_label_warning(located)):
             warnings.warn(warning, stacklevel=2)
         if known := dict.fromkeys(sort_classes({x for tree in like for x in self.labels(tree)})):

@@ -37,12 +37,7 @@ class ComparePairs(Task[Pair]):
     options = ("target", "ignore_label", "unlabelled")
 
     def read(
-        self,
-        source: Source,
-        split: str | None = None,
-        *,
-        default: str = "train",
-        like: Sequence[Pair] = (),
+        self, source: Source, split: str | None = None, like: Sequence[Pair] = ()
     ) -> list[Pair]:
         if source.in_memory:
             from keras_treenlp.models.pair import require_pairs
@@ -51,7 +46,7 @@ class ComparePairs(Task[Pair]):
         classes = sorted({name for pair in like for name in self.labels(pair)})
         if like:
             source = source.at(target="class" if classes else "score")
-        return _read(source, source.choose_split(split, default), classes)
+        return _read(source, split, classes)
 
     def words(self, example: Pair) -> list[str]:
         return [*example.first.tokens(), *example.second.tokens()]

@@ -29,15 +29,10 @@ class Parse(Task[Tree]):
     headline = {"bracket_f1": "F1", "bracket_precision": "Precision", "bracket_recall": "Recall"}
 
     def read(
-        self,
-        source: Source,
-        split: str | None = None,
-        *,
-        default: str = "train",
-        like: Sequence[Tree] = (),
+        self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
     ) -> list[Tree]:
         roots = {tree.label for tree in like if tree.label}
-        examples = source.examples(split, default=default, known=roots)
+        examples = source.examples(split, known=roots)
         return [each.tree for each in only_trees(examples)]
 
     def words(self, example: Tree) -> list[str]:

@@ -32,14 +32,9 @@ class Tag(Task[TaggedSentence]):
     headline = {"span_f1": "Span F1", "accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 
     def read(
-        self,
-        source: Source,
-        split: str | None = None,
-        *,
-        default: str = "train",
-        like: Sequence[TaggedSentence] = (),
+        self, source: Source, split: str | None = None, like: Sequence[TaggedSentence] = ()
     ) -> list[TaggedSentence]:
-        sentences = _sentences(source, source.choose_split(split, default))
+        sentences = _sentences(source, split)
         if tagged := [sentence for sentence in sentences if any(sentence.tags)]:
             return tagged
         raise InputError(f"{source.name} has words but no tags. Write each word's tag after it.")
