@@ -136,8 +136,8 @@ def test_each_kind_of_file_gives_its_labels(treenlp, name, options, labelled):
         (("train", "reviews.csv", "--out", "x.keras"), "Review"),
         (("train", "reviews.csv", "--out", "x.keras", "--parser", "gone"), "no parser gone"),
         (("train", "reviews.csv", "--out", "x.keras", "--task", "parse", *COLUMNS), "line 2"),
-        (("train", "trees.txt", "--out", "x.keras", "--task", "tag", "--parser", "x"), "Leave"),
-        (("stats", "reviews.csv", "--columns", "words=Review"), "text=review"),
+        (("train", "trees.txt", "--out=x.keras", "--task=tag", "--parser=balanced"), "Leave"),
+        (("stats", "reviews.csv", "--columns", "words=Review"), "any of text, label"),
     ],
 )
 def test_mistakes_get_one_message(treenlp, arguments, message):
