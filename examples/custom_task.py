@@ -42,10 +42,6 @@ class Rater(TaskModel):
     def predict_step(self, data):
         return self.head.answers(super().predict_step(data))
 
-    def get_config(self):
-        layers = {"embedding": self.embedding, "encoder": self.encoder}
-        return super().get_config() | keras.saving.serialize_keras_object(layers)
-
 
 @register_task
 class Rating(Task):

@@ -12,10 +12,11 @@ from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.models.backbone import Backbone
+from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.heads import Head, OutputHead
 from keras_treenlp.models.parser_lookup import get_parser
 from keras_treenlp.models.phrase_vectors import embed
-from keras_treenlp.models.shared_vectors import pop_words
+from keras_treenlp.models.shared_vectors import pop_words, share_words
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer
@@ -33,17 +34,28 @@ class TaskModel(TrainingLoop):
 
     Attributes:
         head: Its targets, loss and metrics.
+        labels: Its classes, if it has any. The config holds them as `label_counts`.
+        config_layers: The layers that its constructor takes, under the names of their attributes.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
     """
 
     head: Head
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
+    labels: ClassLabels | None = None
+    config_layers: tuple[str, ...] = ("embedding", "encoder")
     own_layers: tuple[str, ...] = ()
 
     @property
     def backbone(self) -> Backbone:
         return Backbone(self.embedding, self.encoder, self.baseline, self.spelling)
+
+    @property
+    def classes(self) -> list[str]:
+        """The label of each column of the predictions. A model of scores lacks the attribute."""
+        if self.labels is None:
+            raise AttributeError(f"A {type(self).__name__} has no classes.")
+        return list(self.labels.classes)
 
     def add_head(self, head: OutputHead) -> None:
         """Sets `head`, and makes the layers that `logits` uses."""
@@ -147,12 +159,20 @@ class TaskModel(TrainingLoop):
             print(f"Exported to {filepath}.")
 
     def get_config(self) -> dict[str, Any]:
-        return {
+        config = {
             "name": self.name,
             "dtype": keras.dtype_policies.serialize(self.dtype_policy),
             "format_version": FORMAT_VERSION,
             "recipe": self.recipe.to_dict(),
         }
+        for name in self.config_layers:
+            config[name] = keras.saving.serialize_keras_object(getattr(self, name))
+        if {"embedding", "parser"} <= config.keys():
+            share_words(config, self.embedding, self.parser)
+        if self.labels is not None:
+            # Pairs, because Keras would take a label such as "class_name" for a key of its own.
+            config["label_counts"] = [*map(list, self.labels.counts.items())]
+        return config
 
     @classmethod
     def from_config(

@@ -32,6 +32,8 @@ class BaselineClassifier(NodeModel):
     `batch_size` in `fit` counts those. Validation, `evaluate` and `predict` cover every node.
     """
 
+    config_layers = ("embedding", "parser", "baseline")
+
     def __init__(
         self,
         embedding: TreeEmbedding,
@@ -108,9 +110,3 @@ class BaselineClassifier(NodeModel):
                     f"{MAX_WORDS:,}. Split it, or use a cell, bag or feedforward."
                 )
         return super().batch_examples(examples, batch_size, seed, sample_weight)
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "baseline": keras.saving.serialize_keras_object(self.baseline),
-        }

@@ -30,6 +30,8 @@ class TreeClassifier(NodeModel):
     saved with it.
     """
 
+    config_layers = ("embedding", "parser", "encoder")
+
     def __init__(
         self,
         embedding: TreeEmbedding,
@@ -98,9 +100,3 @@ class TreeClassifier(NodeModel):
             )
             data, sample_weight = arrays.capped_batches(batch_size, seed, sample_weight), None
         return self.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "encoder": keras.saving.serialize_keras_object(self.encoder),
-        }

@@ -48,7 +48,7 @@ def copy_output(old: Any, new: Any) -> None:
     """Only if no class is gone, and a scale is the same: else "1" may mean something else."""
     if not (hasattr(old, "output_layer") and hasattr(new, "output_layer")):
         return
-    if getattr(new, "labels", None) is None:
+    if new.labels is None:
         if getattr(old, "score_range", None) == getattr(new, "score_range", None):
             copy_weights(old.output_layer, new.output_layer)
         return

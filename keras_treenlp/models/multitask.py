@@ -18,7 +18,7 @@ from keras_treenlp.models.base import TaskModel, check_version
 from keras_treenlp.models.heads import NoLabelsHead
 from keras_treenlp.models.multitask_heads import HeadExamples, head_config, head_from_config
 from keras_treenlp.models.parser_lookup import ParserLike
-from keras_treenlp.models.shared_vectors import pop_words, words_config
+from keras_treenlp.models.shared_vectors import pop_words
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
@@ -40,6 +40,8 @@ class MultiTask(TaskModel):
         heads: By name. Each is a whole model, which can predict, be saved and be exported alone.
         loss_weights: The loss is the sum of these times the losses that the heads have alone.
     """
+
+    config_layers = ("embedding", "parser", "encoder")
 
     def __init__(
         self,
@@ -262,17 +264,9 @@ class MultiTask(TaskModel):
         raise InputError(f"Export one head, such as model.heads[{self._names[0]!r}].")
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            **words_config(self.embedding, self.parser),
-            "encoder": keras.saving.serialize_keras_object(self.encoder),
-            "heads": [
-                [name, weight, head_config(head)]
-                for name, weight, head in zip(
-                    self._names, self._loss_weights, self.head_models, strict=True
-                )
-            ],
-        }
+        heads = self.heads.items()
+        rows = [[name, self.loss_weights[name], head_config(head)] for name, head in heads]
+        return super().get_config() | {"heads": rows}
 
     @classmethod
     def from_config(

@@ -21,7 +21,6 @@ from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 _KINDS = {k.__name__: k for k in (TreeClassifier, PairScorer, PairClassifier, TreeAutoencoder)}
-_SHARED = ("embedding", "encoder", "parser")
 
 
 class HeadExamples:
@@ -88,7 +87,8 @@ def kind_for_pairs(pairs: Iterable[Pair]) -> type[PairClassifier] | type[PairSco
 
 def head_config(head: TaskModel) -> dict[str, Any]:
     """Without the shared layers, which Keras would make anew for each head."""
-    config = {key: value for key, value in head.get_config().items() if key not in _SHARED}
+    shared = head.config_layers
+    config = {key: value for key, value in head.get_config().items() if key not in shared}
     return {"kind": type(head).__name__, "settings": config}
 
 
@@ -96,5 +96,5 @@ def head_from_config(config: Mapping[str, Any], shared: Mapping[str, Any]) -> Ta
     settings = keras.saving.deserialize_keras_object(dict(config["settings"]))
     del settings["format_version"]
     kind = _KINDS[config["kind"]]
-    names = _SHARED if kind is TreeClassifier else _SHARED[:2]
+    names = kind.config_layers if kind is TreeClassifier else ("embedding", "encoder")
     return kind(**settings, **{name: shared[name] for name in names})

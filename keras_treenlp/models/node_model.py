@@ -18,7 +18,6 @@ from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
-from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
 from keras_treenlp.models.transfer import Init, Transfer
 from keras_treenlp.presets import BALANCED, ENGLISH
@@ -50,6 +49,7 @@ class NodeModel(TaskModel):
     """
 
     head: NodeHead
+    labels: ClassLabels
     reads_streams = True
     task_name = "classify"
     """The `task` of its recipes. A subclass for another task names that one."""
@@ -92,11 +92,6 @@ class NodeModel(TaskModel):
         transfer = Transfer(init=init)
         parser = parser or transfer.parser or ENGLISH
         return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
-
-    @property
-    def classes(self) -> list[str]:
-        """The label of each column of the predictions."""
-        return list(self.labels.classes)
 
     @property
     def class_names(self) -> list[str]:
@@ -217,10 +212,4 @@ class NodeModel(TaskModel):
         return parents.with_values(tf.where(parents.values < 0, of_tree, absent))
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            **words_config(self.embedding, self.parser),
-            # Pairs, because Keras would take a label such as "class_name" for a key of its own.
-            "label_counts": [*map(list, self.labels.counts.items())],
-            "class_names": self.class_names,
-        }
+        return super().get_config() | {"class_names": self.class_names}

@@ -166,9 +166,4 @@ class PairModel(TaskModel):
         return follow(BatchOrder(np.ones(len(pairs), int), batch_size, seed), take)
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "embedding": keras.saving.serialize_keras_object(self.embedding),
-            "encoder": keras.saving.serialize_keras_object(self.encoder),
-            "inner_words": self.inner_words,
-        }
+        return super().get_config() | {"inner_words": self.inner_words}

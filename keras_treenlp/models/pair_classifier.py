@@ -22,6 +22,7 @@ class PairClassifier(PairModel):
     Predictions are `[pair, class]`.
     """
 
+    labels: ClassLabels
     monitors = ExampleClassHead.monitors
 
     def __init__(
@@ -35,11 +36,6 @@ class PairClassifier(PairModel):
         self.labels = ClassLabels(dict(label_counts))
         self.build_head(ExampleClassHead(self.labels, self.recipe, self.variable_dtype))
 
-    @property
-    def classes(self) -> list[str]:
-        """The label of each column of the predictions."""
-        return list(self.labels.classes)
-
     @classmethod
     def describe_labels(cls, labels: list[Any]) -> dict[str, Any]:
         return {"label_counts": Counter(_require_classes(labels))}
@@ -51,9 +47,6 @@ class PairClassifier(PairModel):
     def pair_features(self, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
         difference = first - second
         return tf.concat([first * second, tf.abs(difference), difference], axis=1)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "label_counts": [*map(list, self.labels.counts.items())]}
 
 
 def _require_classes(labels: Sequence[Any]) -> Sequence[str]:

@@ -22,16 +22,14 @@ def parser_vectors(parser: Parser | None) -> FixedVectors | None:
     return parser.embedding.fixed if isinstance(parser, GreedyParser) else None
 
 
-def words_config(embedding: TreeEmbedding, parser: Parser | None) -> dict[str, Any]:
-    """The two may share a table, and Keras loses track of a layer that is shared this deep."""
-    config = keras.saving.serialize_keras_object(embedding)
+def share_words(config: dict[str, Any], embedding: TreeEmbedding, parser: Parser | None) -> None:
+    """Marks a table that the two share, as Keras loses track of a layer shared this deep."""
     if embedding.fixed is not None and embedding.fixed is parser_vectors(parser):
-        config["config"]["fixed"] = _OF_PARSER
-    return {"embedding": config, "parser": keras.saving.serialize_keras_object(parser)}
+        config["embedding"]["config"]["fixed"] = _OF_PARSER
 
 
 def pop_words(config: dict[str, Any], custom_objects: Any) -> dict[str, Any]:
-    """Takes `words_config` out of `config`, and gives the two layers."""
+    """Takes the embedding and the parser out of `config`, and makes them. Undoes `share_words`."""
     parser = keras.saving.deserialize_keras_object(config.pop("parser"), custom_objects)
     embedding = config.pop("embedding")
     if embedding["config"]["fixed"] == _OF_PARSER:

@@ -63,6 +63,8 @@ class Tagger(TaskModel):
     """
 
     head: TagHead
+    labels: ClassLabels
+    config_layers = ("embedding", "spelling")
     own_layers = ("hidden_layer",)
 
     def __init__(
@@ -114,11 +116,6 @@ class Tagger(TaskModel):
         spelling = builder.spelling(words, width)
         embedding = builder.embedding(words)
         return builder.finish(cls(embedding, spelling, counts, builder.recipe))
-
-    @property
-    def classes(self) -> list[str]:
-        """The tag of each column of the predictions."""
-        return list(self.labels.classes)
 
     @property
     def marks_spans(self) -> bool:
@@ -187,14 +184,6 @@ class Tagger(TaskModel):
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, Any]:
         _require_words(inputs)
         return super().encode_targets(inputs, labels, sample_weight, class_weight)
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "embedding": keras.saving.serialize_keras_object(self.embedding),
-            "spelling": keras.saving.serialize_keras_object(self.spelling),
-            "label_counts": [*map(list, self.labels.counts.items())],
-        }
 
 
 def _require_words(batch: Any) -> None:

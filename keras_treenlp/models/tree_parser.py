@@ -84,7 +84,7 @@ class TreeParser(TaskModel):
     vectors learns the trees' labels, and `predict` gives labelled trees.
     """
 
-    own_layers = ("parser",)
+    config_layers = own_layers = ("parser",)
 
     def __init__(
         self,
@@ -231,11 +231,7 @@ class TreeParser(TaskModel):
         )
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "parser": keras.saving.serialize_keras_object(self.parser),
-            "label_counts": [*map(list, self.labels.counts.items())] if self.labels else [],
-        }
+        return {"label_counts": [], **super().get_config()}
 
 
 def _with_added_marked(tree: Tree) -> Tree:

@@ -17,7 +17,6 @@ from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.heads import NoLabelsHead
-from keras_treenlp.models.shared_vectors import words_config
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.replicas import count_replicas
@@ -31,6 +30,7 @@ _FLOOR = 0.01  # Directions with less than this share of the mean spread are not
 class WordModel(TaskModel):
     """Word vectors alone. A subclass's `call` gives the loss of a batch, summed over its trees."""
 
+    config_layers: tuple[str, ...] = ("embedding", "parser")
     reads_streams = True
 
     def __init__(
@@ -67,9 +67,6 @@ class WordModel(TaskModel):
     ) -> tf.Tensor:  # fmt: skip
         penalties = sum(tf.cast(each, y_pred.dtype) for each in self.losses)
         return (y_pred / tf.cast(y.nrows(), y_pred.dtype) + penalties) / count_replicas()
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **words_config(self.embedding, self.parser)}
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -116,6 +113,7 @@ class TreeAutoencoder(WordModel):
     easier, and leave less to rebuild from.
     """
 
+    config_layers = ("embedding", "parser", "encoder")
     own_layers = ("decoder",)
 
     def __init__(
@@ -151,10 +149,6 @@ class TreeAutoencoder(WordModel):
         inner, rows = tf.unique(owners)
         targets = _whitened(tf.stop_gradient(tf.gather(nodes, children)))
         return (tf.gather(nodes, inner), rows), 2 * ranks // tf.gather(counts, owners), targets
-
-    def get_config(self) -> dict[str, Any]:
-        encoder = keras.saving.serialize_keras_object(self.encoder)
-        return {**super().get_config(), "encoder": encoder}
 
 
 def _whitened(vectors: tf.Tensor) -> tf.Tensor:
