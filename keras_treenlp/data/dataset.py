@@ -44,7 +44,7 @@ class TreeArrays(FlatTrees):
         weights = self.node_weights(sample_weight)
         with tf.init_scope():
             weights = None if weights is None else tf.constant(weights)
-            return partial(_take, *self.tensors(), weights=weights)
+            return partial(_take, weights, *self.tensors())
 
     def tensors(self) -> tuple[tf.Tensor, ...]:
         columns = self.tokens, self.categories, self.labels
@@ -53,13 +53,13 @@ class TreeArrays(FlatTrees):
 
 
 def _take(
+    weights: tf.Tensor | None,
     splits: tf.Tensor,
     table: tf.Tensor,
     words: tf.Tensor,
     names: tf.Tensor,
     targets: tf.Tensor,
     trees: tf.Tensor,
-    weights: tf.Tensor | None = None,
 ) -> tuple[Any, ...]:
     nodes = tf.ragged.range(tf.gather(splits, trees), tf.gather(splits, trees + 1))
     parents, positions, tokens, categories, labels = tf.unstack(
@@ -110,7 +110,7 @@ def stream_batches(
 
     def cut(*tensors: tf.Tensor) -> tf.data.Dataset:
         rows = tf.data.Dataset.range(tf.size(tensors[0], tf.int64) - 1).batch(batch_size)
-        return rows.map(_as_written(partial(_take, *tensors)), synchronous=True)
+        return rows.map(_as_written(partial(_take, None, *tensors)), synchronous=True)
 
     likes = TreeArrays([Tree()], classes).tensors()
     specs = tuple(tf.TensorSpec([None, *like.shape[1:]], like.dtype) for like in likes)
