@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.commands import run
+from tests.slow import is_slow
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 # Tiny models gain nothing from threads or oneDNN, and two test processes share the machine.
@@ -24,6 +25,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_slow(item.nodeid.removeprefix("tests/")):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

@@ -45,7 +45,7 @@ class TreeEncoder(keras.layers.Layer):
     - `categories`, optional: integer ids, with 0 for none.
 
     The input may also be the output of another encoder, or hold that as `vectors`. Then every
-    node's vector is used, as a word that comes after the node's children.
+    node's vector is used, whatever `has_token` says.
 
     A binary cell takes trees of any arity: they are binarized on the way in, and the output,
     `[tree, (node), units]`, is on the original nodes.
@@ -134,18 +134,19 @@ class TreeEncoder(keras.layers.Layer):
                 "The input must be a dict of `parents`, `vectors` and `has_token`, or the output "
                 f"of another TreeEncoder for all nodes. Received: {type(vectors).__name__}"
             )
-        keys = trees if self._wants_categories() else ["parents"]
-        return {"vectors": vectors} | {key: trees[key] for key in keys}
+        inputs = trees | {"vectors": vectors}
+        if not self._wants_categories():
+            inputs.pop("categories", None)
+        return inputs
 
     def call(
         self, inputs: Mapping[str, tf.RaggedTensor] | tf.RaggedTensor, training: bool = False
     ) -> Any:
         if not isinstance(inputs, Mapping):
             inputs = self._with_trees(inputs)
-        if _trees_of(inputs.get("vectors")):
-            forest = _with_a_word_on_every_node(inputs)
-        else:
-            forest = read_forest(inputs, "vectors", "has_token")
+        forest = read_forest(inputs, "vectors", "has_token")
+        if _trees_of(inputs["vectors"]):
+            forest = _with_a_word_on_every_node(forest)
         vectors = tf.cast(inputs["vectors"].flat_values, self.compute_dtype)
         words = tf.gather(vectors, indices_of(forest.has_token))
         rows = tf.cumsum(tf.cast(forest.has_token, tf.int32), exclusive=True)
@@ -160,7 +161,7 @@ class TreeEncoder(keras.layers.Layer):
             return tf.gather(outputs, indices_of(forest.parents < 0))
         splits = tf.identity(inputs["parents"].row_splits)
         nodes = tf.RaggedTensor.from_row_splits(outputs, splits, validate=False)
-        trees = {key: inputs[key] for key in ("parents", "categories") if key in inputs}
+        trees = {key: value for key, value in inputs.items() if key != "vectors"}
         setattr(nodes.row_splits, _TREES, trees)
         return nodes
 
@@ -291,12 +292,13 @@ class TreeEncoder(keras.layers.Layer):
 
 
 def _trees_of(vectors: Any) -> dict[str, tf.RaggedTensor]:
-    """The `parents` and any `categories` of an encoder's output; nothing for another tensor."""
+    """For an encoder's output, its inputs other than `vectors`; nothing for another tensor."""
     return getattr(getattr(vectors, "row_splits", None), _TREES, {})
 
 
-def _with_a_word_on_every_node(inputs: Mapping[str, tf.RaggedTensor]) -> Forest:
-    everywhere = tf.ones_like(inputs["parents"], tf.bool)
-    forest = read_forest({**inputs, "has_token": everywhere}, "vectors", "has_token")
-    _, depths = follow(forest.parents)
-    return forest._replace(positions=-depths)  # A node's own vector follows its children.
+def _with_a_word_on_every_node(forest: Forest) -> Forest:
+    """Each comes after its node's children, unless the tree has words throughout to order them."""
+    roots, depths = follow(forest.parents)
+    gaps = tf.math.unsorted_segment_sum(tf.cast(~forest.has_token, tf.int32), roots, tf.size(roots))
+    positions = tf.where(tf.gather(gaps, roots) > 0, -depths, forest.positions)
+    return Forest(forest.parents, tf.ones_like(forest.has_token), positions)

@@ -14,7 +14,7 @@ from keras_treenlp.engine import executors as inline
 from keras_treenlp.engine.compiled_traversal import NotCompiledWarning
 from keras_treenlp.layers import TreeEncoder
 from keras_treenlp.layers.encoding import plan_batch
-from keras_treenlp.training import loop as stepping
+from keras_treenlp.training import stepping
 from tests import custom_cells
 from tests.layers.test_against_reference import BUILT_IN, CATEGORY_IDS, MIXED, batch_of
 

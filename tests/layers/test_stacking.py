@@ -32,6 +32,15 @@ def test_the_second_encoder_reads_every_node_after_its_children():
         assert TreeEncoder(Digits())(inputs).to_list() == [[[10 * 12 + 12], [1], [2]]]
 
 
+def test_a_tree_with_a_word_on_every_node_keeps_their_order():
+    nodes = {
+        "parents": tf.ragged.constant([[-1, 0]]),
+        "vectors": tf.ragged.constant([[[1.0], [2.0]]], ragged_rank=1),
+        "has_token": tf.ragged.constant([[True, True]]),
+    }
+    assert TreeEncoder(Digits())(TreeEncoder(Digits())(nodes)).to_list() == [[[122], [2]]]
+
+
 def test_vectors_without_their_trees_are_refused():
     with pytest.raises(ValueError, match="output of another TreeEncoder"):
         TreeEncoder(Digits())(tf.ragged.constant([[[1.0]]], ragged_rank=1))
