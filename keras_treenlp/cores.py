@@ -1,9 +1,12 @@
-"""How many threads an op gets, where two lanes run side by side."""
+"""How many cores the process may use."""
 
 import os
 import sys
 
 
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def half_the_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(cores // 2, 1)
+    return max(count_cores() // 2, 1)

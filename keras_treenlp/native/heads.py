@@ -1,0 +1,52 @@
+"""Completes an encoder's program with what happens to each node's vector."""
+
+import numpy as np
+
+from keras_treenlp.native import functions, ports
+from keras_treenlp.native.building import Builder, Value
+from keras_treenlp.native.program import HEAD, LEAF, Program
+
+KERNEL, BIAS, LOSS_SCALE = "output kernel", "output bias", "loss scale"
+"""Weights of the softmax. The last is one number that multiplies the loss."""
+TARGETS, WEIGHTS, GRADIENTS = "head/targets", "head/weights", "head/gradients"
+"""Columns of the forest."""
+_DROPOUT_STREAM = -5
+
+
+def _open(encoder: Program) -> tuple[Builder, dict[str, Value], Value]:
+    builder = Builder(encoder.ops)
+    outputs = {name: Value(builder, place) for name, place in encoder.outputs}
+    return builder, outputs, builder.input(ports.FEATURES, HEAD, outputs[ports.state(LEAF, 0)].shape)
+
+
+def _logits(features: Value, classes: int) -> Value:
+    kernel = features.builder.weight(KERNEL, (features.shape[1], classes))
+    return features.matmul(kernel) + features.builder.weight(BIAS, (classes,))
+
+
+def with_vectors(encoder: Program) -> Program:
+    builder, outputs, features = _open(encoder)
+    return builder.program(outputs | {ports.OUTPUT: features})
+
+
+def with_given_gradients(encoder: Program) -> Program:
+    """A loss whose gradient by each node's vector is the column `GRADIENTS`."""
+    builder, outputs, features = _open(encoder)
+    loss = (features * builder.input(GRADIENTS, HEAD, features.shape)).reduce("sum", [-1])
+    return builder.program(outputs | {ports.LOSS: loss})
+
+
+def with_probabilities(encoder: Program, classes: int) -> Program:
+    builder, outputs, features = _open(encoder)
+    return builder.program(outputs | {ports.OUTPUT: functions.softmax(_logits(features, classes))})
+
+
+def with_cross_entropy(encoder: Program, classes: int, dropout: float = 0.0) -> Program:
+    """The loss of the class in `TARGETS`, times `WEIGHTS` and `LOSS_SCALE`."""
+    builder, outputs, features = _open(encoder)
+    key = builder.input("head/key", HEAD, (1,))
+    logits = _logits(functions.dropout(features, dropout, key, _DROPOUT_STREAM), classes)
+    is_target = builder.input(TARGETS, HEAD, (1,)).apply("equal", builder.constant(np.arange(classes)))
+    surprise = -is_target.select(functions.log_softmax(logits), 0.0).reduce("sum", [-1])
+    weight = builder.input(WEIGHTS, HEAD, (1,)) * builder.weight(LOSS_SCALE, ())
+    return builder.program(outputs | {ports.LOSS: surprise * weight, ports.SCORES: logits})

@@ -1,0 +1,116 @@
+"""Matrix products. The right factor is packed in panels, each a few vectors wide."""
+
+from functools import cache
+
+from keras_treenlp.native.assembler import (
+    FLOAT,
+    INDEX,
+    POINTER,
+    Array,
+    Function,
+    Integer,
+    Module,
+    Register,
+    Variable,
+)
+from keras_treenlp.native.frame import Task
+from keras_treenlp.native.machine import Library, Processor
+
+TILE_ROWS = 6
+"""The sums of so many rows of a panel fill the registers."""
+_PACKED_ROWS = 128  # of a gradient at a time, so that the panel stays in the first cache
+
+
+def panel_width(processor: Processor) -> int:
+    return processor.lanes * processor.registers // 8
+
+
+def _padded(columns: int, processor: Processor) -> int:
+    return -(-columns // processor.lanes) * processor.lanes
+
+
+def packed_size(depth: int, width: int, processor: Processor) -> int:
+    return depth * _padded(width, processor)
+
+
+def pack(
+    code: Task, processor: Processor, packed: Array, matrix: Array, depth: int, width: int, transposed: bool
+) -> None:  # fmt: skip
+    """Packs this part's share of a `(depth, width)` matrix, which may be stored `transposed`."""
+    first, last = code.share(depth)
+    for start, columns in code.spans(width, panel_width(processor)):
+        lanes, panel = _padded(columns, processor), packed.at(start * depth)
+        for line in code.range(first, last):
+            if transposed:
+                numbers = matrix.load(start * depth + line, columns, stride=depth)
+            else:
+                numbers = matrix.load(line * width + start, columns)
+            panel[line * lanes] = numbers.resized(lanes)
+
+
+def multiply(
+    code: Function, processor: Processor, out: Array, left: Array, packed: Array,
+    rows: Register, depth: int, width: int,
+) -> None:  # fmt: skip
+    """`out = left @ packed`, with shapes `(rows, depth)` and `(depth, width)`."""
+    for start, columns in code.spans(width, panel_width(processor)):
+        kernel = _kernel(columns, processor).addresses["panel"]
+        code.call(kernel, [out.at(start), width, left, depth, 1, packed.at(start * depth), rows, depth, 0])
+
+
+def add_outer(
+    code: Function, processor: Processor, out: Array, left: Array, right: Array,
+    rows: Register, height: int, width: int,
+) -> None:  # fmt: skip
+    """`out += left.T @ right`, with shapes `(rows, height)` and `(rows, width)`."""
+    panel = Array(code.on_stack(f"[{_PACKED_ROWS * panel_width(processor)} x float]"), FLOAT)
+    for first in code.range(0, rows, _PACKED_ROWS):
+        count = (rows - first).at_most(_PACKED_ROWS)
+        for start, columns in code.spans(width, panel_width(processor)):
+            lanes = _padded(columns, processor)
+            for row in code.range(0, count):
+                panel[row * lanes] = right.load((first + row) * width + start, columns).resized(lanes)
+            kernel = _kernel(columns, processor).addresses["panel"]
+            factor = left.at(first * height)
+            code.call(kernel, [out.at(start), width, factor, 1, height, panel, height, count, 1])
+
+
+@cache
+def _kernel(columns: int, processor: Processor) -> Library:
+    return Library(panel_module(columns, processor), processor)
+
+
+def panel_module(columns: int, processor: Processor) -> Module:
+    """The product of any number of rows with one panel of `columns`."""
+    module = Module()
+    types = [POINTER, INDEX, POINTER, INDEX, INDEX, POINTER, INDEX, INDEX, INDEX]
+    code = Function(module, "panel", types)
+    out, out_stride, left, row_stride, depth_stride, panel, rows, depth, adds = code.arguments
+    lanes = _padded(columns, processor)
+
+    def tile(first: Integer, height: int) -> None:
+        sums = [Variable(code.constant(0, FLOAT, lanes)) for _ in range(height)]
+        corner = Array(left, FLOAT).at(row_stride * first)
+        for step in code.range(0, depth):
+            line = Array(panel, FLOAT).load(step * lanes, lanes)
+            factors = corner.at(step * depth_stride)
+            for row, total in enumerate(sums):
+                total.value += factors[row_stride * row] * line
+        targets = [Array(out, FLOAT).at(out_stride * (first + row)) for row in range(height)]
+        with code.when(adds.differs(0)):
+            for target, total in zip(targets, sums, strict=True):
+                total.value += target.load(0, columns).resized(lanes)
+        for target, total in zip(targets, sums, strict=True):
+            target[0] = total.value.resized(columns)
+
+    done = code.variable(0)
+    with code.as_long_as(lambda: done.value < rows):
+        # A tile of one or two rows waits on its own sums, so the last two tiles share evenly.
+        left_over = rows - done.value
+        is_awkward = (left_over > TILE_ROWS) & (left_over < TILE_ROWS + 3)
+        height = is_awkward.select(4, left_over.at_most(TILE_ROWS))
+        for possible in range(1, TILE_ROWS + 1):
+            with code.when(height.equals(possible)):
+                tile(done.value, possible)
+        done.value += height
+    return module
