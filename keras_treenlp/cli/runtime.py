@@ -10,8 +10,6 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from keras_treenlp.cores import half_the_cores
-
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for them
 
 
@@ -23,9 +21,6 @@ def prepare_tensorflow() -> None:
         "TF_CPP_MIN_LOG_LEVEL": "3",
         # oneDNN compiles a kernel for each new shape, and every level of every batch has its own.
         "TF_ENABLE_ONEDNN_OPTS": "0",
-        # Training runs two loops side by side, each on half of the cores.
-        "TF_NUM_INTEROP_THREADS": "2",
-        "TF_NUM_INTRAOP_THREADS": str(half_the_cores()),
     }
     for name, value in settings.items():
         os.environ.setdefault(name, value)

@@ -61,6 +61,11 @@ def track_loss(model: keras.Model, loss: tf.Tensor, examples: tf.Tensor | None =
     model._loss_tracker.update_state(loss, sample_weight=examples)
 
 
+def compile_arguments(model: keras.Model) -> dict[str, Any]:
+    """The objects that `compile` was given, by the names of its arguments."""
+    return model._compile_config.config
+
+
 def set_jit_compile(model: keras.Model, value: bool) -> None:
     """Keras's own setter refuses a model that XLA cannot compile as a whole."""
     model._jit_compile = value
@@ -77,6 +82,10 @@ def replace_strategy(
 def is_called_by_fit(keywords: Mapping[str, Any]) -> bool:
     """Tells from the keywords of `evaluate` whether it is to score the data that `fit` holds."""
     return bool(keywords.get("_use_cached_eval_dataset"))
+
+
+def without_mark_of_fit(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keywords.items() if key != "_use_cached_eval_dataset"}
 
 
 def stop_summing_gradients(optimizer: keras.Optimizer) -> None:

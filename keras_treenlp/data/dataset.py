@@ -156,5 +156,4 @@ def to_dataset(
         dataset = stream_batches(trees, batch_size, lambda: order, classes)
     else:
         raise InputError("A stream takes no `sample_weight`. Add weights with the dataset's `map`.")
-    dataset.examples_per_batch = batch_size  # `fit` chooses its traversal by this.
     return dataset

@@ -20,17 +20,8 @@ class Forest(NamedTuple):
 
 def read_forest(inputs: Mapping[str, tf.RaggedTensor], *required: str) -> Forest:
     """Checks and merges a dict of `parents`, `has_token` or `tokens`, and maybe `positions`."""
-    required = ("parents", *required)
-    wrong = [key for key in required if not isinstance(inputs.get(key), tf.RaggedTensor)]
-    if wrong:
-        raise ValueError(f"The input needs ragged tensors {required}. Missing or dense: {wrong}")
-    splits = tf.cast(inputs["parents"].row_splits, tf.int64)
-    aligned = [
-        tf.reduce_all(tf.equal(tf.cast(inputs[key].row_splits, tf.int64), splits))
-        for key in (*required[1:], "positions", "categories")
-        if key in inputs
-    ]
-    with tf.control_dependencies([check(tf.reduce_all(aligned), "Inputs differ in their nodes.")]):
+    check_ragged(inputs, "parents", *required)
+    with tf.control_dependencies([check_aligned(inputs, *required)]):
         parents = _merge_parents(inputs["parents"])
     positions = tf.range(tf.size(parents))
     if "positions" in inputs:
@@ -40,6 +31,23 @@ def read_forest(inputs: Mapping[str, tf.RaggedTensor], *required: str) -> Forest
     tokens = inputs["tokens"].flat_values
     has_token = tokens >= 0 if tokens.dtype.is_integer else tf.not_equal(tokens, "")
     return Forest(parents, has_token, positions)
+
+
+def check_ragged(inputs: Mapping[str, tf.RaggedTensor], *required: str) -> None:
+    wrong = [key for key in required if not isinstance(inputs.get(key), tf.RaggedTensor)]
+    if wrong:
+        raise ValueError(f"The input needs ragged tensors {required}. Missing or dense: {wrong}")
+
+
+def check_aligned(inputs: Mapping[str, tf.RaggedTensor], *keys: str) -> tf.Operation | None:
+    """Those, and any positions and categories, must have the nodes of the parents."""
+    splits = tf.cast(inputs["parents"].row_splits, tf.int64)
+    aligned = [
+        tf.reduce_all(tf.equal(tf.cast(inputs[key].row_splits, tf.int64), splits))
+        for key in (*keys, "positions", "categories")
+        if key in inputs
+    ]
+    return check(tf.reduce_all(aligned), "Inputs differ in their nodes.")
 
 
 def _merge_parents(parents: tf.RaggedTensor) -> tf.Tensor:

@@ -39,7 +39,9 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "Neg": lambda x: -x,
     "Square": lambda x: x * x,
     "SquaredDifference": lambda a, b: (a - b) * (a - b),
-    "Pow": lambda a, b: a * a if b.number == 2 else a * a * a if b.number == 3 else a.apply("power", b),
+    "Pow": lambda a, b: (
+        a * a if b.number == 2 else a * a * a if b.number == 3 else a.apply("power", b)
+    ),
     "Reciprocal": lambda x: 1 / x,
     "Rsqrt": lambda x: 1 / x.apply("sqrt"),
     "Log1p": lambda x: (1 + x).apply("log"),
@@ -88,7 +90,9 @@ def _common_axis(inputs: Sequence[Lowered]) -> int | None:
     if not axes:
         return None
     axis = min(axes)
-    lines = {size[axis] for size, x in zip(sizes, inputs, strict=True) if x.value.rows or size[axis] > 1}
+    lines = {
+        size[axis] for size, x in zip(sizes, inputs, strict=True) if x.value.rows or size[axis] > 1
+    }
     if len(axes) > 1 or len(lines) > 1:
         raise Unsupported("it combines the rows of different nodes")
     return axis
@@ -113,7 +117,9 @@ def _pointwise(lowering: Lowering, op: tf.Operation) -> Meaning:
         raise Unsupported("it adds a bias to an axis that is not the last")
     inputs = [lowering.data(tensor) for tensor in op.inputs]
     axis, values = _common_axis(inputs), [each.value for each in inputs]
-    value = values[0].apply(op.type.lower()) if op.type in _NAMESAKES else _POINTWISE[op.type](*values)
+    value = (
+        values[0].apply(op.type.lower()) if op.type in _NAMESAKES else _POINTWISE[op.type](*values)
+    )
     bounds = [each.bound for each in inputs]
     bound = {"Mul": math.prod(bounds), "Square": bounds[0] ** 2}.get(op.type, sum(bounds))
     if op.type in ("Pow", "SquaredDifference"):
@@ -137,14 +143,11 @@ def _unchanged(lowering: Lowering, op: tf.Operation) -> Meaning:
 
 @rule("IdentityN")
 def _custom_gradient(lowering: Lowering, op: tf.Operation) -> Meaning:
-    # TensorFlow's own swish has one, which only saves memory.
-    if not op.inputs[0].op.name.endswith("mul_1") or not _is_swish(op):
+    # TensorFlow's swish, `x * sigmoid(beta * x)`, has one that only saves memory.
+    product = op.inputs[0].op
+    if len(op.inputs) != 3 or product.type != "Mul" or product.inputs[1].op.type != "Sigmoid":
         raise Unsupported("it has a custom gradient")
     return lowering.meaning(op.inputs[0])
-
-
-def _is_swish(op: tf.Operation) -> bool:
-    return any(frame.name == "swish" for frame in op.traceback)
 
 
 @rule("Cast")
@@ -179,7 +182,9 @@ def _shape(lowering: Lowering, op: tf.Operation) -> Meaning:
     if isinstance(x, Parents):
         x = Lowered(lowering.builder.fill(0, CHILD, (1,)), 0)
     sizes = x.sizes() if isinstance(x, Lowered) else [each.shape for each in x]
-    return Known(*(np.array(each if op.type == "Shape" else np.prod(each), dtype) for each in sizes))
+    return Known(
+        *(np.array(each if op.type == "Shape" else np.prod(each), dtype) for each in sizes)
+    )
 
 
 @rule("Fill", "BroadcastTo")
@@ -197,17 +202,23 @@ def _fill(lowering: Lowering, op: tf.Operation) -> Meaning:
 def _tile(lowering: Lowering, op: tf.Operation) -> Meaning:
     x = lowering.data(op.inputs[0])
     counts, rows, axis = read_sizes(lowering.known(op.inputs[1]))
-    if (rows and (x.value.rows or x.value.shape[axis or 0] > 1)) or (x.axis is not None and counts[x.axis] > 1):
+    if (rows and (x.value.rows or x.value.shape[axis or 0] > 1)) or (
+        x.axis is not None and counts[x.axis] > 1
+    ):
         raise Unsupported("its Tile runs across the nodes of a batch")
     pairs = list(zip(counts, x.value.shape, strict=True))
-    spaced = x.value.repeat(rows or x.value.rows).reshape([n for _, size in pairs for n in (1, size)])
+    spaced = x.value.repeat(rows or x.value.rows).reshape(
+        [n for _, size in pairs for n in (1, size)]
+    )
     tiled = spaced.broadcast(list(itertools.chain(*pairs))).reshape([a * b for a, b in pairs])
     return Lowered(tiled, axis if rows else x.axis, x.bound)
 
 
 def _reshaped(x: Lowered, sizes: Known) -> Lowered:
     shape, rows, axis = read_sizes(sizes)
-    if rows != x.value.rows or math.prod(shape[: axis or 0]) != math.prod(x.value.shape[: x.axis or 0]):
+    if rows != x.value.rows or math.prod(shape[: axis or 0]) != math.prod(
+        x.value.shape[: x.axis or 0]
+    ):
         raise Unsupported("it reshapes across the nodes of a batch")
     return Lowered(x.value.reshape(shape), axis, x.bound)
 
@@ -244,7 +255,9 @@ def _squeeze(lowering: Lowering, op: tf.Operation) -> Meaning:
 def _transpose(lowering: Lowering, op: tf.Operation) -> Meaning:
     x = lowering.data(op.inputs[0])
     order = (lowering.static(op.inputs[1]) % len(x.value.shape)).tolist()
-    return Lowered(x.value.transpose(order), None if x.axis is None else order.index(x.axis), x.bound)
+    return Lowered(
+        x.value.transpose(order), None if x.axis is None else order.index(x.axis), x.bound
+    )
 
 
 def _joined(parts: Sequence[Lowered], axis: Any, op: tf.Operation) -> Lowered:
@@ -294,7 +307,10 @@ def _picked(x: Lowered, axis: Any, picks: Sequence[int], op: tf.Operation) -> Lo
 @rule("Split", "SplitV")
 def _split(lowering: Lowering, op: tf.Operation) -> Sequence[Meaning]:
     axis_first = op.type == "Split"
-    x, axis = lowering.data(op.inputs[axis_first]), lowering.static(op.inputs[0 if axis_first else 2])
+    x, axis = (
+        lowering.data(op.inputs[axis_first]),
+        lowering.static(op.inputs[0 if axis_first else 2]),
+    )
     whole, count = x.value.shape[_own_axis(x, axis, op)], len(op.outputs)
     sizes = np.full(count, whole // count) if axis_first else lowering.static(op.inputs[1])
     ends = np.where(sizes < 0, whole - sizes.sum() - 1, sizes).cumsum().tolist()
@@ -320,7 +336,9 @@ def _slice(lowering: Lowering, op: tf.Operation) -> Meaning:
     x, starts = lowering.data(op.inputs[0]), lowering.static(op.inputs[1]).tolist()
     whole, asked = x.sizes(), lowering.known(op.inputs[2])
     for axis, start in enumerate(starts):
-        sizes = [a[axis] if a[axis] >= 0 else w[axis] - start for a, w in zip(asked, whole, strict=True)]
+        sizes = [
+            a[axis] if a[axis] >= 0 else w[axis] - start for a, w in zip(asked, whole, strict=True)
+        ]
         if sizes != [w[axis] for w in whole]:
             x = _picked(x, axis, range(start, start + sizes[0]), op)
     return x
@@ -367,7 +385,9 @@ def _reduce(lowering: Lowering, op: tf.Operation) -> Meaning:
 @rule("MatMul", "BatchMatMulV2", "BatchMatMulV3")
 def _matmul(lowering: Lowering, op: tf.Operation) -> Meaning:
     names = ("transpose_a", "transpose_b") if op.type == "MatMul" else ("adj_x", "adj_y")
-    left, right = (axes[:: -1 if op.get_attr(n) else 1] for axes, n in zip(("ij", "jk"), names, strict=True))
+    left, right = (
+        axes[:: -1 if op.get_attr(n) else 1] for axes, n in zip(("ij", "jk"), names, strict=True)
+    )
     return _contracted(lowering, op, f"...{left},...{right}->...ik")
 
 
@@ -389,7 +409,10 @@ def _contracted(lowering: Lowering, op: tf.Operation, equation: str) -> Lowered:
     of_rows = {axes[x.axis] for axes, x in zip(letters, inputs, strict=True) if x.axis is not None}
     if len(of_rows) > 1 or not of_rows <= set(out):
         raise Unsupported(f"its {op.type} runs across the nodes of a batch")
-    if any(len(set(axes)) < len(axes) for axes in (*letters, out)) or not op.outputs[0].dtype.is_floating:
+    if (
+        any(len(set(axes)) < len(axes) for axes in (*letters, out))
+        or not op.outputs[0].dtype.is_floating
+    ):
         raise Unsupported(f"its {op.type} reads a diagonal, or integers")
     if len(inputs) == 1:
         inputs, letters = [*inputs, Lowered(lowering.builder.fill(1), None)], [*letters, ""]
@@ -406,7 +429,9 @@ def _gather(lowering: Lowering, op: tf.Operation) -> Meaning:
     if isinstance(indices, Known):
         picks = lowering.static(op.inputs[1])
         picked = _picked(table, axis, picks.ravel().tolist(), op)
-        sizes = [np.array([*each[:axis], *picks.shape, *each[axis + 1 :]], int) for each in table.sizes()]
+        sizes = [
+            np.array([*each[:axis], *picks.shape, *each[axis + 1 :]], int) for each in table.sizes()
+        ]
         return _reshaped(picked, Known(*sizes))
     if isinstance(indices, Parents):
         _check_one_line_per(NODE, table._replace(axis=table.axis if axis == 0 else None), op)
@@ -416,7 +441,9 @@ def _gather(lowering: Lowering, op: tf.Operation) -> Meaning:
     flat = indices.value.reshape([indices.value.op.size])
     entries = [table.value.gather(flat.slice(0, i, i + 1)) for i in range(flat.shape[0])]
     value = lowering.builder.concat([entry.reshape([entry.op.size]) for entry in entries], 0)
-    return Lowered(value.reshape(indices.value.shape + table.value.shape[1:]), indices.axis, table.bound)
+    return Lowered(
+        value.reshape(indices.value.shape + table.value.shape[1:]), indices.axis, table.bound
+    )
 
 
 def _check_one_line_per(rows: str, x: Lowered, op: tf.Operation) -> None:
@@ -424,7 +451,9 @@ def _check_one_line_per(rows: str, x: Lowered, op: tf.Operation) -> None:
         raise Unsupported(f"its {op.type} by `children.parents` does not get a row per {rows}")
 
 
-@rule(*(f"{kind}Segment{name}" for kind in ("", "Unsorted") for name in ("Sum", "Mean", "Max", "Min")))
+@rule(
+    *(f"{kind}Segment{name}" for kind in ("", "Unsorted") for name in ("Sum", "Mean", "Max", "Min"))
+)
 def _segments(lowering: Lowering, op: tf.Operation) -> Meaning:
     if not isinstance(lowering.meaning(op.inputs[1]), Parents):
         raise Unsupported(f"its {op.type} is not by `children.parents`")
@@ -446,9 +475,14 @@ def _search_sorted(lowering: Lowering, op: tf.Operation) -> Meaning:
     keys, wanted = (lowering.data(tensor) for tensor in op.inputs)
     if keys.value.rows or keys.value.shape[0] != 1:
         raise Unsupported("it searches in something other than one sorted list")
-    column, line = wanted.value.reshape((*wanted.value.shape, 1)), keys.value.reshape(keys.value.shape[1:])
+    column, line = (
+        wanted.value.reshape((*wanted.value.shape, 1)),
+        keys.value.reshape(keys.value.shape[1:]),
+    )
     before = line < column if op.type == "LowerBound" else line <= column
-    return Lowered(before.reduce("sum", [-1]).reshape(wanted.value.shape), wanted.axis, line.shape[0])
+    return Lowered(
+        before.reduce("sum", [-1]).reshape(wanted.value.shape), wanted.axis, line.shape[0]
+    )
 
 
 @rule("OneHot")
@@ -462,7 +496,9 @@ def _one_hot(lowering: Lowering, op: tf.Operation) -> Meaning:
     return Lowered(is_on.select(on, off), ids.axis, max(abs(on), abs(off)))
 
 
-@rule("StatelessRandomUniformV2", "RandomUniform", "StatelessRandomNormalV2", "RandomStandardNormal")
+@rule(
+    "StatelessRandomUniformV2", "RandomUniform", "StatelessRandomNormalV2", "RandomStandardNormal"
+)
 def _random(lowering: Lowering, op: tf.Operation) -> Meaning:
     shape, rows, axis = read_sizes(lowering.known(op.inputs[0]))
     if rows is None:

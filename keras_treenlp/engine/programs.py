@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Categories, Cell, Children
@@ -125,7 +126,6 @@ def _lower(
 ) -> list[Value]:  # fmt: skip
     """Traces `function(*arguments)`, in which meanings stand for tensors."""
     meanings = _flat(arguments)
-    weights = [builder.weight(weight_name(i), w.shape) for i, w in enumerate(cell.weights)]
     found: dict[str, Any] = {}
 
     def trace(weight_tensors: list[tf.Tensor], tensors: list[tf.Tensor]) -> None:
@@ -133,13 +133,21 @@ def _lower(
         with keras.StatelessScope(mapping, collect_losses=True) as scope:
             results = function(*_filled(arguments, iter(tensors)))
         changes = any(scope.get_current_value(weight) is not value for weight, value in mapping)
-        found.update(given=[*weight_tensors, *tensors], results=results, has_effects=changes or scope.losses)
+        found.update(
+            given=[*weight_tensors, *tensors], results=results, has_effects=changes or scope.losses
+        )
 
     specs = [tf.TensorSpec(weight.shape, weight.dtype) for weight in cell.weights]
     with tf.init_scope():
-        graph = tf.function(trace, autograph=False).get_concrete_function(specs, list(map(_spec, meanings))).graph
-    given = [*(Lowered(weight, None) for weight in weights), *meanings]
-    names: dict[str, Meaning] = {t.name: each for t, each in zip(found["given"], given, strict=True)}
+        graph = (
+            tf.function(trace, autograph=False)
+            .get_concrete_function(specs, list(map(_spec, meanings)))
+            .graph
+        )
+    given = [*(_weight(builder, *each) for each in enumerate(cell.weights)), *meanings]
+    names: dict[str, Meaning] = {
+        t.name: each for t, each in zip(found["given"], given, strict=True)
+    }
     for outside, inside in graph.captures:
         if not tf.is_symbolic_tensor(outside) and outside.dtype != tf.resource:
             names[inside.name] = Known(array := outside.numpy(), array)
@@ -154,6 +162,12 @@ def _lower(
         raise Unsupported(f"`{type(cell).__name__}.{method}` cannot be compiled: {error}") from None
     except RecursionError:
         raise Unsupported(f"`{type(cell).__name__}.{method}` is too long to be compiled") from None
+
+
+def _weight(builder: Builder, place: int, weight: keras.Variable) -> Meaning:
+    if 0 in weight.shape:
+        return Known(empty := np.zeros(weight.shape, np.float32), empty)
+    return Lowered(builder.weight(weight_name(place), weight.shape), None)
 
 
 def _has_effect(op: tf.Operation) -> bool:
@@ -171,7 +185,9 @@ def _state_part(lowering: Lowering, result: tf.Tensor, rows: str) -> Value:
 def _flat(nest: Any) -> list[Meaning]:
     if isinstance(nest, Meaning):
         return [nest]
-    return [leaf for part in (nest.values() if isinstance(nest, dict) else nest) for leaf in _flat(part)]
+    return [
+        leaf for part in (nest.values() if isinstance(nest, dict) else nest) for leaf in _flat(part)
+    ]
 
 
 def _filled(nest: Any, tensors: Any) -> Any:

@@ -7,12 +7,19 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Cell, Shape, State
-from keras_treenlp.engine.compiled_traversal import compose_tiles, obstacle
+from keras_treenlp.compat.keras_internals import layers_of
+from keras_treenlp.compat.tensorflow_internals import is_being_saved
+from keras_treenlp.engine import choice
+from keras_treenlp.engine.compiled_traversal import compose_tiles
 from keras_treenlp.engine.forest import Forest, check, follow, indices_of, read_forest
+from keras_treenlp.engine.native_traversal import walk_natively
+from keras_treenlp.engine.programs import CATEGORY_VECTORS, Encoding, encoder_program, weight_name
 from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
 from keras_treenlp.engine.step import Column, Step
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.native.program import Program
 
 # One level is too little work to share between cores, so two loops run side by side.
 _LANES = 2
@@ -58,6 +65,8 @@ class TreeEncoder(keras.layers.Layer):
         roots_only: Return a dense `[tree, units]` tensor of the roots.
         jit_compile: Walk the trees with XLA. Keras cannot compile a model of ragged tensors as a
             whole, so in a model of your own, set it here.
+        engine: "auto" walks the trees in native code where it can: in training, inside a
+            `tf.function`. "native" raises an error where that fails; "tensorflow" never tries.
     """
 
     def __init__(
@@ -67,6 +76,7 @@ class TreeEncoder(keras.layers.Layer):
         dropout: float = 0.0,
         roots_only: bool = False,
         jit_compile: bool = False,
+        engine: str = choice.AUTO,
         **kwargs: Any,
     ) -> None:
         if not isinstance(cell, Cell):
@@ -81,6 +91,7 @@ class TreeEncoder(keras.layers.Layer):
         self.dropout = dropout
         self.roots_only = roots_only
         self.jit_compile = jit_compile
+        self.engine = choice.checked_engine(engine)
         self.seed_generator = keras.random.SeedGenerator() if dropout else None
         self.supports_jit = False  # as a whole: XLA would compile again for every batch
 
@@ -174,8 +185,69 @@ class TreeEncoder(keras.layers.Layer):
         training: bool,
     ) -> tf.Tensor:
         """Gives (nodes, units). Nodes with the same one of `rows` of `words` share their leaf."""
+        if program := self.program_for_trace(categories is not None, training):
+            return self.walk_natively(program, forest, words, rows, categories)
         plan = self.plan(forest, rows, tf.shape(words)[0], categories, self.jit_compile)
         return tf.gather(self.follow(plan, words, training), plan.schedule.rows)
+
+    def program(self, has_categories: bool, training: bool, vector_dropout: float = 0.0) -> Program:
+        """The cell as a native program. Raises `Unsupported` with the reason, if there is none."""
+        if self.dtype_policy.name != "float32":
+            raise Unsupported(f"the model computes in {self.compute_dtype}")
+        dropouts = vector_dropout, self.dropout if training else 0.0
+        encoding = Encoding(self._width, has_categories, self.num_categories, training, *dropouts)
+        return encoder_program(self.cell, encoding)
+
+    def program_weights(self) -> dict[str, keras.Variable]:
+        """By their names in `program`."""
+        weights = {weight_name(place): weight for place, weight in enumerate(self.cell.weights)}
+        return weights | ({CATEGORY_VECTORS: self.category_vectors} if self.num_categories else {})
+
+    def program_for_trace(self, has_categories: bool, training: bool) -> Program | None:
+        """None if the graph being traced is to hold stock ops alone, as any for export must."""
+        of_model = choice.engine_of_trace()
+        if not tf.inside_function() or is_being_saved() or not (training or of_model):
+            return None
+        asked = of_model if of_model == choice.TENSORFLOW else self.engine
+        try:
+            choice.check_native_is_wanted(asked, self.jit_compile, tf.distribute.get_strategy())
+            return self.program(has_categories, training)
+        except Unsupported as reason:
+            if asked == choice.NATIVE:
+                raise choice.refusal(reason) from None
+            return None
+
+    def walk_natively(
+        self,
+        program: Program,
+        forest: Forest,
+        words: tf.Tensor,
+        rows: tf.Tensor,
+        categories: tf.Tensor | None,
+    ) -> tf.Tensor:
+        """As `encode`."""
+        used = program.named("weight")
+        weights = {
+            n: tf.convert_to_tensor(w.value) for n, w in self.program_weights().items() if n in used
+        }
+        ids = tf.zeros_like(rows) if categories is None else self._checked(categories)
+        seed = tf.constant(0)
+        if any(op.kind == "uniform" for op in program.ops):
+            # Theirs is the state that checkpoints hold.
+            sources = [getattr(layer, "seed_generator", None) for layer in layers_of(self)]
+            if source := next(filter(None, sources), None):
+                seed = keras.random.randint((), 0, 2**31 - 1, seed=source)
+            else:
+                seed = tf.random.uniform((), 0, 2**31 - 1, tf.int32)
+        return walk_natively(program, self.cell.arity == 2, weights, forest, words, rows, ids, seed)
+
+    def _checked(self, categories: tf.Tensor) -> tf.Tensor:
+        categories = tf.cast(categories, tf.int32)
+        if not (count := self.num_categories):
+            return categories
+        valid = tf.reduce_all((categories >= 0) & (categories < count))
+        with tf.control_dependencies([check(valid, f"A category id is not below {count}.")]):
+            return tf.identity(categories)
 
     def plan(
         self,
@@ -188,11 +260,9 @@ class TreeEncoder(keras.layers.Layer):
         """The part of `encode` that reads no weight, so that `tf.data` can do it ahead."""
         keys = rows = tf.where(forest.has_token, rows, word_count)
         if categories is not None:
-            categories = tf.cast(categories, tf.int32)
+            categories = self._checked(categories)
         if categories is not None and (count := self.num_categories):
-            valid = tf.reduce_all((categories >= 0) & (categories < count))
-            with tf.control_dependencies([check(valid, f"A category id is not below {count}.")]):
-                keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)
+            keys = tf.cast(rows, tf.int64) * count + tf.cast(categories, tf.int64)
         lanes, in_order = 1 if compiled else _LANES, self._words_are_leaves(categories is not None)
         schedule = make_schedule(forest, keys, self.cell.arity, lanes, in_order)
         # Grappler does not know the rank of a function's result, and would warn of it at length.
@@ -213,18 +283,6 @@ class TreeEncoder(keras.layers.Layer):
         if outputs is None:
             outputs = compose_levels(step, plan.schedule.lanes, leaves, columns)
         return outputs
-
-    def can_compile(self) -> bool:
-        """Whether XLA can run the cell in training."""
-        found = []
-
-        def trial() -> None:
-            plan = self._tiny_plan(bool(self.num_categories))
-            step, _, _ = self._step(plan, tf.zeros([1, self._width], self.compute_dtype), True)
-            found.append(obstacle(step, step.trace()) is None)
-
-        tf.function(trial, autograph=False).get_concrete_function()
-        return found[0]
 
     def _step(
         self, plan: Plan, words: tf.Tensor, training: bool
@@ -257,7 +315,7 @@ class TreeEncoder(keras.layers.Layer):
             used = tf.minimum(tf.size(keys), tf.shape(words)[0])
             return padded(tf.slice(words, [0, 0], [used, self._width]), tf.size(keys))
         if plan.categories and (count := self.num_categories):
-            table = tf.convert_to_tensor(self.category_vectors)
+            table = 1.0 * self.category_vectors  # Its gradient is then dense, as in native code.
             return tf.gather(vectors, keys // count) + tf.gather(table, keys % count)
         return tf.gather(vectors, keys)
 
@@ -284,6 +342,7 @@ class TreeEncoder(keras.layers.Layer):
             "dropout": self.dropout,
             "roots_only": self.roots_only,
             "jit_compile": self.jit_compile,
+            "engine": self.engine,
         }
 
     @classmethod

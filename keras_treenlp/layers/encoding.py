@@ -24,14 +24,19 @@ def encode_nodes(
     embedding: TreeEmbedding, encoder: TreeEncoder, inputs: Mapping[str, Any], training: bool
 ) -> tf.Tensor:
     """The flat values of `encoder(embedding(inputs))`, with each distinct leaf computed once."""
-    return tf.gather(*encode_distinct(embedding, encoder, inputs, training))
+    outputs, rows = encode_distinct(embedding, encoder, inputs, training)
+    return outputs if rows is None else tf.gather(outputs, rows)
 
 
 def encode_distinct(
     embedding: TreeEmbedding, encoder: TreeEncoder, inputs: Mapping[str, Any], training: bool
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """Gives a table of outputs, and each node's row in it."""
+) -> tuple[tf.Tensor, tf.Tensor | None]:
+    """Gives a table of outputs, and each node's row in it, or None if it has a row per node."""
     if "plan" not in inputs:
+        if program := encoder.program_for_trace(bool(embedding.num_categories), training):
+            forest, categories = read_forest(inputs, "tokens"), embedding.look_up_categories(inputs)
+            words, rows = embedding.distinct_words(inputs["tokens"].flat_values, training)
+            return encoder.walk_natively(program, forest, words, rows, categories), None
         inputs = plan_batch(embedding, encoder, inputs, compiled=False)
     words = embedding.vectors_of(inputs["word_ids"], training)
     return encoder.follow(inputs["plan"], words, training), inputs["plan"].schedule.rows

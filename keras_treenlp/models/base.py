@@ -14,6 +14,7 @@ from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.heads import Head, OutputHead
+from keras_treenlp.models.native_backbone import NativeBackbone
 from keras_treenlp.models.parser_lookup import get_parser
 from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words, share_words
@@ -45,6 +46,7 @@ class TaskModel(TrainingLoop):
     labels: ClassLabels | None = None
     config_layers: tuple[str, ...] = ("embedding", "encoder")
     own_layers: tuple[str, ...] = ()
+    _native_backbone: NativeBackbone | None = None
 
     @property
     def backbone(self) -> Backbone:
@@ -105,9 +107,14 @@ class TaskModel(TrainingLoop):
         *,
         metrics: Sequence[Any] | None = None,
         weighted_metrics: Sequence[Any] | None = None,
+        engine: str = "auto",
         **kwargs: Any,
     ) -> None:
-        """As in Keras, with defaults from the recipe. `metrics` come on top of the task's own."""
+        """As in Keras, with defaults from the recipe. `metrics` come on top of the task's own.
+
+        `engine` is "auto" for native code wherever it can run, "native" for the same but an error
+        if it cannot, or "tensorflow" for stock ops alone. `model.engine` tells which runs.
+        """
         if optimizer is None:
             optimizer = make_optimizer(self.recipe, self.trainable_weights)
         super().compile(
@@ -115,8 +122,21 @@ class TaskModel(TrainingLoop):
             loss=self.head.loss(loss),
             metrics=self.head.metrics(metrics or [], weighted=False) or None,
             weighted_metrics=self.head.metrics(weighted_metrics or [], weighted=True) or None,
+            engine=engine,
             **kwargs,
         )
+
+    def use_engine(self, engine: str) -> None:
+        self._native_backbone = None
+        super().use_engine(engine)
+
+    def native_backbone(self) -> NativeBackbone:
+        """Raises `Unsupported` with the reason, unless native code can give the nodes' vectors."""
+        self.check_native_is_wanted()
+        if self._native_backbone is None:
+            self._native_backbone = NativeBackbone(self.embedding, self.encoder)
+        self._native_backbone.program(training=False)
+        return self._native_backbone
 
     def embed(
         self, examples: Iterable[Any], phrases: bool = False, batch_size: int = PREDICTION_BATCH

@@ -14,12 +14,27 @@ from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
+from keras_treenlp.models.native_classifier import (
+    NativeClassifier,
+    check_layers,
+    check_training,
+    predict_nodes,
+)
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.transfer import Init, Vectors
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.loop import Data
+from keras_treenlp.training.native_loop import NativeSteps
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
+
+# Native code stands in for these, so a subclass that changes one keeps TensorFlow's step.
+_STEP_METHODS = (
+    *("call", "logits", "distinct_features", "penalize_activations", "encode_targets"),
+    *("train_step", "test_step", "predict_step", "batch_loss", "apply_gradients"),
+    *("compute_loss", "compute_metrics", "training_batches", "labelled_batches"),
+)
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -85,6 +100,28 @@ class TreeClassifier(NodeModel):
 
     def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         return encode_distinct(self.embedding, self.encoder, inputs, training)
+
+    def check_native_steps(self) -> None:
+        self._check_nothing_is_overridden()
+        self.native_backbone().program(training=True)
+        check_training(self)
+
+    def _check_nothing_is_overridden(self) -> None:
+        for name in _STEP_METHODS:
+            if getattr(type(self), name) is not getattr(TreeClassifier, name) or name in vars(self):
+                raise Unsupported(f"`{name}` is overridden")
+        check_layers(self)
+
+    def native_steps(self) -> NativeSteps | None:
+        try:
+            self.check_native_steps()
+        except Unsupported:
+            return None
+        return NativeClassifier(self) if self.compiled else None
+
+    def predict_in_native_code(self, x: Data, batch_size: int, verbose: Any, **kwargs: Any) -> Any:
+        self._check_nothing_is_overridden()
+        return predict_nodes(self, x, batch_size, verbose, **kwargs)
 
     def training_batches(
         self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any

@@ -133,6 +133,11 @@ class MultiTask(TaskModel):
         for head in self.head_models:
             set_jit_compile(head, self.jit_compile)
 
+    def use_engine(self, engine: str) -> None:
+        super().use_engine(engine)
+        for head in self.head_models:
+            head.use_engine(engine)
+
     def _checked(self, data: Any) -> dict[str, Any]:
         """In the order of the heads."""
         if not isinstance(data, Mapping) or not data or data.keys() - set(self._names):
@@ -169,9 +174,7 @@ class MultiTask(TaskModel):
             )
         return batches
 
-    def training_steps(
-        self, batches: Any, batch_size: int | None, epochs: range | None
-    ) -> tuple[Any, int | None]:
+    def training_steps(self, batches: Any, epochs: range | None) -> tuple[Any, int | None]:
         if self.distribute_strategy.num_replicas_in_sync > 1:
             raise InputError("Several tasks train on one device only. Leave the strategy out.")
         self._training = first, *_ = tuple(batches)

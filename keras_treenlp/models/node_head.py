@@ -85,15 +85,20 @@ class NodeHead(ClassHead):
         return columns, nodes.where(nodes.is_root, self.recipe.root_weight * weights, weights)
 
     def array_terms(
-        self, columns: np.ndarray, weights: np.ndarray, sizes: np.ndarray, class_weight: Any = None
+        self,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        sizes: np.ndarray,
+        class_weight: Any = None,
+        training: bool = True,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The whole rule of training in NumPy, from `labels.ids` and sample weights per node."""
+        """The whole rule in NumPy, from `labels.ids` and sample weights per node."""
         nodes = ArrayNodes(sizes)
         columns = self.scored_columns(columns, nodes)
         weights = weights * (columns >= 0)
         if class_weight is not None:
             weights *= self.labels.weights(class_weight)[columns.clip(0)]
-        return self.loss_terms(columns, weights, nodes, training=True)
+        return self.loss_terms(columns, weights, nodes, training)
 
     def targets(self, inputs: Any, labels: Batch) -> Batch:
         parents = inputs["parents"]

@@ -1,17 +1,22 @@
 """The vectors that a model gives to sentences and phrases."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from keras_treenlp.data.batch_order import check_batch_size
 from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.errors import InputError
+from keras_treenlp.models.native_backbone import NativeBackbone, as_ragged
 from keras_treenlp.models.text_input import holds_texts, listed, parsed
+from keras_treenlp.native import heads
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.batch_functions import for_any_batch
+from keras_treenlp.trees import Tree
 
 
 def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -> Any:
@@ -19,17 +24,35 @@ def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -
         examples = parsed(examples, None, model.text_parser())
     if not (trees := require_trees(examples)):
         raise InputError("The list of examples is empty.")
+    check_batch_size(batch_size)
+    try:
+        found = _in_native_code(model.native_backbone(), trees, batch_size)
+    except Unsupported:
+        found = _on_stock_ops(model, trees, batch_size)
+    if phrases:
+        return tf.concat(list(found), axis=0)
+    return tf.concat([tf.gather(each.values, each.row_starts()) for each in found], 0).numpy()
+
+
+def _in_native_code(backbone: NativeBackbone, trees: list[Tree], batch_size: int) -> Iterator[Any]:
+    program = heads.with_vectors(backbone.program(training=False))
+    with backbone.predicting(program, backbone.encoder.program_weights()) as step:
+        # A forest per batch, or the vectors of all nodes would be held at once.
+        for start in range(0, len(trees), batch_size):
+            for batch in backbone.unlabelled(
+                trees[start : start + batch_size], batch_size
+            ).one_pass():
+                yield as_ragged(*step(batch))
+
+
+def _on_stock_ops(model: Any, trees: list[Tree], batch_size: int) -> Iterator[Any]:
     if "_embed_step" not in vars(model):
         vectors = NodeVectors(model)
         vars(model)["_embed_step"] = for_any_batch(
             lambda inputs: inputs["parents"].with_values(vectors(inputs))
         )
-    found = (
-        model._embed_step(x) for x, _ in TreeArrays(trees).capped_batches(batch_size, None, None)
-    )
-    if phrases:
-        return tf.concat(list(found), axis=0)
-    return tf.concat([tf.gather(each.values, each.row_starts()) for each in found], 0).numpy()
+    for inputs, _ in TreeArrays(trees).capped_batches(batch_size, None, None):
+        yield model._embed_step(inputs)
 
 
 class NodeVectors(keras.layers.Layer):

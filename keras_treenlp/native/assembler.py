@@ -11,7 +11,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-INDEX, ID, FLOAT, DOUBLE, HALF, TRUTH, POINTER = "i64", "i32", "float", "double", "half", "i1", "ptr"
+INDEX, ID, FLOAT, DOUBLE, HALF, TRUTH, POINTER = (
+    "i64",
+    "i32",
+    "float",
+    "double",
+    "half",
+    "i1",
+    "ptr",
+)
 _FLOATS = {HALF: "f16", FLOAT: "f32", DOUBLE: "f64"}
 _BYTES = {TRUTH: 0, HALF: 2, ID: 4, FLOAT: 4, INDEX: 8, DOUBLE: 8, POINTER: 8}
 
@@ -251,14 +259,16 @@ class Function:
 
     def call(
         self,
-        callee: str | Integer,
+        callee: "str | Integer",
         arguments: Sequence["Integer | Array"],
         element: str = "void",
         lanes: int = 1,
         flags: str = "",
     ) -> Register:
         """Calls one of LLVM's functions by name, or any other by its address."""
-        values = [each.pointer if isinstance(each, Array) else self.index(each) for each in arguments]
+        values = [
+            each.pointer if isinstance(each, Array) else self.index(each) for each in arguments
+        ]
         result = _type(element, lanes)
         if isinstance(callee, str):
             name, types = f"@{callee}", ", ".join(value.type for value in values)

@@ -24,7 +24,12 @@ class Builder:
         self._places = {op: place for place, op in enumerate(self.ops)}
 
     def add(
-        self, kind: str, operands: Sequence["Value"], rows: str | None, shape: Iterable[int], *rest: Any
+        self,
+        kind: str,
+        operands: Sequence["Value"],
+        rows: str | None,
+        shape: Iterable[int],
+        *rest: Any,
     ) -> "Value":
         op = Op(kind, tuple(value.place for value in operands), rows, tuple(map(int, shape)), rest)
         if not op.size:

@@ -132,7 +132,9 @@ class _Shares:
         return sum(terms[1:], terms[0])
 
 
-def _pass_back(value: Value, gradient: Value, shares: dict[int, _Shares], varying: set[int]) -> None:
+def _pass_back(
+    value: Value, gradient: Value, shares: dict[int, _Shares], varying: set[int]
+) -> None:
     op, operands = value.op, value.operands
     if op.kind == "slice":
         axis, start = op.attributes

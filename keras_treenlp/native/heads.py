@@ -8,6 +8,7 @@ from keras_treenlp.native.program import HEAD, LEAF, Program
 
 KERNEL, BIAS, LOSS_SCALE = "output kernel", "output bias", "loss scale"
 """Weights of the softmax. The last is one number that multiplies the loss."""
+ACTIVATION_COSTS = "activation costs"
 TARGETS, WEIGHTS, GRADIENTS = "head/targets", "head/weights", "head/gradients"
 """Columns of the forest."""
 _DROPOUT_STREAM = -5
@@ -16,7 +17,11 @@ _DROPOUT_STREAM = -5
 def _open(encoder: Program) -> tuple[Builder, dict[str, Value], Value]:
     builder = Builder(encoder.ops)
     outputs = {name: Value(builder, place) for name, place in encoder.outputs}
-    return builder, outputs, builder.input(ports.FEATURES, HEAD, outputs[ports.state(LEAF, 0)].shape)
+    return (
+        builder,
+        outputs,
+        builder.input(ports.FEATURES, HEAD, outputs[ports.state(LEAF, 0)].shape),
+    )
 
 
 def _logits(features: Value, classes: int) -> Value:
@@ -46,7 +51,29 @@ def with_cross_entropy(encoder: Program, classes: int, dropout: float = 0.0) -> 
     builder, outputs, features = _open(encoder)
     key = builder.input("head/key", HEAD, (1,))
     logits = _logits(functions.dropout(features, dropout, key, _DROPOUT_STREAM), classes)
-    is_target = builder.input(TARGETS, HEAD, (1,)).apply("equal", builder.constant(np.arange(classes)))
+    is_target = builder.input(TARGETS, HEAD, (1,)).apply(
+        "equal", builder.constant(np.arange(classes))
+    )
     surprise = -is_target.select(functions.log_softmax(logits), 0.0).reduce("sum", [-1])
     weight = builder.input(WEIGHTS, HEAD, (1,)) * builder.weight(LOSS_SCALE, ())
     return builder.program(outputs | {ports.LOSS: surprise * weight, ports.SCORES: logits})
+
+
+def _activation_cost(features: Value) -> Value:
+    costs = features.builder.weight(ACTIVATION_COSTS, features.shape[1:])
+    return (functions.absolute(features) * costs).reduce("sum", [-1])
+
+
+def with_activation_cost(program: Program) -> Program:
+    """Adds the size of each activation to the loss, times its unit's `ACTIVATION_COSTS`."""
+    builder, outputs, features = _open(program)
+    return builder.program(outputs | {ports.LOSS: outputs[ports.LOSS] + _activation_cost(features)})
+
+
+def with_activation_sums(encoder: Program) -> Program:
+    """Gives each unit's summed sizes, as the gradient of `ACTIVATION_COSTS`."""
+    builder, outputs, features = _open(encoder)
+    sums = builder.add("total", [functions.absolute(features)], None, features.shape)
+    return builder.program(
+        outputs | {ports.gradient(ACTIVATION_COSTS): sums.reshape(features.shape[1:])}
+    )

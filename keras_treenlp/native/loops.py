@@ -103,7 +103,11 @@ class Loops:
             self._product(place)
             return
         for row in self._rows(self.ops[op.operands[0]] if op.kind in ROW_SUMS else op):
-            target = self.code.own(buffer_name(place)) if op.kind in ROW_SUMS else self.address(place, row)
+            target = (
+                self.code.own(buffer_name(place))
+                if op.kind in ROW_SUMS
+                else self.address(place, row)
+            )
             if op.kind in _REDUCTIONS:
                 self._reduce(op, row, target)
             elif op.kind.startswith("children_"):
@@ -124,10 +128,18 @@ class Loops:
         per_row, depth = self.ops[left].shape
         sizes = (stop - start) * per_row, depth, op.shape[1]
         if op.kind == "matmul":
-            arrays = self.address(place, start), self.address(left, start), code.array(packed_name(op))
+            arrays = (
+                self.address(place, start),
+                self.address(left, start),
+                code.array(packed_name(op)),
+            )
             products.multiply(code, self.processor, *arrays, *sizes)
         else:
-            arrays = code.own(buffer_name(place)), self.address(left, start), self.address(right, start)
+            arrays = (
+                code.own(buffer_name(place)),
+                self.address(left, start),
+                self.address(right, start),
+            )
             products.add_outer(code, self.processor, *arrays, *sizes)
 
     def _concat(self, op: Op, row: Register, target: Array) -> None:
@@ -160,7 +172,9 @@ class Loops:
         for spot in self._spots(shape, range(len(shape)), axis, self._width):
             numbers = self._computed(place, spot) if afresh else self._numbers(place, spot)
             offset = self._offset(spot, strides)
-            target[offset] = combine(target.load(offset, spot.lanes), numbers) if combine else numbers
+            target[offset] = (
+                combine(target.load(offset, spot.lanes), numbers) if combine else numbers
+            )
 
     def _reduce(self, op: Op, row: Register, target: Array) -> None:
         (operand,), code = op.operands, self.code
@@ -177,7 +191,9 @@ class Loops:
                 lanes = min(self._width, 1 << (shape[axis] - 1).bit_length())
             total = Variable(code.constant(neutral, FLOAT, lanes))
             for spot in self._spots(shape, reduced, axis, lanes, outer):
-                total.value = combine(total.value, self._numbers(operand, spot).resized(lanes, neutral))
+                total.value = combine(
+                    total.value, self._numbers(operand, spot).resized(lanes, neutral)
+                )
             result = total.value.across(across) if axis in reduced else total.value
             target[self._offset(outer, strides_of(op.shape))] = result
 
@@ -286,7 +302,9 @@ class Loops:
         behind = [self.code.index(0)] * len(shape)
         for axis, origin in origins.items():
             behind[origin] = index[axis]
-        return _Spot(tuple(behind), None if spot.axis is None else origins.get(spot.axis), spot.lanes)
+        return _Spot(
+            tuple(behind), None if spot.axis is None else origins.get(spot.axis), spot.lanes
+        )
 
 
 def _vector_axis(shape: Shape, strides: Shape) -> int | None:

@@ -115,8 +115,12 @@ class _Plan:
             with code.when(height.equals(0)):
                 slot, category = self._slot_and_category(unit)
                 twin = latest[slot].at_most(leaves.value)
-                same_category = own["row_categories"].load(twin).recast(FLOAT).equals(category.to(FLOAT))
-                is_twin = (twin < leaves.value) & own["row_slots"][twin].equals(slot) & same_category
+                same_category = (
+                    own["row_categories"].load(twin).recast(FLOAT).equals(category.to(FLOAT))
+                )
+                is_twin = (
+                    (twin < leaves.value) & own["row_slots"][twin].equals(slot) & same_category
+                )
                 with code.when(is_twin ^ 1):
                     latest[slot] = leaves.take_next()
                     self._fill_row(latest[slot], unit, slot, category)
@@ -159,6 +163,8 @@ class _Plan:
         for tree, shift in self._trees():
             for node in code.range(splits[tree], splits[tree + 1]):
                 own["head_nodes"][count.value] = node
-                own["head_rows"][count.value] = own["unit_rows"][code.array("stand_ins", ID)[node] + shift]
+                own["head_rows"][count.value] = own["unit_rows"][
+                    code.array("stand_ins", ID)[node] + shift
+                ]
                 count.value += code.array("scored", ID)[node].at_most(1)
         self.extent[HEAD_ROWS] = count.value

@@ -55,7 +55,9 @@ def multiply(
     """`out = left @ packed`, with shapes `(rows, depth)` and `(depth, width)`."""
     for start, columns in code.spans(width, panel_width(processor)):
         kernel = _kernel(columns, processor).addresses["panel"]
-        code.call(kernel, [out.at(start), width, left, depth, 1, packed.at(start * depth), rows, depth, 0])
+        code.call(
+            kernel, [out.at(start), width, left, depth, 1, packed.at(start * depth), rows, depth, 0]
+        )
 
 
 def add_outer(
@@ -69,7 +71,9 @@ def add_outer(
         for start, columns in code.spans(width, panel_width(processor)):
             lanes = _padded(columns, processor)
             for row in code.range(0, count):
-                panel[row * lanes] = right.load((first + row) * width + start, columns).resized(lanes)
+                panel[row * lanes] = right.load((first + row) * width + start, columns).resized(
+                    lanes
+                )
             kernel = _kernel(columns, processor).addresses["panel"]
             factor = left.at(first * height)
             code.call(kernel, [out.at(start), width, factor, 1, height, panel, height, count, 1])

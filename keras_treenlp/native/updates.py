@@ -117,14 +117,19 @@ def update_module(weights: Sequence[Trained], method: Method, lanes: int, slots:
     return module
 
 
-def _write_weight(code: Task, number: int, weight: Trained, method: Method | None, width: int) -> Register:
+def _write_weight(
+    code: Task, number: int, weight: Trained, method: Method | None, width: int
+) -> Register:
     """Gives the penalty. Without a `method`, it changes nothing and gives the squared norm."""
     prefix, settings = f"{number} ", code.array("settings").at(4 * number)
     total = Variable(code.constant(0, DOUBLE))
     for place in code.range(*code.share(weight.rows or code.integer("word_count"))):
         index = place if weight.rows else code.array("word_ids", ID)[place]
         with code.when(index < (weight.rows or code.integer("trained_words"))):
-            row, row_total = _Row(code, prefix, index, weight.width), Variable(code.constant(0, FLOAT, width))
+            row, row_total = (
+                _Row(code, prefix, index, weight.width),
+                Variable(code.constant(0, FLOAT, width)),
+            )
             values = row.array("values")
             gradients = code.array(prefix + "gradient").at(place * weight.width)
             l1, l2 = settings[L1], settings[L2]
@@ -156,14 +161,18 @@ def _stepper(row: _Row, method: Method, settings: Array) -> Callable[..., Regist
     def step(start: Register, value: Register, gradient: Register) -> Register:
         if method.averages:
             averages[start] = value + kept * (averages.load(start, value.lanes) - value)
-        gradient = gradient.at_least(0 - limit).at_most(limit) if method.clips_values else gradient * scale
+        gradient = (
+            gradient.at_least(0 - limit).at_most(limit) if method.clips_values else gradient * scale
+        )
         return rate * change(start, gradient)
 
     return step
 
 
 @lru_cache(maxsize=64)
-def _compiled(weights: tuple[Trained, ...], method: Method, processor: Processor) -> tuple[Library, Slots]:
+def _compiled(
+    weights: tuple[Trained, ...], method: Method, processor: Processor
+) -> tuple[Library, Slots]:
     slots: Slots = {}
     return Library(update_module(weights, method, processor.lanes, slots), processor), slots
 
@@ -175,7 +184,9 @@ class Updater:
         settings: For each weight its `RATE_SCALE`, `L1`, `L2` and `CLIP_SCALE`.
     """
 
-    def __init__(self, weights: Sequence[Trained], method: Method, processor: Processor | None = None) -> None:
+    def __init__(
+        self, weights: Sequence[Trained], method: Method, processor: Processor | None = None
+    ) -> None:
         self._weights = tuple(weights)
         self._library, slots = _compiled(self._weights, method, processor or host())
         self._frame = Frame(slots)

@@ -62,7 +62,9 @@ class Walk:
         return any(each.stage == stage for each in self.stored.values())
 
     def _loops(self, code: Task, ranges: Ranges) -> Loops:
-        return Loops(code, self.processor, self.program, self.stored, wiring.PlanWiring(code), ranges)
+        return Loops(
+            code, self.processor, self.program, self.stored, wiring.PlanWiring(code), ranges
+        )
 
     def _write_shared(self, name: str, stage: Stage) -> None:
         self._loops(Task(self.module, name, self.slots), {}).write_stage(stage)
@@ -71,7 +73,9 @@ class Walk:
         code = Task(self.module, "pack", self.slots)
         for name, (op, depth, width) in self.matrices.items():
             matrix = self._loops(code, {}).address(op.operands[1], code.index(0))
-            products.pack(code, self.processor, code.array(name), matrix, depth, width, *op.attributes)
+            products.pack(
+                code, self.processor, code.array(name), matrix, depth, width, *op.attributes
+            )
 
     def _summed(self, code: Task) -> dict[str, Register]:
         """How many floats of each array a lane sums into."""
@@ -134,7 +138,9 @@ class Walk:
     def _chunks(
         self, code: Task, stage: Stage, start: Register, stop: Register
     ) -> Iterator[tuple[Register, Register]]:
-        ops = [self.program.ops[place] for place, each in self.stored.items() if each.stage == stage]
+        ops = [
+            self.program.ops[place] for place, each in self.stored.items() if each.stage == stage
+        ]
         per_row = sum(op.size for op in ops if op.rows) + 1
         most = min(max(_FLOATS_PER_CHUNK // per_row, _FEWEST_ROWS), _MOST_ROWS)
         count = ((stop - start + most - 1) // most).at_least(1)

@@ -1,7 +1,8 @@
 """Runs a compiled program on batches: checks them, deals them into lanes, and owns the memory."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -52,14 +53,21 @@ class Walker:
         processor: What to generate code for, if not for all that this machine has.
     """
 
-    def __init__(self, program: Program, is_binary: bool, processor: Processor | None = None) -> None:
+    def __init__(
+        self, program: Program, is_binary: bool, processor: Processor | None = None
+    ) -> None:
         self.program, self._is_binary = program, is_binary
         self._walk, self._library = compiled(program, processor or host())
         self._tasks, self._planning = self._library.addresses, planning.planner()[0].addresses
-        self._frame, self._alone, self._most_lanes = Frame(self._walk.slots), crew.Alone(), crew.most_lanes()
+        self._frame, self._alone, self._most_lanes = (
+            Frame(self._walk.slots),
+            crew.Alone(),
+            crew.most_lanes(),
+        )
         self._forest: Forest | None = None
         self._vocabulary = self._batch = self._lanes = self._rows = self._slots = 0
-        self._is_packed = False
+        self._has_weights = self._is_packed = False
+        self._lent: set[str] = set()
         self._prepares, self._finishes = map(self._walk.has_work, (Stage.PREPARE, Stage.FINISH))
         self._make_shared_arrays()
         self._measure()
@@ -94,34 +102,51 @@ class Walker:
 
     def use_weights(self, weights: Mapping[str, np.ndarray], words: Words) -> None:
         """They are read where they lie. Call this again if they change, unless `run` updates."""
-        frame, width = self._frame, self._walk.word_width
+        frame, width, self._has_weights = self._frame, self._walk.word_width, False
         for name, op in self.program.named("weight").items():
             if weights[name].shape != op.shape:
                 raise ValueError(f"`{name}` must be {op.shape}. Received: {weights[name].shape}")
-            frame.put(name, weights[name])
+            self._put_lent(name, weights[name])
         tables = [words.trained] if words.fixed is None else [words.trained, words.fixed]
         vocabulary = max(sum(map(len, tables)), 1)
         if width and any(table.shape[1:] != (width,) for table in tables):
             raise ValueError(f"Word vectors must be {width} wide.")
-        frame.put("word_vectors", words.trained)
+        self._put_lent("word_vectors", words.trained)
         frame.set_integer("trained_words", len(words.trained))
         if words.fixed is not None:
             is_half = words.fixed.dtype == np.float16
-            frame.put("fixed_half" if is_half else "fixed_float", words.fixed)
+            self._put_lent("fixed_half" if is_half else "fixed_float", words.fixed)
             frame.set_integer("fixed_is_half", is_half)
         if words.dropout:
             if words.counts is None or words.counts.shape != (vocabulary,):
                 raise ValueError("Word dropout needs a count for each word.")
-            frame.put("word_counts", words.counts)
+            self._put_lent("word_counts", words.counts)
         frame.set_real("word_dropout", words.dropout)
         if vocabulary > self._vocabulary:
             frame.make("seen_in", vocabulary)
             frame.make("word_slots", vocabulary)
         self._vocabulary, self._words, self._is_packed = vocabulary, sum(map(len, tables)), False
+        self._has_weights = True
 
-    def use_forest(self, forest: Forest) -> np.ndarray | None:
-        """Gives the array in which `run` will leave each node's `ports.OUTPUT`, if there is one."""
-        walk = self._walk
+    def use_forest(self, forest: Forest) -> np.ndarray:
+        """Gives the array in which `run` will leave each node's `ports.OUTPUT`."""
+        if forest is not self._forest:
+            self._output = self._take_forest(forest)
+        return self._output
+
+    def forget(self) -> None:
+        """Lets go of the caller's arrays."""
+        self._forest, self._has_weights, self._output = None, False, np.zeros(0)
+        self._frame.arrays = {
+            key: a for key, a in self._frame.arrays.items() if key[0] not in self._lent
+        }
+
+    def _put_lent(self, name: str, array: np.ndarray) -> None:
+        self._frame.put(name, array)
+        self._lent.add(name)
+
+    def _take_forest(self, forest: Forest) -> np.ndarray:
+        walk, self._forest = self._walk, None
         if forest.is_binary != self._is_binary:
             raise ValueError("The forest was linked for a cell of another arity.")
         if walk.classes and forest.limits["labels"] > walk.classes:
@@ -130,15 +155,14 @@ class Walker:
             if op.rows == HEAD and name not in (ports.FEATURES, "head/key"):
                 if forest.columns[name].size != forest.nodes * op.size:
                     raise InputError("Inputs differ in their nodes.")
-                self._frame.put(name, forest.columns[name])
-        self._frame.put_all(forest.arrays)
+                self._put_lent(name, forest.columns[name])
+        for name, array in forest.arrays.items():
+            self._put_lent(name, array)
         self._forest = forest
         self._extents = np.maximum(forest.sizes, np.diff(forest.splits)).astype(np.int64)
         self._largest = int(self._extents.max(initial=0))
-        if ports.OUTPUT not in walk.results:
-            return None
-        width = walk.results[ports.OUTPUT].size
-        self._frame.put(ports.OUTPUT, output := allocate(forest.nodes * width))
+        width = walk.results[ports.OUTPUT].size if ports.OUTPUT in walk.results else 0
+        self._put_lent(ports.OUTPUT, output := allocate(forest.nodes * width))
         return output.reshape(forest.nodes, width)
 
     def run(
@@ -171,7 +195,7 @@ class Walker:
             tally = self._tallies[:lanes].sum(axis=0)
             if tally[wiring.BAD_INDEX]:
                 raise InputError("The cell looks up an index that lies outside its table.")
-            if self._walk.goes_back and lanes > 1:
+            if lanes > 1 and (self._walk.sums or self._walk.has_word_gradients):
                 workers.run(tasks["collect"], frame, lanes)
             if self._finishes:
                 workers.run(tasks["finish"], frame)
@@ -183,7 +207,7 @@ class Walker:
     def _deal(self, trees: np.ndarray) -> tuple[int, int, int]:
         """Cuts a batch into pieces of equal size, which the lanes take in turn."""
         forest = self._forest
-        if forest is None or not self._vocabulary:
+        if forest is None or not self._has_weights:
             raise ValueError("A walker needs weights and a forest first.")
         if forest.limits["words"] > self._words:
             raise InputError(f"A word id is not below {self._words}, the number of words.")
@@ -196,7 +220,9 @@ class Walker:
         pieces = lanes * max(math.ceil(units / (lanes * self._piece)), 1)
         # A tree belongs to the piece in which its middle lies.
         cuts = (2 * ends - sizes).searchsorted(np.arange(pieces + 1) * (2 * units) // pieces)
-        self._make_room(lanes, min(units // pieces + self._largest, units) + 4, min(units, self._vocabulary) + 2)
+        self._make_room(
+            lanes, min(units // pieces + self._largest, units) + 4, min(units, self._vocabulary) + 2
+        )
         self._frame.put("trees", trees)
         self._frame.put("cuts", cuts)
         self._frame.set_integer("tree_count", len(trees))
@@ -243,3 +269,21 @@ class Walker:
         if not self._walk.has_word_gradients:
             return ids[:0], np.zeros((0, width), np.float32)
         return ids, arrays["word_gradients", 0][width : count * width].reshape(-1, width)
+
+
+class Walkers:
+    """Walkers of one program, for any number of threads. It is compiled when first used."""
+
+    def __init__(self, program: Program, is_binary: bool) -> None:
+        self._program, self._is_binary = program, is_binary
+        self._idle: list[Walker] = []
+
+    @contextmanager
+    def lend(self) -> Iterator[Walker]:
+        try:
+            walker = self._idle.pop()
+        except IndexError:
+            walker = Walker(self._program, self._is_binary)
+        yield walker
+        walker.forget()
+        self._idle.append(walker)

@@ -52,10 +52,12 @@ class WeightAverage:
         for index, gradient in enumerate(gradients):
             if gradient is not None:
                 self._catch_up(index, None if all_rows else gradient, clock)
-        # A short memory at first, so that the initial weights are soon forgotten.
-        step = self.step.value.assign_add(1)
-        decay = tf.minimum(step / (step + 9), self.steps / (self.steps + 1))
+        decay = tf.minimum(*self.decays(self.step.value.assign_add(1)))
         self.clock.value.assign(clock + tf.math.log(decay))
+
+    def decays(self, step: Any) -> tuple[Any, float]:
+        """The lower counts: a short memory at first soon forgets the initial weights."""
+        return step / (step + 9), self.steps / (self.steps + 1)
 
     def _catch_up(self, index: int, rows: Gradient | None, clock: tf.Tensor) -> None:
         weight = read_rows(self.weights[index].value, rows)

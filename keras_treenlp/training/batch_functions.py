@@ -2,13 +2,11 @@
 
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import tensorflow as tf
 
 from keras_treenlp.compat.tensorflow_internals import bind_arguments, run_after
-from keras_treenlp.engine.executors import calls_only_xla, op_after_op
 
 
 def for_any_batch(step: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -52,11 +50,9 @@ def on_iterator(step: Callable[[Any], Any]) -> Callable[[tf.data.Iterator], Any]
     def run(iterator: tf.data.Iterator) -> Any:
         if iterator not in bound:
             trace = function.get_concrete_function(iterator)
-            scope = op_after_op if calls_only_xla(trace.graph) else nullcontext
-            handles = tf.nest.flatten(iterator, expand_composites=True)
-            bound[iterator] = scope, bind_arguments(trace, handles)
-        scope, call = bound[iterator]
-        with scope():
-            return call()
+            bound[iterator] = bind_arguments(
+                trace, tf.nest.flatten(iterator, expand_composites=True)
+            )
+        return bound[iterator]()
 
     return run

@@ -4,22 +4,26 @@ import abc
 import random
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.compat.keras_internals import is_called_by_fit
+from keras_treenlp.compat.keras_internals import is_called_by_fit, without_mark_of_fit
 from keras_treenlp.data.dataset import TreeArrays, stream_batches
 from keras_treenlp.data.flat_trees import weight_entries
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.backup import PREFIX, Backup
 from keras_treenlp.training.callbacks import StopOnDivergence
 from keras_treenlp.training.from_recipe import make_callbacks
+from keras_treenlp.training.native_loop import NativeSteps, evaluate_natively, native_training
 from keras_treenlp.training.position import TrackPosition
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.stepping import SteppingModel
@@ -122,10 +126,16 @@ class TrainingLoop(SteppingModel, abc.ABC):
         seed = self._shuffle_seed(initial_epoch) if shuffle else None
         own_steps = kwargs.pop("steps_per_epoch", None)
         passes = None if own_steps else range(initial_epoch, epochs)
-        train, steps = self.training_input(x, batch_size, seed, sample_weight, class_weight, passes)
+        engine: AbstractContextManager[None] = nullcontext()
+        if native := self.native_steps():
+            data = native.labelled(x, batch_size, seed, sample_weight, class_weight, training=True)
+            train, steps = self.in_one_pass(data.dataset, passes)
+            engine = native_training(self, native, data, joins_epochs=steps is not None)
+        else:
+            batches = self.training_batches(x, batch_size, seed, sample_weight, class_weight)
+            train, steps = self.training_steps(batches, passes)
         if dev is not None:
-            dev = self.labelled_batches(dev, validation_batch_size, sample_weight=dev_weight)
-            dev = self.evaluation_steps(dev)
+            dev = self._evaluation_input(dev, validation_batch_size, dev_weight, native)
 
         # Made during tracing, its variables would cost a second trace.
         with self.distribute_strategy.scope():
@@ -141,35 +151,31 @@ class TrainingLoop(SteppingModel, abc.ABC):
             seeds = [variable for variable in self.variables if id(variable) not in weights]
             self._backup = Backup(seeds, self.average, from_recipe)
         try:
-            history = super().fit(
-                train,
-                epochs=epochs,
-                steps_per_epoch=own_steps or steps,
-                verbose=verbose,
-                callbacks=[tracker, guard, *averaging, *from_recipe, *given],
-                validation_data=dev,
-                shuffle=False,
-                initial_epoch=initial_epoch,
-                **kwargs,
-            )
+            with engine:
+                history = super().fit(
+                    train,
+                    epochs=epochs,
+                    steps_per_epoch=own_steps or steps,
+                    verbose=verbose,
+                    callbacks=[tracker, guard, *averaging, *from_recipe, *given],
+                    validation_data=dev,
+                    shuffle=False,
+                    initial_epoch=initial_epoch,
+                    **kwargs,
+                )
         finally:
             self._backup = None
         self._earlier_fits += 1  # Only now: to resume an interrupted one takes the same orders.
         self.diverged = guard.diverged
         return history
 
-    def training_input(
-        self,
-        data: Data,
-        batch_size: int,
-        seed: int | None,
-        sample_weight: Any,
-        class_weight: Any,
-        epochs: range | None,
-    ) -> tuple[Any, int | None]:
-        """Gives the data and the `steps_per_epoch` for Keras's `fit`, as in `training_steps`."""
-        batches = self.training_batches(data, batch_size, seed, sample_weight, class_weight)
-        return self.training_steps(batches, _size_of_batches(data, batch_size), epochs)
+    def native_steps(self) -> NativeSteps | None:
+        """None unless native code can take the steps of `fit` and `evaluate` whole."""
+        return None
+
+    def predict_in_native_code(self, x: Data, batch_size: int, verbose: Any, **kwargs: Any) -> Any:
+        """As `predict`. Raises `Unsupported` before it begins, if it must."""
+        raise Unsupported("native code takes the whole step only for a TreeClassifier")
 
     def _shuffle_seed(self, initial_epoch: int) -> int:
         source = random if self.recipe.seed is None else random.Random(self.recipe.seed)
@@ -212,17 +218,33 @@ class TrainingLoop(SteppingModel, abc.ABC):
         """As in Keras, on labelled examples or on batches from `to_dataset`."""
         if not is_called_by_fit(kwargs):
             x = self.as_examples(x, y)
-            x = self.labelled_batches(x, batch_size, sample_weight=sample_weight)
-            x = self.evaluation_steps(x)
-        return super().evaluate(x, verbose=verbose, **kwargs)
+            x = self._evaluation_input(x, batch_size, sample_weight, self.native_steps())
+        if not hasattr(x, "evaluate_natively"):
+            return super().evaluate(x, verbose=verbose, **kwargs)
+        return x.evaluate_natively(verbose, **without_mark_of_fit(kwargs))
+
+    def _evaluation_input(
+        self, data: Data, batch_size: int | None, sample_weight: Any, native: NativeSteps | None
+    ) -> Any:
+        if native is None:
+            batches = self.labelled_batches(data, batch_size, sample_weight=sample_weight)
+            return self.evaluation_steps(batches)
+        size = PREDICTION_BATCH if batch_size is None else batch_size
+        held = native.labelled(data, size, None, sample_weight, None, training=False)
+        # Keras's `fit` takes only a dataset for validation, and hands it back to `evaluate`.
+        dataset = held.dataset
+        dataset.evaluate_natively = partial(evaluate_natively, self, native, held)
+        return dataset
 
     def predict(
         self, x: Data, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
     ) -> Any:
         """As in Keras, on examples or on batches from `to_dataset`. Labels are not read."""
-        if not isinstance(x, tf.data.Dataset):
-            examples = _as_examples(x)
-            x = self.batch_examples(examples, batch_size or PREDICTION_BATCH, None, None)
+        x = x if isinstance(x, tf.data.Dataset) else _as_examples(x)
+        with suppress(Unsupported):
+            return self.predict_in_native_code(x, batch_size or PREDICTION_BATCH, verbose, **kwargs)
+        if isinstance(x, list):
+            x = self.batch_examples(x, batch_size or PREDICTION_BATCH, None, None)
         return super().predict(x, verbose=verbose, **kwargs)
 
     def train_on_batch(
@@ -284,12 +306,6 @@ class TrainingLoop(SteppingModel, abc.ABC):
         if sample_weight is not None:
             sample_weight = [sample_weight[index] for index in kept]
         return [examples[index] for index in kept], sample_weight
-
-
-def _size_of_batches(data: Any, batch_size: int) -> int | None:
-    """A dataset has its own, which is known only if it comes straight from `to_dataset`."""
-    is_batched = isinstance(data, tf.data.Dataset)
-    return getattr(data, "examples_per_batch", None) if is_batched else batch_size
 
 
 def _unpacked(data: Any) -> tuple[Any, Any, Any]:

@@ -105,6 +105,20 @@ class RowOptimizer(ExtensibleOptimizer, abc.ABC):
     def _build_state(self, variables: Sequence[keras.Variable]) -> None:
         """Makes the optimizer's own variables."""
 
+    def rate_scale(self, variable: keras.Variable) -> float:
+        return self._scales[self.index_of(variable)]
+
+    def state_of(self, variable: keras.Variable) -> dict[str, keras.Variable]:
+        """What it keeps for a weight. This and the next two tell `native.updates` its rule."""
+        return {}
+
+    def rule_settings(self) -> dict[str, float]:
+        return {}
+
+    def correction(self, step: int) -> float:
+        """Multiplies the rate in a step, counted from 1."""
+        return 1.0
+
     def update_step(self, gradient: Gradient, variable: tf.Variable, learning_rate: Any) -> None:
         index = self.index_of(variable)
         rate = tf.cast(learning_rate, variable.dtype) * self._scales[index]
@@ -167,6 +181,9 @@ class Adagrad(RowOptimizer):
         else:
             tf.raw_ops.ResourceApplyAdagrad(**state, grad=gradient)
 
+    def state_of(self, variable: keras.Variable) -> dict[str, keras.Variable]:
+        return {"sums": self._sums[self.index_of(variable)]}
+
     def reset_accumulators(self) -> None:
         """Forgets the sums, so that steps are as large as at the start."""
         for sums in self._sums if self.built else ():
@@ -185,6 +202,10 @@ class _DecayingOptimizer(RowOptimizer):
             self.add_variable(tuple(variable.shape[:1]), dtype="int64", name=f"row_steps_{index}")
             for index, variable in enumerate(variables)
         ]
+
+    def state_of(self, variable: keras.Variable) -> dict[str, keras.Variable]:
+        index = self.index_of(variable)
+        return {"squares": self._squares[index], "row_steps": self._row_steps[index]}
 
     def _steps_since_use(self, gradient: Gradient, index: int) -> tf.Tensor:
         """Marks the rows as used now. The result broadcasts against the gradient's values."""
@@ -224,8 +245,11 @@ class RMSprop(_DecayingOptimizer):
         change = rate * values * tf.math.rsqrt(square + self.epsilon)
         self.assign_sub(variable, _with_values(gradient, change))
 
+    def rule_settings(self) -> dict[str, float]:
+        return {"rho": self.rho, "epsilon": self.epsilon}
+
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "rho": self.rho, "epsilon": self.epsilon}
+        return super().get_config() | self.rule_settings()
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -256,11 +280,18 @@ class Adam(_DecayingOptimizer):
         values, steps = _values(gradient), self._steps_since_use(gradient, index)
         mean = self._blend(self._means[index], gradient, values, self.beta_1, steps)
         square = self._blend(self._squares[index], gradient, tf.square(values), self.beta_2, steps)
-        step = tf.cast(self.iterations, values.dtype) + 1
-        rate *= tf.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
+        rate *= self.correction(tf.cast(self.iterations, values.dtype) + 1)
         change = rate * mean / (tf.sqrt(square) + self.epsilon)
         self.assign_sub(variable, _with_values(gradient, change))
 
+    def state_of(self, variable: keras.Variable) -> dict[str, keras.Variable]:
+        return super().state_of(variable) | {"means": self._means[self.index_of(variable)]}
+
+    def rule_settings(self) -> dict[str, float]:
+        return {"beta_1": self.beta_1, "beta_2": self.beta_2, "epsilon": self.epsilon}
+
+    def correction(self, step: Any) -> Any:
+        return (1 - self.beta_2**step) ** 0.5 / (1 - self.beta_1**step)
+
     def get_config(self) -> dict[str, Any]:
-        betas = {"beta_1": self.beta_1, "beta_2": self.beta_2}
-        return {**super().get_config(), **betas, "epsilon": self.epsilon}
+        return super().get_config() | self.rule_settings()

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.weight_groups import TENSOR, WORDS, group_of
+
+_MEANS = 1e-6, 1 - 1e-6  # Beyond these, a logarithm would be infinite.
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -25,10 +28,17 @@ class KLSparsity(keras.regularizers.Regularizer):
         self.target = target
 
     def __call__(self, activations: tf.Tensor) -> tf.Tensor:
-        mean = tf.clip_by_value(tf.reduce_mean(tf.abs(activations), axis=0), 1e-6, 1 - 1e-6)
+        mean = tf.clip_by_value(tf.reduce_mean(tf.abs(activations), axis=0), *_MEANS)
         on = self.target * tf.math.log(self.target / mean)
         off = (1 - self.target) * tf.math.log((1 - self.target) / (1 - mean))
         return self.weight * tf.reduce_sum(on + off)
+
+    def with_slopes(self, means: np.ndarray) -> tuple[float, np.ndarray]:
+        """The penalty and its gradient, from each unit's mean absolute activation."""
+        mean, target = means.astype(float).clip(*_MEANS), self.target
+        on, off = target / mean, (1 - target) / (1 - mean)
+        penalty = np.sum(target * np.log(on) + (1 - target) * np.log(off))
+        return self.weight * float(penalty), self.weight * (off - on) * (mean == means)
 
     def get_config(self) -> dict[str, Any]:
         return {"weight": self.weight, "target": self.target}

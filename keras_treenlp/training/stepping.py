@@ -16,18 +16,18 @@ from keras_treenlp.compat.keras_internals import (
     set_jit_compile,
     track_loss,
 )
-from keras_treenlp.engine.executors import has_accelerator, inlined, on_half_the_cores
+from keras_treenlp.engine import choice
+from keras_treenlp.engine.executors import has_accelerator, inlined
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.encoding import plan_batch
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import WeightAverage
 from keras_treenlp.training.batch_functions import for_any_batch, on_iterator, once_read
 from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.position import Position
 
-# On a CPU, XLA wins where a step has so little arithmetic that the dispatch of ops is its cost.
-_XLA_MOST_WEIGHTS, _XLA_LARGEST_BATCH = 20_000, 64
-_FEWEST_STEPS = 40  # Fewer repay neither compiling nor planning ahead.
+_FEWEST_STEPS = 40  # Fewer do not repay planning ahead.
 _UNBUILT = "optimizer_is_unbuilt"
 Logs: TypeAlias = dict[str, tf.Tensor]
 
@@ -44,12 +44,63 @@ class SteppingModel(PrebuiltModel):
     test_function: Any
     predict_function: Any
     _jit_asked: bool | str = "auto"
+    _engine_asked = choice.AUTO
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.position = Position()
 
-    def compile(self, *args: Any, **kwargs: Any) -> None:
+    def compile(self, *args: Any, engine: str = choice.AUTO, **kwargs: Any) -> None:
+        choice.checked_engine(engine)
+        self._compile_steps(*args, **kwargs)
+        self.use_engine(engine)
+
+    def use_engine(self, engine: str) -> None:
+        """Chooses the engine as `compile` does, and leaves all else as it is."""
+        self._engine_asked = choice.checked_engine(engine)
+        self.train_function = self.test_function = self.predict_function = None
+        if engine == choice.NATIVE and (found := self.engine) != choice.NATIVE:
+            self._engine_asked = choice.AUTO
+            raise choice.refusal(found.reason)
+
+    @property
+    def engine(self) -> choice.Engine:
+        """Which engine trains this model: "native" or "tensorflow". Print it to see why."""
+        try:
+            self.check_native_steps()
+            return choice.Engine(choice.NATIVE, "the whole step")
+        except Unsupported as reason:
+            why_not_all = str(reason)
+        try:
+            self.check_native_is_wanted()
+            self.encoder.program(bool(self.embedding.num_categories), training=True)
+        except Unsupported as reason:
+            return choice.Engine(choice.TENSORFLOW, str(reason))
+        return choice.Engine(choice.NATIVE, f"the walk over the trees only, since {why_not_all}")
+
+    def check_native_is_wanted(self) -> None:
+        """This and the next raise `Unsupported` with the reason, or else pass."""
+        if self.encoder is None:
+            raise Unsupported("the model has no cell")
+        jit_compile = self._jit_asked is True or self.encoder.jit_compile
+        asked = self.encoder.engine if self._engine_asked == choice.AUTO else self._engine_asked
+        choice.check_native_is_wanted(asked, jit_compile, self.distribute_strategy)
+        if self.run_eagerly:
+            raise Unsupported("`run_eagerly` is set")
+
+    def check_native_steps(self) -> None:
+        raise Unsupported("native code takes the whole step only for a TreeClassifier")
+
+    def in_own_graph(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """`step`, traced so that it walks trees in native code where it can."""
+
+        def traced(batch: Any) -> Any:
+            with choice.tracing_for(choice.TENSORFLOW if self.jit_compile else self._engine_asked):
+                return step(batch)
+
+        return traced
+
+    def _compile_steps(self, *args: Any, **kwargs: Any) -> None:
         jit_compile = kwargs.pop("jit_compile", "auto")
         if self.encoder is None or kwargs.get("run_eagerly"):
             super().compile(*args, jit_compile=jit_compile, **kwargs)
@@ -63,6 +114,8 @@ class SteppingModel(PrebuiltModel):
         config = super().get_compile_config()
         if config and self.encoder is not None:
             config["jit_compile"] = self._jit_asked
+        if config and self._engine_asked == choice.TENSORFLOW:
+            config["engine"] = self._engine_asked  # "native" might not hold on another machine.
         if config and not self.optimizer.built:
             config[_UNBUILT] = True
         return config
@@ -110,10 +163,11 @@ class SteppingModel(PrebuiltModel):
         track_loss(self, loss, replicas.count_rows(targets))
         return self.compute_metrics(inputs, targets, predictions, weights)
 
-    def planned(self, batches: tf.data.Dataset, compiled: bool) -> tf.data.Dataset:
-        """Schedules the next batches while a step runs."""
-        if self.encoder is None:
+    def planned(self, batches: tf.data.Dataset) -> tf.data.Dataset:
+        """Schedules the next batches while a step runs on stock ops."""
+        if self.encoder is None or self.engine == choice.NATIVE:
             return batches.prefetch(2)
+        compiled = bool(self.jit_compile)
         planner = inlined(partial(plan_batch, self.embedding, self.encoder))
 
         @tf.autograph.experimental.do_not_convert
@@ -125,21 +179,19 @@ class SteppingModel(PrebuiltModel):
         return batches.map(plan, synchronous=True).prefetch(2)
 
     def training_steps(
-        self, batches: tf.data.Dataset, batch_size: int | None, epochs: range | None
+        self, batches: tf.data.Dataset, epochs: range | None
     ) -> tuple[Any, int | None]:
         """Gives the data and the `steps_per_epoch` for Keras's `fit`.
 
         Args:
             batches: One pass.
-            batch_size: None where it is not known.
             epochs: Those to run. With None, Keras goes through `batches` in its own way.
         """
         steps = int(batches.cardinality())
-        compiled = self.jit_compile or self._xla_is_faster(steps, batch_size)
         is_short = epochs is not None and 0 <= steps * len(epochs) < _FEWEST_STEPS
 
         def finish(parts: tf.data.Dataset) -> tf.data.Dataset:
-            return parts.prefetch(2) if is_short else self.planned(parts, compiled)
+            return parts.prefetch(2) if is_short else self.planned(parts)
 
         batches, steps_per_epoch = self.in_one_pass(batches, epochs)
         return self._distributed(batches, finish), steps_per_epoch
@@ -178,33 +230,20 @@ class SteppingModel(PrebuiltModel):
             return inputs
         return inputs | plan_batch(self.embedding, self.encoder, inputs, compiled=True)
 
-    def _xla_is_faster(self, steps: int, batch_size: int | None) -> bool:
-        if self.encoder is None or self._jit_asked != "auto" or batch_size is None:
-            return False
-        cell = self.encoder.cell
-        return (
-            cell.arity == 2
-            and cell.count_params() <= _XLA_MOST_WEIGHTS
-            and not cell.reserve_word_columns()  # Those are weights too.
-            and batch_size <= _XLA_LARGEST_BATCH
-            and not 0 <= steps < _FEWEST_STEPS
-            and self.distribute_strategy.num_replicas_in_sync == 1
-            and self.encoder.can_compile()
-        )
-
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
-            self.train_function = self._executions(self.train_step, self.position)
+            self.train_function = self.in_executions(
+                self._on_next_batch(self.train_step), self.position
+            )
 
     def make_test_function(self, force: bool = False) -> None:
         if self.test_function is None or force:
-            self.test_function = self._executions(self.test_step, Position())
+            self.test_function = self.in_executions(self._on_next_batch(self.test_step), Position())
 
-    def _executions(
-        self, step_function: Callable[[Any], Logs], position: Position
+    def in_executions(
+        self, step: Callable[[Any], Logs], position: Position
     ) -> Callable[[Any], Logs]:
         """Takes `steps_per_execution` steps at each call, or as many as the epoch has left."""
-        step = self._on_next_batch(step_function)
 
         def execute(source: Any) -> Logs:
             logs, steps = step(source), self.steps_per_execution
@@ -219,7 +258,7 @@ class SteppingModel(PrebuiltModel):
 
     def _on_next_batch(self, step_function: Callable[[Any], Logs]) -> Callable[[Any], Logs]:
         """Reads the batch inside the graph. Keras would trace twice, and unpack it in Python."""
-        strategy = self.distribute_strategy
+        strategy, step_function = self.distribute_strategy, self.in_own_graph(step_function)
 
         def on_replicas(batch: Any) -> Logs:
             return strategy.run(step_function, (batch,))
@@ -230,19 +269,13 @@ class SteppingModel(PrebuiltModel):
                 results = self.get_metrics_result()  # Out here, they count all replicas.
             return {name: results[name] for name in logs}
 
-        def on_one_device(batch: Any) -> Logs:
-            plan = batch[0].get("plan") if isinstance(batch[0], dict) else None
-            has_lanes = self.encoder and not (self.jit_compile or (plan and plan.tiling))
-            work = partial(step_function, batch)
-            return on_half_the_cores(work) if has_lanes else work()
-
         if strategy.num_replicas_in_sync > 1:
             if self.run_eagerly:
                 return on_next_of_replicas
             return tf.function(on_next_of_replicas, autograph=False)
         if self.run_eagerly:
             return lambda source: on_replicas(next(source))
-        in_graph = on_iterator(on_one_device)
+        in_graph = on_iterator(step_function)
         on_batch = tf.function(on_replicas, autograph=False, reduce_retracing=True)
         return lambda source: (
             in_graph(source) if isinstance(source, tf.data.Iterator) else on_batch(next(source))
@@ -257,7 +290,11 @@ class SteppingModel(PrebuiltModel):
             inputs = keras.utils.unpack_x_y_sample_weight(batch)[0]
             return self.predict_step((self.with_plan(inputs),))
 
-        step = self.predict_step if self.run_eagerly else for_any_batch(predict_step)
+        step = (
+            self.predict_step
+            if self.run_eagerly
+            else for_any_batch(self.in_own_graph(predict_step))
+        )
         self.predict_function = lambda batches: keras.tree.map_structure(
             lambda *parts: tf.concat(parts, axis=0), *map(step, batches)
         )

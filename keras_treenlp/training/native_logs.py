@@ -1,0 +1,71 @@
+"""Keeps Keras's metrics up to date from what native code has counted."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_treenlp.compat.variable_memory import VariableMemory
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, RootAccuracy
+
+
+def _accuracy(state: list[np.ndarray], counts: np.ndarray) -> float:
+    (totals,) = state
+    totals += counts[:2].sum(axis=1)
+    right, labelled = totals.tolist()
+    return right / labelled if labelled else 0.0
+
+
+def _stock_accuracy(state: list[np.ndarray], counts: np.ndarray) -> float:
+    right, labelled = state
+    right += counts[0].sum()
+    labelled += counts[1].sum()
+    return float(right / labelled) if labelled else 0.0
+
+
+def _macro_f1(state: list[np.ndarray], counts: np.ndarray) -> float:
+    (totals,) = state
+    totals += counts
+    right, occurrences = totals[0], totals[1] + totals[2]
+    occurs = occurrences > 0
+    return float(np.mean(2 * right[occurs] / occurrences[occurs])) if occurs.any() else 0.0
+
+
+def _counter(metric: Any) -> Callable[[list[np.ndarray], np.ndarray], float]:
+    if type(metric) in (NodeAccuracy, RootAccuracy):
+        return _accuracy
+    if type(metric) is MacroF1:
+        return _macro_f1
+    if type(metric) is OverNodes and type(metric.metric) is keras.metrics.SparseCategoricalAccuracy:
+        return _stock_accuracy
+    raise Unsupported(f"the metric {metric.name} is computed by TensorFlow")
+
+
+def check_metrics(metrics: list[Any]) -> None:
+    """Raises `Unsupported` for one that `NativeLogs` does not know."""
+    for metric in metrics:
+        _counter(metric)
+
+
+class NativeLogs:
+    """The first of `metrics` is the mean of the loss."""
+
+    def __init__(self, metrics: list[keras.Metric]) -> None:
+        self._metrics = metrics
+        self._counters = [(each.name, _counter(each), int(each.roots_only)) for each in metrics[1:]]
+
+    def use(self, memory: VariableMemory) -> None:
+        self._states = [[*map(memory.array, metric.variables)] for metric in self._metrics]
+
+    def add(self, loss: float, examples: int, counts: np.ndarray) -> dict[str, float]:
+        """Gives the logs so far. `counts` are those of a `Tally`."""
+        total, count = self._states[0]
+        with np.errstate(over="ignore"):
+            total[()] = new_total = float(total) + loss * examples
+        count[()] = new_count = float(count) + examples
+        logs = {"loss": new_total / new_count if new_count else 0.0}
+        for (name, counter, scope), state in zip(self._counters, self._states[1:], strict=True):
+            logs[name] = counter(state, counts[scope])
+        return logs
