@@ -10,6 +10,7 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.serving.folders import write_exactly
 from keras_treenlp.settings import declare_task
 from keras_treenlp.tasks.task import TASKS, Task
+from keras_treenlp.trees import Tree
 
 if TYPE_CHECKING:
     from keras_treenlp.models.base import TaskModel
@@ -87,7 +88,8 @@ def evaluate(model: TaskModel, trees: Iterable[Any], labels: Iterable[Any] | Non
         >>> tn.evaluate(model, ["A mess.", "Lovely."], ["negative", "positive"]).root_accuracy
     """
     task = task_of(model)
-    return task.report(model, task.to_score(model, trees, labels), "Evaluation")
+    examples = [trees] if isinstance(trees, Tree) else trees
+    return task.report(model, task.to_score(model, examples, labels), "Evaluation")
 
 
 def export(model: TaskModel, path: PathLike, parser: ParserLike | None = None) -> None:

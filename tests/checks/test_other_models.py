@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import keras_treenlp as tn
@@ -30,3 +32,10 @@ def test_every_kind_of_model_takes_the_three_checks(name):
         tn.check_overfit(model, examples),
     ):
         assert result, result
+
+
+def test_a_pretrained_model_has_no_task_but_has_a_health():
+    model = tn.load_model(Path(__file__).parents[1] / "saved" / "v1-autoencoder.keras")
+    assert tn.check_health(model, TREES).curves["gradient_by_depth"][0] == 1
+    with pytest.raises(tn.InputError, match="has learnt no labels"):
+        tn.check_overfit(model, TREES)

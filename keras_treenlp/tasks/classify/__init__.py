@@ -72,7 +72,6 @@ class Classify(Task[Tree]):
     ) -> list[Tree]:
         from keras_treenlp.data.census import require_trees
 
-        examples = [examples] if isinstance(examples, Tree) else examples
         trees = require_trees(model.as_examples(examples, labels))
         located = [LocatedTree(tree, f"trees[{index}]", 0) for index, tree in enumerate(trees)]
         return _checked(model, located, "`trees`", "call `model.predict`")
