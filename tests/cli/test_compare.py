@@ -42,6 +42,9 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
     best = record["outcome"]["history"][first["best_epoch"] - 1]
     assert first["dev"]["node_accuracy"] == pytest.approx(best["val_node_accuracy"])
 
+    for scores in record["scores"].values():  # as the first release wrote them
+        scores["roots_right"] = "".join(str(int(each)) for each in scores.pop("per_example"))
+    Path("comparison/bag-seed0.json").write_text(json.dumps(record))
     status, out, err = treenlp(*COMPARE, "--models", "bag,rnn", "bag", "--seeds", 1)
     assert status == 0 and err.count("Already trained") == 1 and err.count("Epoch 1/") == 1
     assert all(word in out for word in ("rnn", "Binary root", "paired t-test"))

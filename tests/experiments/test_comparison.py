@@ -34,6 +34,18 @@ def test_models_are_ranked_and_tested_tree_by_tree_against_the_best():
     assert weak["p_value"] == pytest.approx(1 - (3 / 5) ** 0.5)
 
 
+def test_the_lowest_error_wins_where_the_main_figure_is_undefined():
+    def with_error(model, mse):
+        scores = {"pearson": None, "mse": mse, "per_example": []}
+        return {"model": model, "seconds": 1.0, "dev": scores}
+
+    result = compare_runs([with_error("far", 2), with_error("near", 1)], "dev", ["pearson", "mse"])
+    assert [(row["model"], row["p_value"]) for row in result["models"]] == [
+        ("near", None),
+        ("far", None),
+    ]
+
+
 def test_differences_without_spread_still_give_a_p():
     assert paired_p(np.ones(4), np.ones(4)) == 1
     assert paired_p(np.ones(4), np.zeros(4)) == 1 / 8

@@ -31,6 +31,7 @@ class ComparePairs(Task[Pair]):
     headline = {
         "pearson": "Pearson",
         "spearman": "Spearman",
+        "mse": "MSE",
         "accuracy": "Accuracy",
         "macro_f1": "Macro-F1",
     }
