@@ -134,6 +134,11 @@ def _callback_list(model: keras.Model, callbacks: Any, verbose: Any, steps: int 
     )
 
 
+def _as_keras_gives(result: Any) -> Any:
+    """A float, unless the metric gives an array."""
+    return float(result) if np.size(result) == 1 else result
+
+
 def evaluate_natively(
     model: keras.Model,
     native: NativeSteps,
@@ -154,7 +159,7 @@ def evaluate_natively(
             callbacks.on_test_batch_end(number, step(batch))
             if model.stop_evaluating:
                 break
-    logs = model.get_metrics_result()
+    logs = {name: _as_keras_gives(value) for name, value in model.get_metrics_result().items()}
     callbacks.on_test_end(logs)
     return logs if return_dict else list(logs.values())
 

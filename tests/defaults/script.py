@@ -43,19 +43,21 @@ MAKERS = {
 }
 
 
-def numbers(name, folder):
+def numbers(name, engine, folder):
     make, batch_size = MAKERS[name]
     model, examples = make()
-    model.compile()
+    model.compile(engine=engine)
     model.fit(examples, batch_size=batch_size, epochs=2, verbose=0)
     model.save(Path(folder, "model.keras"))
-    predictions = tn.load_model(Path(folder, "model.keras")).predict(examples, verbose=0)
+    loaded = tn.load_model(Path(folder, "model.keras"))
+    loaded.compile(engine=engine)
+    predictions = loaded.predict(examples, verbose=0)
     predictions = np.ravel(getattr(predictions, "flat_values", predictions))
     return [model.evaluate(examples, verbose=0, return_dict=True)["loss"], *predictions.tolist()]
 
 
 if __name__ == "__main__":
-    folder, *names = sys.argv[1:]
+    folder, engine, *names = sys.argv[1:]
     list(tn.to_dataset(TREES))  # TensorFlow has its say about the machine as it starts.
     print(START, file=sys.stderr, flush=True)
-    print(json.dumps({name: numbers(name, folder) for name in names}))
+    print(json.dumps({name: numbers(name, engine, folder) for name in names}))

@@ -13,14 +13,25 @@ from keras_treenlp.training.averaging import WeightAverage
 from keras_treenlp.training.optimizers import unwrapped
 
 TREES = tn.toy_treebank(20)
+SETTINGS = {"embedding_dim": 4, "seed": 0, "batch_size": 8, "average_steps": 5}
 
 
 def bag(compile_with=None, **settings):
-    """The quickest model to trace."""
-    settings = {"embedding_dim": 4, "seed": 0, "batch_size": 8, "average_steps": 5} | settings
-    model = tn.BaselineClassifier.from_trees(TREES, "bag", **settings)
+    """The quickest model for TensorFlow to trace."""
+    model = tn.BaselineClassifier.from_trees(TREES, "bag", **SETTINGS | settings)
     model.compile(**compile_with or {})
     return model
+
+
+def native(compile_with=None, **settings):
+    model = tn.TreeClassifier.from_trees(TREES, "rnn", units=4, **SETTINGS | settings)
+    model.compile(engine="native", **compile_with or {})
+    return model
+
+
+@pytest.fixture(params=[bag, native])
+def make(request):
+    return request.param
 
 
 def flat(model):
@@ -48,8 +59,8 @@ def test_fit_takes_the_batches_of_the_batch_order(monkeypatch):
     assert_array_equal(np.concatenate(seen), [*order.of_epoch(1)[0], *order.of_epoch(2)[0]])
 
 
-def test_a_callbacks_change_to_the_averaged_weights_lasts():
-    model = bag()
+def test_a_callbacks_change_to_the_averaged_weights_lasts(make):
+    model = make()
     bias = model.output_layer.bias
     edit = at_epoch_end(lambda epoch: epoch or bias.assign([9.0, *bias.numpy()[1:]]))
     model.fit(TREES, epochs=2, callbacks=[edit], verbose=0)
@@ -70,13 +81,13 @@ def test_the_entries_that_were_not_changed_go_on_from_their_trained_values():
 
 
 @pytest.mark.parametrize("source", ["list", "stream", "dataset"])
-def test_a_restored_backup_trains_as_an_unbroken_run(tmp_path, source):
+def test_a_restored_backup_trains_as_an_unbroken_run(make, tmp_path, source):
     tn.write_trees(TREES, tmp_path / "trees.txt")
     # On these, each epoch is worse than the last, so the recipe's callbacks have state to keep.
     dev = [tree.with_labels("0" for _ in tree.nodes()) for tree in TREES]
 
     def fit(*callbacks):
-        model = bag(dropout=0.3, schedule="plateau", monitor="loss", patience=3)
+        model = make(dropout=0.3, schedule="plateau", monitor="loss", patience=3)
         data = {
             "list": TREES,
             "stream": tn.TreeStream(tmp_path / "trees.txt"),
@@ -112,8 +123,8 @@ def test_an_interrupted_model_resumes_itself_and_its_backup_loads_as_weights(tmp
     assert_array_equal(flat(model), flat(unbroken))
 
 
-def test_validation_takes_its_weights():
-    model, weights = bag(), np.linspace(0, 3, 20)
+def test_validation_takes_its_weights(make):
+    model, weights = make(), np.linspace(0, 3, 20)
 
     def check(scored, **arguments):
         (found,) = model.fit(TREES, epochs=1, verbose=0, **arguments).history["val_loss"]
@@ -151,11 +162,11 @@ def test_schedules_and_adagrads_reset_apply_under_mixed_float16():
 
 
 @pytest.mark.parametrize("source", ["list", "stream"])
-def test_steps_per_execution_changes_no_result(tmp_path, source):
+def test_steps_per_execution_changes_no_result(make, tmp_path, source):
     tn.write_trees(TREES, tmp_path / "trees.txt")
     data, found = TREES if source == "list" else tn.TreeStream(tmp_path / "trees.txt"), []
     for steps in (1, 2):  # An epoch has three.
-        model = bag({"steps_per_execution": steps})
+        model = make({"steps_per_execution": steps})
         history = model.fit(data, validation_data=TREES, epochs=3, verbose=0).history
         found.append((flat(model).tolist(), history, int(model.optimizer.iterations)))
     assert found[0] == found[1]
