@@ -12,22 +12,46 @@ import timeit
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
-import psutil
+from keras import ops
 
 sys.path.insert(0, str(Path(__file__).parent / "peers"))
 import common
 
 import keras_treenlp as tn
-from keras_treenlp.cli.runtime import start_tensorflow
 
 PEER_CELLS = {"treelstm": "tree_lstm", "rntn": "rntn", "rnn": "rnn"}
 # Cells that no peer has are timed at the size of their nearest relative.
 SIZES = {PEER_CELLS[name]: size for name, size in common.SIZES.items()}
 SIZES |= {"child_sum_lstm": (300, 150), "mv_rnn": (30, 30), "su_rnn": (30, 30)}
+SIZES |= {"tree_gru": (300, 150)}
 
 
-def make_model(trees: list[tn.Tree], cell: str, batch_size: int) -> Any:
+class TreeGRUCell(tn.cells.Cell):
+    """A user's cell, of stock layers and with layer normalization."""
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        self.from_word = keras.layers.Dense(units, "tanh")
+        self.gates, self.candidate = keras.layers.Dense(5 * units), keras.layers.Dense(units)
+        self.gate_norm = keras.layers.LayerNormalization()
+        self.candidate_norm = keras.layers.LayerNormalization()
+
+    def leaf(self, inputs: Any) -> Any:
+        return (self.from_word(inputs),)
+
+    def compose(self, children: Any, **_: Any) -> Any:
+        (left,), (right,) = children
+        gates = self.gate_norm(self.gates(ops.concatenate([left, right], axis=1)))
+        reset_left, reset_right, *shares = ops.split(gates, 5, axis=1)
+        kept = [ops.sigmoid(reset_left) * left, ops.sigmoid(reset_right) * right]
+        new = ops.tanh(self.candidate_norm(self.candidate(ops.concatenate(kept, axis=1))))
+        shares = ops.softmax(ops.stack(shares, axis=1), axis=1)
+        return (ops.sum(shares * ops.stack([left, right, new], axis=1), axis=1),)
+
+
+def make_model(trees: list[tn.Tree], cell: str, batch_size: int, engine: str = "auto") -> Any:
     """A model without the extras of the default recipes, which the peers do not have."""
     width, units = SIZES[cell]
     plain = {"activate_leaves": False} if cell in ("rnn", "rntn") else {}
@@ -47,7 +71,8 @@ def make_model(trees: list[tn.Tree], cell: str, batch_size: int) -> Any:
     )
     # Our loss is per tree and theirs is summed. With this start, Adagrad takes the same steps.
     start = common.ACCUMULATOR / batch_size**2
-    model.compile(tn.training.Adagrad(common.LEARNING_RATE, initial_accumulator_value=start))
+    optimizer = tn.training.Adagrad(common.LEARNING_RATE, initial_accumulator_value=start)
+    model.compile(optimizer, engine=engine)
     return model
 
 
@@ -112,17 +137,14 @@ def main() -> None:
     parser.add_argument("--batch-size", type=common.positive, default=25)
     parser.add_argument("--trees", type=common.positive, default=2000)
     parser.add_argument("--data", type=Path, default=common.DATA)
-    parser.add_argument("--tuned", action="store_true", help="the command line's process settings")
+    parser.add_argument("--engine", choices=["auto", "tensorflow"], default="auto")
     args = parser.parse_args()
-    if args.tuned:
-        start_tensorflow()
-    import keras
-
+    started = time.perf_counter()
     corpus = tn.read_trees(args.data)
     if args.cell == "su_rnn":
         corpus = [with_categories(tree) for tree in corpus]
     size = args.batch_size
-    model = make_model(corpus, PEER_CELLS.get(args.cell, args.cell), size)
+    model = make_model(corpus, PEER_CELLS.get(args.cell, args.cell), size, args.engine)
     if args.cell in PEER_CELLS:
         copy_peer_weights(model, args.cell, args.data)
 
@@ -140,7 +162,7 @@ def main() -> None:
         def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
             self.means.append(logs["loss"])
             if not batch:
-                self.first_batch = time.time() - psutil.Process().create_time()
+                self.first_batch = time.perf_counter() - started
             if batch + 1 == common.WARM_UP:
                 gc.collect()
                 gc.freeze()

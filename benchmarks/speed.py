@@ -7,6 +7,7 @@ import argparse
 import json
 import math
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -16,17 +17,10 @@ from typing import Any
 HERE = Path(__file__).parent
 LIBRARY_PEERS = ["torch_levels", "dynet_autobatch", "dgl_propagate"]
 HAND_TUNED = "torch_manual"
-OURS = {"defaults": [], "tuned": ["--tuned"]}
 PEER_NAMES = {"tree_lstm": "treelstm", "rntn": "rntn", "rnn": "rnn"}
 # Enough for a second or more on the clock.
-TREES = {
-    "tree_lstm": 4096,
-    "rntn": 8192,
-    "rnn": 32768,
-    "child_sum_lstm": 4096,
-    "mv_rnn": 4096,
-    "su_rnn": 8192,
-}
+TREES = {"tree_lstm": 4096, "rntn": 8192, "rnn": 65536}
+TREES |= {"child_sum_lstm": 2048, "mv_rnn": 4096, "su_rnn": 8192, "tree_gru": 2048}
 Run = dict[str, Any]
 
 
@@ -53,9 +47,13 @@ def time_in_turn(cell: str, batch_size: int, args: argparse.Namespace) -> list[d
     """One dict of runs per round. A library peer far behind in the first round drops out."""
     options = ["--cell", PEER_NAMES.get(cell, cell), "--batch-size", str(batch_size)]
     options += ["--trees", str(TREES[cell])] + (["--data", args.data] if args.data else [])
-    commands = {name: [sys.executable, HERE / "fit_worker.py", *OURS[name]] for name in OURS}
+    commands: dict[str, list[Any]] = {"ours": [sys.executable, HERE / "fit_worker.py"]}
     if cell in PEER_NAMES:
         commands |= {peer: [HERE / "peers/run", peer] for peer in [HAND_TUNED, *args.peers]}
+        if args.ceiling:
+            commands["ceiling"] = shlex.split(args.ceiling)
+    else:
+        commands["tensorflow"] = [*commands["ours"], "--engine", "tensorflow"]
     rounds = []
     for _ in range(args.rounds):
         runs = {name: measure([*command, *options]) for name, command in commands.items()}
@@ -81,24 +79,21 @@ def spread(ratios: list[float]) -> str:
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
-def table_row(ours: str, rounds: list[dict[str, Run]]) -> list[str]:
-    ratios = ["", ""]
+def table_row(rounds: list[dict[str, Run]]) -> list[str]:
+    ours = [runs["ours"] for runs in rounds]
+    ratios = [""]
     if HAND_TUNED in rounds[0]:
-        ratios = [
-            spread([speed(runs[ours]) / best_library(runs) for runs in rounds]),
-            spread([speed(runs[ours]) / speed(runs[HAND_TUNED]) for runs in rounds]),
-        ]
-    median = statistics.median(speed(runs[ours]) for runs in rounds)
-    share = statistics.median(runs[ours].get("matmul_share", 0) for runs in rounds)
-    first = statistics.median(runs[ours]["first_batch_seconds"] for runs in rounds)
-    peak = max(runs[ours]["megabytes"] for runs in rounds)
+        ratios = [spread([speed(runs["ours"]) / best_library(runs) for runs in rounds])]
+    for other in (HAND_TUNED, "ceiling", "tensorflow"):
+        found = [speed(runs["ours"]) / speed(runs[other]) for runs in rounds if other in runs]
+        ratios.append(spread(found) if found else "")
+    share = statistics.median(run.get("matmul_share", 0) for run in ours)
     return [
-        ours,
-        f"{median:,.0f}",
+        f"{statistics.median(map(speed, ours)):,.0f}",
         *ratios,
         f"{share:.0%}" if share else "",
-        f"{first:.1f}",
-        f"{peak:,.0f}",
+        f"{statistics.median(run['first_batch_seconds'] for run in ours):.1f}",
+        f"{max(run['megabytes'] for run in ours):,.0f}",
     ]
 
 
@@ -108,19 +103,18 @@ def main() -> None:
     parser.add_argument("--cells", nargs="+", choices=TREES, default=list(TREES))
     parser.add_argument("--batch-sizes", nargs="+", type=int, default=[25, 256])
     parser.add_argument("--peers", nargs="+", choices=LIBRARY_PEERS, default=LIBRARY_PEERS)
+    parser.add_argument("--ceiling", help="the command of one more peer, such as a step in C++")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     print(
-        "| Cell | Batch | Process | Trees/s | To best library | To hand-tuned "
+        "| Cell | Batch | Trees/s | To best library | To hand-tuned | To ceiling | To TensorFlow "
         "| Of matmul speed | First batch, s | Peak MB |"
     )
-    print("| --- " * 9 + "|")
+    print("| --- " * 10 + "|")
     for cell in args.cells:
         for batch_size in args.batch_sizes:
-            rounds = time_in_turn(cell, batch_size, args)
-            for ours in OURS:
-                row = [f"`{cell}`", str(batch_size), *table_row(ours, rounds)]
-                print(f"| {' | '.join(row)} |", flush=True)
+            row = [f"`{cell}`", str(batch_size), *table_row(time_in_turn(cell, batch_size, args))]
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -149,6 +149,10 @@ class Array:
         text = f"getelementptr {self.element}, {self.pointer}, {code.index(index)}"
         return Array(code.emit(POINTER, 1, text), self.element)
 
+    def apart(self) -> "Array":
+        """The same, in a register of its own: a loop would derive it from its neighbours."""
+        return Array(self.pointer.code.emit(POINTER, 1, f"freeze {self.pointer}"), self.element)
+
     def load(self, index: Integer, lanes: int = 1, stride: int = 1) -> Register:
         code, start = self.pointer.code, self.at(index)
         if stride == 1 or lanes == 1:
@@ -259,13 +263,13 @@ class Function:
 
     def call(
         self,
-        callee: "str | Integer",
+        callee: "str | Function | Integer",
         arguments: Sequence["Integer | Array"],
         element: str = "void",
         lanes: int = 1,
         flags: str = "",
     ) -> Register:
-        """Calls one of LLVM's functions by name, or any other by its address."""
+        """Calls one of LLVM's functions by name, one of this module, or any by its address."""
         values = [
             each.pointer if isinstance(each, Array) else self.index(each) for each in arguments
         ]
@@ -273,6 +277,8 @@ class Function:
         if isinstance(callee, str):
             name, types = f"@{callee}", ", ".join(value.type for value in values)
             self.module.declarations.add(f"declare {result} {name}({types})")
+        elif isinstance(callee, Function):
+            name = f"@{callee.name}"
         else:
             name = self.index(callee).recast(POINTER, "inttoptr").name
         text = f"call {flags} {result} {name}({', '.join(map(str, values))})"

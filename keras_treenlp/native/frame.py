@@ -40,11 +40,12 @@ class Task(Function):
 
     Attributes:
         part, parts: Which part this is, and how many there are.
+        further: Any further arguments, of a task that another calls.
     """
 
-    def __init__(self, module: Module, name: str, slots: Slots) -> None:
-        super().__init__(module, name, [POINTER, INDEX, INDEX])
-        self.table, self.part, self.parts = self.arguments
+    def __init__(self, module: Module, name: str, slots: Slots, further: int = 0) -> None:
+        super().__init__(module, name, [POINTER, INDEX, INDEX] + [INDEX] * further)
+        self.table, self.part, self.parts, *self.further = self.arguments
         self._slots = slots
 
     def _slot(self, name: str, lane: Integer, element: str, holds: str | None) -> Register:
@@ -75,9 +76,10 @@ class Frame:
 
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        self._table = allocate(len(slots) * MOST_LANES, np.int64).reshape(-1, MOST_LANES)
-        self._reals = self._table.view(np.float64)
-        self.address = self._table.ctypes.data
+        table = allocate(len(slots) * MOST_LANES, np.int64)
+        self.address = table.ctypes.data
+        # Plain memory views take a number several times sooner than NumPy does.
+        self._integers, self._reals = table.data, table.data.cast("B").cast("d")
         self.arrays: dict[tuple[str, int], np.ndarray] = {}
 
     def put(self, name: str, array: np.ndarray, lane: int = 0) -> None:
@@ -86,7 +88,7 @@ class Frame:
             line, dtype = self._slots[name]
             if array.dtype != dtype or not array.flags.c_contiguous:
                 raise TypeError(f"`{name}` must be a dense {dtype} array. Received: {array.dtype}")
-            self._table[line, lane] = array.ctypes.data
+            self._integers[line * MOST_LANES + lane] = array.ctypes.data
 
     def put_all(self, arrays: Mapping[str, np.ndarray]) -> None:
         for name, array in arrays.items():
@@ -97,10 +99,18 @@ class Frame:
         if name in self._slots:
             self.put(name, allocate(count, self._slots[name][1]), lane)
 
+    def set_integers(self, **numbers: int) -> None:
+        for name, number in numbers.items():
+            if name in self._slots:
+                self._integers[self._slots[name][0] * MOST_LANES] = int(number)
+
+    def set_reals(self, **numbers: float) -> None:
+        for name, number in numbers.items():
+            if name in self._slots:
+                self._reals[self._slots[name][0] * MOST_LANES] = number
+
     def set_integer(self, name: str, number: int) -> None:
-        if name in self._slots:
-            self._table[self._slots[name][0], 0] = number
+        self.set_integers(**{name: number})
 
     def set_real(self, name: str, number: float) -> None:
-        if name in self._slots:
-            self._reals[self._slots[name][0], 0] = number
+        self.set_reals(**{name: number})

@@ -31,9 +31,25 @@ def planner() -> tuple[Library, Slots]:
 
 def planning_module(slots: Slots) -> Module:
     module = Module()
-    _number_words(Task(module, "number_words", slots))
+    begin = Task(module, "begin", slots)
+    _cut_into_pieces(begin)
+    _number_words(begin)
     _Plan(Task(module, "plan", slots)).write()
     return module
+
+
+def _cut_into_pieces(code: Task) -> None:
+    """Fills `cuts`. The pieces are equally long, and a tree goes to the one that has its middle."""
+    cuts, count, pieces = code.array("cuts", INDEX), code.integer("tree_count"), code.integer("pieces")
+    passed, piece = code.variable(0), code.variable(0)
+    for place in code.range(0, count):
+        size = code.array("extents", INDEX)[code.array("trees", ID)[place]]
+        own_piece = (2 * passed.value + size) * pieces // (2 * code.integer("units"))
+        with code.as_long_as(lambda: piece.value <= own_piece):  # noqa: B023
+            cuts[piece.take_next()] = place
+        passed.value += size
+    for rest in code.range(piece.value, pieces + 1):
+        cuts[rest] = count
 
 
 def _number_words(code: Task) -> None:

@@ -94,12 +94,11 @@ def panel_module(columns: int, processor: Processor) -> Module:
 
     def tile(first: Integer, height: int) -> None:
         sums = [Variable(code.constant(0, FLOAT, lanes)) for _ in range(height)]
-        corner = Array(left, FLOAT).at(row_stride * first)
+        starts = [Array(left, FLOAT).at(row_stride * (first + row)).apart() for row in range(height)]
         for step in code.range(0, depth):
             line = Array(panel, FLOAT).load(step * lanes, lanes)
-            factors = corner.at(step * depth_stride)
-            for row, total in enumerate(sums):
-                total.value += factors[row_stride * row] * line
+            for start, total in zip(starts, sums, strict=True):
+                total.value += start[step * depth_stride] * line
         targets = [Array(out, FLOAT).at(out_stride * (first + row)) for row in range(height)]
         with code.when(adds.differs(0)):
             for target, total in zip(targets, sums, strict=True):

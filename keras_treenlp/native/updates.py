@@ -190,6 +190,8 @@ class Updater:
         self._weights = tuple(weights)
         self._library, slots = _compiled(self._weights, method, processor or host())
         self._frame = Frame(slots)
+        self._has_penalties = any(weight.has_l1 or weight.has_l2 for weight in weights)
+        self._word_memory: object = self
         self.settings = allocate(4 * len(weights)).reshape(-1, 4)
         self.settings[:, [RATE_SCALE, CLIP_SCALE]] = 1
         self._totals = allocate(MOST_LANES * len(weights), np.float64).reshape(MOST_LANES, -1)
@@ -209,9 +211,11 @@ class Updater:
 
     def use_words(self, ids: np.ndarray, gradients: np.ndarray) -> None:
         """Takes what `Walker.word_gradients` gives."""
-        self._frame.put("word_ids", ids)
-        self._frame.put(self._word_gradient, gradients)
-        self._frame.set_integer("word_count", len(ids))
+        if ids.base is not self._word_memory:  # Mostly, only their number has changed.
+            self._frame.put("word_ids", ids)
+            self._frame.put(self._word_gradient, gradients)
+            self._word_memory = ids.base
+        self._frame.set_integers(word_count=len(ids))
 
     def set_rule(self, clip_value: float = 0.0, epsilon: float = 0.0, **decays: float) -> None:
         self._frame.set_real("clip_value", clip_value)
@@ -228,8 +232,7 @@ class Updater:
     def update(self, workers: Alone, parts: int, rate: float, step: int, clock: float) -> float:
         """Takes step number `step`, from 1. Gives the penalty on the weights as they were."""
         frame = self._frame
-        frame.set_real("rate", rate)
-        frame.set_integer("step", step)
-        frame.set_real("clock", clock)
+        frame.set_reals(rate=rate, clock=clock)
+        frame.set_integers(step=step)
         workers.run(self._library.addresses["update"], frame, parts)
-        return float(self._totals[:parts].sum())
+        return float(self._totals[:parts].sum()) if self._has_penalties else 0.0

@@ -65,7 +65,8 @@ class Walker:
             crew.most_lanes(),
         )
         self._forest: Forest | None = None
-        self._vocabulary = self._batch = self._lanes = self._rows = self._slots = 0
+        self._vocabulary = self._batch = self._lanes = self._rows = self._slots = self._pieces = 0
+        self._trees = np.zeros(0, np.uint32)
         self._has_weights = self._is_packed = False
         self._lent: set[str] = set()
         self._prepares, self._finishes = map(self._walk.has_work, (Stage.PREPARE, Stage.FINISH))
@@ -112,16 +113,16 @@ class Walker:
         if width and any(table.shape[1:] != (width,) for table in tables):
             raise ValueError(f"Word vectors must be {width} wide.")
         self._put_lent("word_vectors", words.trained)
-        frame.set_integer("trained_words", len(words.trained))
+        frame.set_integers(trained_words=len(words.trained))
         if words.fixed is not None:
             is_half = words.fixed.dtype == np.float16
             self._put_lent("fixed_half" if is_half else "fixed_float", words.fixed)
-            frame.set_integer("fixed_is_half", is_half)
+            frame.set_integers(fixed_is_half=is_half)
         if words.dropout:
             if words.counts is None or words.counts.shape != (vocabulary,):
                 raise ValueError("Word dropout needs a count for each word.")
             self._put_lent("word_counts", words.counts)
-        frame.set_real("word_dropout", words.dropout)
+        frame.set_reals(word_dropout=words.dropout)
         if vocabulary > self._vocabulary:
             frame.make("seen_in", vocabulary)
             frame.make("word_slots", vocabulary)
@@ -160,6 +161,7 @@ class Walker:
             self._put_lent(name, array)
         self._forest = forest
         self._extents = np.maximum(forest.sizes, np.diff(forest.splits)).astype(np.int64)
+        self._put_lent("extents", self._extents)
         self._largest = int(self._extents.max(initial=0))
         width = walk.results[ports.OUTPUT].size if ports.OUTPUT in walk.results else 0
         self._put_lent(ports.OUTPUT, output := allocate(forest.nodes * width))
@@ -179,20 +181,19 @@ class Walker:
         lanes, pieces, pieces_per_call = self._deal(trees)
         frame, tasks = self._frame, self._tasks
         self._batch += 1
-        frame.set_integer("batch", self._batch)
-        frame.set_integer("seed", seed)
+        frame.set_integers(batch=self._batch, seed=seed)
         with crew.workers(lanes, self._alone) as workers:
-            workers.run(self._planning["number_words"], frame)
+            workers.run(self._planning["begin"], frame)
             if not self._is_packed:
                 if self._prepares:
                     workers.run(tasks["prepare"], frame)
                 workers.run(tasks["pack"], frame, lanes)
             self._is_packed = then is None
             for first in range(0, pieces, pieces_per_call):
-                frame.set_integer("first_piece", first)
-                frame.set_integer("last_piece", min(first + pieces_per_call, pieces))
+                last = min(first + pieces_per_call, pieces)
+                frame.set_integers(first_piece=first, last_piece=last)
                 workers.run(tasks["walk"], frame, lanes)
-            tally = self._tallies[:lanes].sum(axis=0)
+            tally = np.add.reduce(self._tallies[:lanes])
             if tally[wiring.BAD_INDEX]:
                 raise InputError("The cell looks up an index that lies outside its table.")
             if lanes > 1 and (self._walk.sums or self._walk.has_word_gradients):
@@ -205,27 +206,27 @@ class Walker:
         return Tally(float(tally[wiring.LOSS]), counts.reshape(2, 3, -1 if len(counts) else 0))
 
     def _deal(self, trees: np.ndarray) -> tuple[int, int, int]:
-        """Cuts a batch into pieces of equal size, which the lanes take in turn."""
+        """Gives the lanes, the pieces that they take in turn, and the pieces for one call."""
         forest = self._forest
         if forest is None or not self._has_weights:
             raise ValueError("A walker needs weights and a forest first.")
         if forest.limits["words"] > self._words:
             raise InputError(f"A word id is not below {self._words}, the number of words.")
-        trees = np.array(trees, np.int32)
-        sizes = self._extents[trees.view(np.uint32)]  # A negative index then fails too.
-        ends = sizes.cumsum()
-        units = int(ends[-1]) if len(ends) else 0
+        count = len(trees)
+        if count > len(self._trees):
+            self._frame.make("trees", count)
+            self._trees = self._frame.arrays["trees", 0].view(np.uint32)
+        self._trees[:count] = trees
+        units = int(np.add.reduce(self._extents.take(self._trees[:count])))  # checks the indices
         affordable = min(units // _UNITS_PER_LANE, int(units * self._work / _WORK_PER_LANE))
-        lanes = max(min(self._most_lanes, len(trees), affordable), 1)
+        lanes = max(min(self._most_lanes, count, affordable), 1)
         pieces = lanes * max(math.ceil(units / (lanes * self._piece)), 1)
-        # A tree belongs to the piece in which its middle lies.
-        cuts = (2 * ends - sizes).searchsorted(np.arange(pieces + 1) * (2 * units) // pieces)
-        self._make_room(
-            lanes, min(units // pieces + self._largest, units) + 4, min(units, self._vocabulary) + 2
-        )
-        self._frame.put("trees", trees)
-        self._frame.put("cuts", cuts)
-        self._frame.set_integer("tree_count", len(trees))
+        rows = min(units // pieces + self._largest, units) + 4
+        self._make_room(lanes, rows, min(units, self._vocabulary) + 2)
+        if pieces > self._pieces:
+            self._frame.make("cuts", pieces + 1)
+            self._pieces = pieces
+        self._frame.set_integers(tree_count=count, units=units, pieces=pieces)
         rounds = _WORK_PER_CALL // (self._work * (units // pieces + 1))
         return lanes, pieces, lanes * max(int(rounds), 1)
 

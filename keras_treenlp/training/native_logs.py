@@ -1,5 +1,6 @@
 """Keeps Keras's metrics up to date from what native code has counted."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +11,14 @@ from keras_treenlp.compat.variable_memory import VariableMemory
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, RootAccuracy
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 
 def _accuracy(state: list[np.ndarray], counts: np.ndarray) -> float:
     (totals,) = state
-    totals += counts[:2].sum(axis=1)
     right, labelled = totals.tolist()
+    rights, labels, _ = counts.tolist()  # For a few numbers, NumPy's calls cost more than these.
+    totals[0], totals[1] = right, labelled = right + sum(rights), labelled + sum(labels)
     return right / labelled if labelled else 0.0
 
 
@@ -62,8 +66,8 @@ class NativeLogs:
     def add(self, loss: float, examples: int, counts: np.ndarray) -> dict[str, float]:
         """Gives the logs so far. `counts` are those of a `Tally`."""
         total, count = self._states[0]
-        with np.errstate(over="ignore"):
-            total[()] = new_total = float(total) + loss * examples
+        new_total = float(total) + loss * examples
+        total[()] = new_total = new_total * math.inf if abs(new_total) > _LARGEST else new_total
         count[()] = new_count = float(count) + examples
         logs = {"loss": new_total / new_count if new_count else 0.0}
         for (name, counter, scope), state in zip(self._counters, self._states[1:], strict=True):
