@@ -7,8 +7,11 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "keras_treenlp"
 # A folder may import from those before it, and from the helpers at the top of the package.
 FOLDERS = [
-    *("trees", "io", "drawing", "compat", "native", "cells", "engine", "layers", "text", "data"),
+    *("trees", "io", "drawing", "compat", "native", "stored", "cells", "engine", "layers"),
     *(
+        "text",
+        "data",
+        "runtime",
         "training",
         "models",
         "reports",

@@ -1,6 +1,6 @@
 """Traces a cell, and writes it into a native program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -12,7 +12,7 @@ from keras_treenlp.engine.lowering import Known, Lowered, Lowering, Meaning, Par
 from keras_treenlp.engine.lowering_rules import RULES
 from keras_treenlp.native import functions, ports
 from keras_treenlp.native.building import Builder, Unsupported, Value
-from keras_treenlp.native.program import CHILD, LEAF, NODE, Program
+from keras_treenlp.native.program import CHILD, LEAF, NODE, Program, Shape
 
 CATEGORY_VECTORS = "category vectors"
 _SIDES = ("left", "right")
@@ -53,9 +53,9 @@ def encoder_program(cell: Cell, encoding: Encoding) -> Program:
     if encoding.has_categories and encoding.num_categories:
         table = builder.weight(CATEGORY_VECTORS, (encoding.num_categories, encoding.width))
         vectors += table.gather(builder.input("leaf/category", LEAF, (1,)))
-    leaves = _lower(cell, "leaf", cell.leaf, [Lowered(vectors, 0)], builder, LEAF)
+    leaves = _lower_cell(cell, "leaf", cell.leaf, [Lowered(vectors, 0)], builder, LEAF)
     arguments, compose = _compose_call(builder, cell, leaves, encoding)
-    nodes = _lower(cell, "compose", compose, arguments, builder, NODE)
+    nodes = _lower_cell(cell, "compose", compose, arguments, builder, NODE)
     if [part.shape for part in nodes] != [part.shape for part in leaves]:
         raise Unsupported("the states of the cell's `leaf` and `compose` differ in shape")
     outputs = {ports.state(LEAF, part): value for part, value in enumerate(leaves)}
@@ -121,15 +121,51 @@ def _spec(meaning: Meaning) -> tf.TensorSpec:
     return tf.TensorSpec([None, *meaning.value.shape[1:]], dtype)
 
 
+def _lower_cell(
+    cell: Cell, method: str, function: Callable[..., Any], arguments: list[Any],
+    builder: Builder, rows: str
+) -> list[Value]:  # fmt: skip
+    weights = {weight_name(place): weight for place, weight in enumerate(cell.weights)}
+    return _lower(f"{type(cell).__name__}.{method}", weights, function, arguments, builder, rows)
+
+
+def lower(
+    function: Callable[..., Any],
+    inputs: Mapping[str, Shape],
+    weights: Mapping[str, keras.Variable],
+    builder: Builder | None = None,
+) -> list[Value]:
+    """Traces any TensorFlow equation on rows. Raises `Unsupported` with the reason, if it must.
+
+    Args:
+        function: From a tensor for each of `inputs` to one or several, all with the same rows.
+        inputs: The shape of a row, such as `(units,)`, for ports such as "head/features".
+        weights: All that it reads, by the names that the program is to use.
+        builder: Takes the operations. By default a new one, which each result has as `builder`.
+    """
+    builder = builder or Builder()
+    rows = ports.parse(next(iter(inputs)))[1]
+    arguments = [
+        Lowered(builder.input(name, rows, (1, *shape)), 0) for name, shape in inputs.items()
+    ]
+
+    def flat(*tensors: tf.Tensor) -> list[tf.Tensor]:
+        return tf.nest.flatten(function(*tensors))
+
+    name = getattr(function, "__qualname__", "an equation")
+    return _lower(name, weights, flat, arguments, builder, rows)
+
+
 def _lower(
-    cell: Cell, method: str, function: Callable[..., Any], arguments: list[Any], builder: Builder, rows: str
+    name: str, weights: Mapping[str, keras.Variable], function: Callable[..., Any],
+    arguments: list[Any], builder: Builder, rows: str,
 ) -> list[Value]:  # fmt: skip
     """Traces `function(*arguments)`, in which meanings stand for tensors."""
     meanings = _flat(arguments)
     found: dict[str, Any] = {}
 
     def trace(weight_tensors: list[tf.Tensor], tensors: list[tf.Tensor]) -> None:
-        mapping = list(zip(cell.weights, weight_tensors, strict=True))
+        mapping = list(zip(weights.values(), weight_tensors, strict=True))
         with keras.StatelessScope(mapping, collect_losses=True) as scope:
             results = function(*_filled(arguments, iter(tensors)))
         changes = any(scope.get_current_value(weight) is not value for weight, value in mapping)
@@ -137,14 +173,14 @@ def _lower(
             given=[*weight_tensors, *tensors], results=results, has_effects=changes or scope.losses
         )
 
-    specs = [tf.TensorSpec(weight.shape, weight.dtype) for weight in cell.weights]
+    specs = [tf.TensorSpec(weight.shape, weight.dtype) for weight in weights.values()]
     with tf.init_scope():
         graph = (
             tf.function(trace, autograph=False)
             .get_concrete_function(specs, list(map(_spec, meanings)))
             .graph
         )
-    given = [*(_weight(builder, *each) for each in enumerate(cell.weights)), *meanings]
+    given = [*(_weight(builder, *each) for each in weights.items()), *meanings]
     names: dict[str, Meaning] = {
         t.name: each for t, each in zip(found["given"], given, strict=True)
     }
@@ -154,20 +190,20 @@ def _lower(
     try:
         if found["has_effects"] or any(map(_has_effect, graph.get_operations())):
             raise Unsupported("it changes a variable, adds a loss, prints or asserts")
-        if any(weight.dtype != "float32" for weight in cell.weights):
+        if any(weight.dtype != "float32" for weight in weights.values()):
             raise Unsupported("it has weights that are not float32")
         lowering = Lowering(builder, RULES, names, lambda kind: _key(builder, kind))
         return [_state_part(lowering, result, rows) for result in found["results"]]
     except Unsupported as error:
-        raise Unsupported(f"`{type(cell).__name__}.{method}` cannot be compiled: {error}") from None
+        raise Unsupported(f"`{name}` cannot be compiled: {error}") from None
     except RecursionError:
-        raise Unsupported(f"`{type(cell).__name__}.{method}` is too long to be compiled") from None
+        raise Unsupported(f"`{name}` is too long to be compiled") from None
 
 
-def _weight(builder: Builder, place: int, weight: keras.Variable) -> Meaning:
+def _weight(builder: Builder, name: str, weight: keras.Variable) -> Meaning:
     if 0 in weight.shape:
         return Known(empty := np.zeros(weight.shape, np.float32), empty)
-    return Lowered(builder.weight(weight_name(place), weight.shape), None)
+    return Lowered(builder.weight(name, weight.shape), None)
 
 
 def _has_effect(op: tf.Operation) -> bool:

@@ -19,12 +19,12 @@ from keras_treenlp.models.parser_lookup import get_parser
 from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words, share_words
 from keras_treenlp.presets import ENGLISH
+from keras_treenlp.stored.config import FORMAT_VERSION
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer
 from keras_treenlp.training.loop import PREDICTION_BATCH, TrainingLoop
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
 
-FORMAT_VERSION = 1
 Inputs: TypeAlias = Mapping[str, tf.RaggedTensor]
 
 

@@ -14,8 +14,8 @@ import keras_treenlp.models.tagger
 import keras_treenlp.models.tree_parser  # noqa: F401
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.models.saved_config import read_config, registered_names
 from keras_treenlp.presets import model_file
+from keras_treenlp.stored.config import check_whole, read_config, registered_names
 
 
 def load_model(path: PathLike, *, compile: bool = True) -> Any:
@@ -27,6 +27,7 @@ def load_model(path: PathLike, *, compile: bool = True) -> Any:
                 f"{path} needs the cell class {name.removeprefix('cells>')}. Import the module "
                 "that defines it first; on the command line, add --import FILE.py."
             )
+    check_whole(path)
     try:
         return keras.saving.load_model(path, compile=compile, safe_mode=True)
     except Exception as error:  # A config that is wrong can fail in any way.

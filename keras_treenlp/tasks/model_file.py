@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.options import ReadingOptions
-from keras_treenlp.models.saved_config import read_config
 from keras_treenlp.presets import model_file
+from keras_treenlp.stored.config import read_config
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.tasks.registry import task_of_model_called
 from keras_treenlp.tasks.source import Data, Source

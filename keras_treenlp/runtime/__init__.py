@@ -1,0 +1,1 @@
+"""Answers with a saved model. Imports neither TensorFlow nor Keras."""

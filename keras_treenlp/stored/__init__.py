@@ -1,0 +1,1 @@
+"""Reads what a saved model holds, and runs its programs. Imports no TensorFlow."""
