@@ -226,15 +226,15 @@ for command in json.loads(sys.argv[1]):
     assert result.stdout.splitlines() == ["2 False"] * len(commands), result.stderr
 
 
-def test_tensorflow_starts_quietly_and_with_the_command_s_threads():
+def test_tensorflow_starts_quietly_and_with_the_command_s_settings():
     script = (
         "from keras_treenlp.cli.runtime import prepare_tensorflow; prepare_tensorflow();"
         "import os, sys; assert 'tensorflow' not in sys.modules;"
-        "import keras; keras.ops.ones(1); print(os.environ['TF_NUM_INTEROP_THREADS'])"
+        "import keras; keras.ops.ones(1); print(os.environ['TF_ENABLE_ONEDNN_OPTS'])"
     )
     clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     result = subprocess.run([sys.executable, "-c", script], env=clean, capture_output=True)
-    assert (result.stdout, result.stderr) == (b"2\n", b"")
+    assert (result.stdout, result.stderr) == (b"0\n", b"")
 
 
 def test_options_beat_the_recipe_file_and_values_are_read_as_typed():
