@@ -6,14 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 
 from keras_treenlp.cores import count_cores
 from keras_treenlp.native.assembler import ID, INDEX, POINTER, Array, Function, Module, Register
 from keras_treenlp.native.frame import MOST_LANES, Frame, allocate
-from keras_treenlp.native.machine import Library, Processor, host
+from keras_treenlp.native.machine import Library, Processor, host, made_once
 
 # Places in the notice board of a job. Those that change often have a cache line each.
 _UNCLAIMED, _DONE, _TASK, _TABLE, _PARTS, _WANTED, _BOARD_SIZE = 0, 8, 16, 17, 18, 24, 32
@@ -96,7 +95,7 @@ def _write_serve(code: Function, processor: Processor) -> None:
             _pause(code, processor)
 
 
-@cache
+@made_once
 def _library() -> Library:
     return Library(crew_module(host()), host())
 
@@ -185,7 +184,9 @@ class Crew(Alone):
             self._pace.record(self._threads, now - self._began[0], used, now)
 
 
-_crew = cache(Crew)
+@made_once
+def _crew() -> Crew:
+    return Crew()
 
 
 def most_lanes() -> int:
@@ -195,8 +196,7 @@ def most_lanes() -> int:
 @contextmanager
 def workers(lanes: int, alone: Alone) -> Iterator[Alone]:
     """The process's crew, if there are several lanes and no other thread is using it."""
-    crew = _crew()
-    if lanes == 1 or not crew.in_use.acquire(blocking=False):
+    if lanes == 1 or not (crew := _crew()).in_use.acquire(blocking=False):
         yield alone
         return
     try:

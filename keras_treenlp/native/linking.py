@@ -5,16 +5,15 @@ a binary cell they are the nodes of `trees.binarize`, and each node has a unit t
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 from keras_treenlp.native.assembler import ID, Integer, Module, Register
 from keras_treenlp.native.frame import Slots, Task
-from keras_treenlp.native.machine import Library, host
+from keras_treenlp.native.machine import Library, host, made_once
 
 _NO_PLACE = 2**31 - 1
 
 
-@cache
+@made_once
 def linker(is_binary: bool) -> tuple[Library, Slots]:
     slots: Slots = {}
     return Library(linking_module(is_binary, slots), host()), slots

@@ -1,8 +1,9 @@
 """Turns a module into machine code for a processor, with llvmlite."""
 
 import threading
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import llvmlite.binding as llvm
 
@@ -10,6 +11,21 @@ from keras_treenlp.native.assembler import Module
 
 # llvmlite keeps all modules in one context, which two threads may not change at once.
 _COMPILING = threading.Lock()
+_MAKING = threading.RLock()
+_Maker = TypeVar("_Maker", bound=Callable[..., Any])
+
+
+def made_once(make: _Maker) -> _Maker:
+    """Caches for good. With a plain cache, two threads could each make a library, and the one
+    that is not kept would be freed while its addresses are in use."""
+    cached = cache(make)
+
+    @wraps(make)
+    def locked(*arguments: Any) -> Any:
+        with _MAKING:
+            return cached(*arguments)
+
+    return cast(_Maker, locked)
 
 
 class Processor(NamedTuple):

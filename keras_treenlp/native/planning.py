@@ -6,12 +6,11 @@ from 1; slot 0 stands for no word.
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 from keras_treenlp.native import maths
 from keras_treenlp.native.assembler import FLOAT, ID, INDEX, Module, Register
 from keras_treenlp.native.frame import Slots, Task
-from keras_treenlp.native.machine import Library, host
+from keras_treenlp.native.machine import Library, host, made_once
 
 PER_ROW = (
     *("unit_rows", "level_ends", "row_slots", "row_words", "row_categories", "row_units"),
@@ -23,7 +22,7 @@ LEVELS, HEAD_ROWS, PIECE = 0, 1, 2
 _WORD_DROPOUT_STREAM = -1
 
 
-@cache
+@made_once
 def planner() -> tuple[Library, Slots]:
     slots: Slots = {}
     return Library(planning_module(slots), host()), slots
@@ -40,7 +39,11 @@ def planning_module(slots: Slots) -> Module:
 
 def _cut_into_pieces(code: Task) -> None:
     """Fills `cuts`. The pieces are equally long, and a tree goes to the one that has its middle."""
-    cuts, count, pieces = code.array("cuts", INDEX), code.integer("tree_count"), code.integer("pieces")
+    cuts, count, pieces = (
+        code.array("cuts", INDEX),
+        code.integer("tree_count"),
+        code.integer("pieces"),
+    )
     passed, piece = code.variable(0), code.variable(0)
     for place in code.range(0, count):
         size = code.array("extents", INDEX)[code.array("trees", ID)[place]]

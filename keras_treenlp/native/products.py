@@ -1,7 +1,5 @@
 """Matrix products. The right factor is packed in panels, each a few vectors wide."""
 
-from functools import cache
-
 from keras_treenlp.native.assembler import (
     FLOAT,
     INDEX,
@@ -14,7 +12,7 @@ from keras_treenlp.native.assembler import (
     Variable,
 )
 from keras_treenlp.native.frame import Task
-from keras_treenlp.native.machine import Library, Processor
+from keras_treenlp.native.machine import Library, Processor, made_once
 
 TILE_ROWS = 6
 """The sums of so many rows of a panel fill the registers."""
@@ -79,7 +77,7 @@ def add_outer(
             code.call(kernel, [out.at(start), width, factor, 1, height, panel, height, count, 1])
 
 
-@cache
+@made_once
 def _kernel(columns: int, processor: Processor) -> Library:
     return Library(panel_module(columns, processor), processor)
 
@@ -94,7 +92,9 @@ def panel_module(columns: int, processor: Processor) -> Module:
 
     def tile(first: Integer, height: int) -> None:
         sums = [Variable(code.constant(0, FLOAT, lanes)) for _ in range(height)]
-        starts = [Array(left, FLOAT).at(row_stride * (first + row)).apart() for row in range(height)]
+        starts = [
+            Array(left, FLOAT).at(row_stride * (first + row)).apart() for row in range(height)
+        ]
         for step in code.range(0, depth):
             line = Array(panel, FLOAT).load(step * lanes, lanes)
             for start, total in zip(starts, sums, strict=True):

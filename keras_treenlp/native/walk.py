@@ -123,7 +123,9 @@ class Walk:
             self._stage(code, Stage.COMPOSE_SUMS, NODE, leaves, rows)
             self._stage(code, Stage.LEAVES_BACK, LEAF, zero, leaves)
 
-    def _stage(self, caller: Task, stage: Stage, rows: str, start: Register, stop: Register) -> None:
+    def _stage(
+        self, caller: Task, stage: Stage, rows: str, start: Register, stop: Register
+    ) -> None:
         """A function of its own compiles sooner, and has its name in a profile."""
         code = Task(self.module, stage.name.lower(), self.slots, further=2)
         caller.call(code, [*caller.arguments, start, stop])
