@@ -27,7 +27,7 @@ FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", 
 
 def agreement_with_nltk(sentences: list[str]) -> float:
     """The share of nltk's tokens that we give too, in the same order."""
-    from keras_treenlp.text.tokens import split_texts
+    from keras_treenlp.text.flat_tokenizer import split_texts
 
     same = total = 0
     for sentence, words in zip(sentences, split_texts(sentences), strict=True):

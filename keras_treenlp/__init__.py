@@ -32,7 +32,7 @@ _LAZY = {
     "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",
-    "parse": "models.parser_lookup",
+    "parse": "text.parse_texts",
     "pretrain": "models.pretraining",
     "read_pairs": "data.pairs",
     "read_tagged": "data.tagged",

@@ -30,6 +30,8 @@ AGAINST_THE_GRAIN = {
     ("trees.tree", "drawing.diagram"),  # a tree in a notebook
     ("models.base", "tasks"),  # model.export
     ("models.parser_lookup", "models.loading"),  # a model's parser may come from another's file
+    ("text.stored_parsers", "models.parser_lookup"),  # a parser that needs TensorFlow
+    ("text.parse_texts", "models.parser_lookup"),  # a type annotation
     ("models.transfer", "models.loading"),  # and so may its first weights
     ("tasks.task", "tasks.model_file"),  # a type annotation
 }

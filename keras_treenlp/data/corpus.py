@@ -8,8 +8,8 @@ from pathlib import Path
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.text.batches import example_batches, parse_examples
+from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.parser import Parser
-from keras_treenlp.text.tokens import split_texts
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import Example, Text, TooLong
 from keras_treenlp.trees.tree import Tree, from_rows, to_rows

@@ -16,6 +16,7 @@ from keras_treenlp.io.lines import File, Lines, name_of, read_lines
 from keras_treenlp.io.reading import read_file
 from keras_treenlp.io.splits import files_of_split, opened
 from keras_treenlp.io.tables import unquoted
+from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import Example, Text
 
@@ -120,8 +121,6 @@ def _read_file(
 def _as_sentence(example: Example) -> TaggedSentence:
     if not isinstance(example, Text):
         return TaggedSentence.from_tree(example.tree)
-    from keras_treenlp.text.tokens import split_texts  # Imports TensorFlow.
-
     words = split_texts([example.text])[0].tokens
     return TaggedSentence(words, [None] * len(words))
 

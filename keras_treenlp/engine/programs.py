@@ -156,6 +156,17 @@ def lower(
     return _lower(name, weights, flat, arguments, builder, rows)
 
 
+def row_program(
+    function: Callable[..., Any],
+    widths: Mapping[str, int],
+    outputs: Sequence[str],
+    weights: Mapping[str, keras.Variable],
+) -> Program:
+    """As `lower`, for inputs that are vectors of these `widths`. `outputs` names the results."""
+    results = lower(function, {name: (width,) for name, width in widths.items()}, weights)
+    return results[0].builder.program(dict(zip(outputs, results, strict=True)))
+
+
 def _lower(
     name: str, weights: Mapping[str, keras.Variable], function: Callable[..., Any],
     arguments: list[Any], builder: Builder, rows: str,

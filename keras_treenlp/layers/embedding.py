@@ -9,6 +9,8 @@ import tensorflow as tf
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import Numbering, normalize_words
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.stored.record import Description
 from keras_treenlp.weight_groups import WORDS, put_in_group
 
 
@@ -176,6 +178,25 @@ class TreeEmbedding(keras.layers.Layer):
             return tf.zeros_like(inputs["parents"].flat_values, tf.int32)
         given = inputs["categories"].flat_values
         return given if given.dtype.is_integer else self.category_ids.lookup(given)
+
+    def describe(self) -> Description:
+        """What `text.lexicon.Lexicon` reads. Raises `Unsupported` with the reason, if it must."""
+        if type(self) is not TreeEmbedding:
+            raise Unsupported("the embedding is of a subclass")
+        if self.dtype_policy.name != "float32":
+            raise Unsupported(f"the model computes in {self.compute_dtype}")
+        fixed = self.fixed and {
+            "vocabulary": self.fixed.vocabulary.names,
+            "words": self.fixed.words,
+        }
+        return {
+            "vocabulary": self.word_ids.names,
+            "words": self.words,
+            "word_counts": self.word_counts,
+            "lowercase": bool(self.lowercase),
+            "categories": self.category_ids.names,
+            "fixed": fixed,
+        }
 
     def compute_output_spec(
         self, inputs: Mapping[str, Any], training: bool = False

@@ -1,8 +1,14 @@
 """Strings to numbers, inside the graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import tensorflow as tf
+
+from keras_treenlp.word_forms import UNESCAPING, well_formed
+
+
+def as_tensor(texts: Iterable[str]) -> tf.Tensor:
+    return tf.constant([well_formed(text).encode() for text in texts], tf.string)
 
 
 def make_table(
@@ -37,6 +43,6 @@ class Numbering:
 
 
 def normalize_words(words: tf.Tensor, lowercase: bool) -> tf.Tensor:
-    r"""The form under which a word is looked up. Treebanks write `1/2` as `1\/2`."""
-    words = tf.strings.regex_replace(words, r"\\([/*])", r"\1")
+    """The form under which a word is looked up."""
+    words = tf.strings.regex_replace(words, *UNESCAPING)
     return tf.strings.lower(words, encoding="utf-8") if lowercase else words

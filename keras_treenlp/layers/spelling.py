@@ -3,8 +3,7 @@
 import tensorflow as tf
 
 from keras_treenlp.layers.embedding import TreeEmbedding
-
-_SHAPES = ((r"[\p{Ll}\p{Lo}\p{M}]+", "x"), (r"\p{Lu}{2,}", "XX"), (r"\p{Lu}", "X"), (r"\pN+", "9"))
+from keras_treenlp.word_forms import SHAPES
 
 
 def spelling_features(words: tf.Tensor, suffix_length: int, capitals: bool) -> list[tf.Tensor]:
@@ -16,7 +15,7 @@ def spelling_features(words: tf.Tensor, suffix_length: int, capitals: bool) -> l
         starts = tf.maximum(lengths - size, 0)
         features.append(f"{size} " + tf.strings.substr(lower, starts, lengths, unit="UTF8_CHAR"))
     if capitals:
-        for pattern, mark in _SHAPES:
+        for pattern, mark in SHAPES:
             words = tf.strings.regex_replace(words, pattern, mark)
         features.append("shape " + words)
     return features

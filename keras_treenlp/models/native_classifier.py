@@ -16,6 +16,7 @@ from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.class_labels import NO_LABEL
 from keras_treenlp.models.native_backbone import Arrays, BadTree, NativeBackbone, as_ragged
+from keras_treenlp.models.native_texts import HeldTexts
 from keras_treenlp.models.node_head import ArrayNodes, NodeHead
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.native import heads
@@ -36,6 +37,7 @@ from keras_treenlp.training.native_loop import (
 )
 from keras_treenlp.training.native_update import WORDS, NativeUpdate, check_optimizer, penalties
 from keras_treenlp.training.regularizers import KLSparsity
+from keras_treenlp.trees import Text
 
 
 def program_weights(model: NodeModel) -> dict[str, keras.Variable]:
@@ -81,21 +83,30 @@ def _is_cross_entropy(loss: Any) -> bool:
 
 def predict_nodes(
     model: NodeModel, x: Any, batch_size: int, verbose: Any, **options: Any
-) -> tf.RaggedTensor:
-    """As `model.predict` on trees."""
+) -> tf.RaggedTensor | np.ndarray:
+    """As `model.predict` on trees, or on a list of `Text`s."""
     if isinstance(x, tf.data.Dataset):
         inputs = x.element_spec[0] if isinstance(x.element_spec, tuple) else x.element_spec
         if not isinstance(inputs, Mapping):
             raise Unsupported("a dataset of texts is parsed inside the graph")
     backbone = model.native_backbone()
     program = heads.with_probabilities(backbone.program(training=False), len(model.classes))
-    data = backbone.unlabelled(x, batch_size)
+    are_texts = isinstance(x, list) and bool(x) and isinstance(x[0], Text)
+    if are_texts:
+        data: NativeData = HeldTexts(x, batch_size, model.text_parser(), backbone)
+    else:
+        data = backbone.unlabelled(x, batch_size)
     with backbone.predicting(program, program_weights(model)) as step:
-        batches = predict_natively(
-            model, lambda batch: as_ragged(*step(batch)), data, verbose, **options
-        )
+
+        def outputs(batch: Batch) -> tf.RaggedTensor | np.ndarray:
+            rows, splits = step(batch)
+            return rows[splits[:-1]] if are_texts else as_ragged(rows, splits)
+
+        batches = predict_natively(model, outputs, data, verbose, **options)
     if not batches:
         raise InputError("The dataset is empty.")
+    if are_texts:
+        return np.concatenate(batches)
     return batches[0] if len(batches) == 1 else tf.concat(batches, axis=0)
 
 

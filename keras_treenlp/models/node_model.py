@@ -3,6 +3,7 @@
 import abc
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import keras
@@ -14,17 +15,25 @@ from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.engine.forest import rows_of_values
 from keras_treenlp.errors import InputError
+from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
-from keras_treenlp.models.text_input import checked_texts, holds_texts, listed, parsed, text_batches
+from keras_treenlp.models.text_input import (
+    holds_texts,
+    judge_language,
+    listed,
+    parsed,
+    text_batches,
+)
 from keras_treenlp.models.transfer import Init, Transfer
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.presets import BALANCED, ENGLISH
 from keras_treenlp.text.batches import parse_examples
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
-from keras_treenlp.text.tokens import as_tensor
+from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.training.loop import PREDICTION_BATCH
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Text, Tree
@@ -151,11 +160,14 @@ class NodeModel(TaskModel):
     ) -> Any:
         """Trees give ragged `[tree, (node), class]`, and texts give `[text, class]`."""
         if holds_texts(x := listed(x)):
-            texts = checked_texts(x)
+            texts, batch_size = checked_texts(x), batch_size or PREDICTION_BATCH
+            with suppress(Unsupported):
+                return self.predict_in_native_code(texts, batch_size, verbose, **kwargs)
             if any(text.phrases for text in texts):
                 trees = parsed(texts, None, self.text_parser())
                 return super().predict(trees, batch_size, verbose, **kwargs)[:, :1].values.numpy()
-            x = text_batches(texts, self.text_parser(), batch_size or PREDICTION_BATCH)
+            judge_language(texts, self.text_parser())
+            x = text_batches(texts, batch_size)
         return super().predict(x, batch_size, verbose, **kwargs)
 
     def explain(self, examples: Iterable[str | Text | Tree]) -> list[Explanation]:

@@ -16,12 +16,12 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import iter_examples
+from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
-from keras_treenlp.text.tokens import as_tensor
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree

@@ -11,9 +11,11 @@ from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.dataset import follow
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
+from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.text.batches import parse_examples, warn_if_foreign
+from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.parser import Parser
-from keras_treenlp.text.tokens import as_tensor, as_texts, split_texts, within_limit
+from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS
 
@@ -35,20 +37,22 @@ def holds_texts(data: Any) -> bool:
     return hasattr(data, "shape") and not any(isinstance(item, Tree) for item in data[:1])
 
 
-def checked_texts(texts: Any, labels: Any = None) -> list[Text]:
-    """Refuses a text past the limit before any work is done on the others."""
-    return [each for each in within_limit(as_texts(texts, labels)) if isinstance(each, Text)]
-
-
 def parsed(texts: Any, labels: Any, parser: Parser) -> list[Tree]:
     return [each.tree for each in parse_examples(checked_texts(texts, labels), parser)]
 
 
-def text_batches(texts: list[Text], parser: Parser, batch_size: int) -> tf.data.Dataset:
-    """Batches of strings, capped by the nodes that they could have."""
-    strings = [each.text for each in texts]
-    sample = [text[:MAX_TOKENS] for text in strings[:: len(strings) // _TEXTS_TO_JUDGE + 1]]
-    warn_if_foreign(parser, chain(*(words.tokens for words in split_texts(sample))))
-    sizes = np.array([*map(len, strings)]).clip(1, 2 * MAX_TOKENS)
-    tensor = as_tensor(strings)
-    return follow(BatchOrder(sizes, batch_size), lambda rows: tf.gather(tensor, rows))
+def judge_language(texts: list[Text], parser: Parser) -> None:
+    """Warns if a sample of the texts is foreign to the parser."""
+    sample = [each.text[:MAX_TOKENS] for each in texts[:: len(texts) // _TEXTS_TO_JUDGE + 1]]
+    warn_if_foreign(parser.flat(), chain(*(words.tokens for words in split_texts(sample))))
+
+
+def text_order(texts: list[Text], batch_size: int) -> BatchOrder:
+    """Batches that are capped by the nodes that they could have."""
+    sizes = np.array([len(each.text) for each in texts]).clip(1, 2 * MAX_TOKENS)
+    return BatchOrder(sizes, batch_size)
+
+
+def text_batches(texts: list[Text], batch_size: int) -> tf.data.Dataset:
+    tensor = as_tensor(each.text for each in texts)
+    return follow(text_order(texts, batch_size), lambda rows: tf.gather(tensor, rows))

@@ -17,10 +17,10 @@ from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
 from keras_treenlp.models.heads import Batch, Head, node_loss
 from keras_treenlp.models.node_model import count_labels
-from keras_treenlp.models.parser_lookup import parse
 from keras_treenlp.models.text_input import listed
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.greedy_parser import GreedyParser
+from keras_treenlp.text.parse_texts import parse
 from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.replicas import count_replicas

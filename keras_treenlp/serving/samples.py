@@ -7,8 +7,8 @@ from itertools import cycle, islice
 import tensorflow as tf
 
 from keras_treenlp.layers import TreeEmbedding
-from keras_treenlp.models.parser_lookup import parse
 from keras_treenlp.serving.signatures import Tensors
+from keras_treenlp.text.parse_texts import parse
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.trees import Tree
 

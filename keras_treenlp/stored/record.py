@@ -4,7 +4,7 @@ A description is a nested dict. Its leaves are JSON values, programs, weights, a
 tuples. A Keras model or layer gives its own with `describe`, and a saved file holds the same.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +36,12 @@ class Record:
         self._values, self._name = values, name
 
     @classmethod
-    def of(cls, description: Description) -> "Record":
-        """From a description in memory. It keeps the present values of the weights."""
+    def of(
+        cls,
+        description: Description,
+        read: Callable[[Any], np.ndarray] = lambda weight: np.array(weight.numpy()),
+    ) -> "Record":
+        """From a description in memory. `read` gives the present value of a weight."""
         arrays: dict[int, np.ndarray] = {}
 
         def copied(value: Any) -> Any:
@@ -48,7 +52,7 @@ class Record:
             if not hasattr(value, "numpy"):
                 return value
             if id(value) not in arrays:
-                arrays[id(value)] = np.array(value.numpy())
+                arrays[id(value)] = read(value)
             return arrays[id(value)]
 
         return cls(copied(description))

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING
 
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.presets import ENGLISH, check_parser_exists
+from keras_treenlp.text.batches import parse_examples
+from keras_treenlp.text.flat_parser import FlatParser
+from keras_treenlp.text.stored_parsers import find_parser
+from keras_treenlp.text.tokens import within_limit
 from keras_treenlp.trees.texts import Example, LocatedTree, Text
 
 if TYPE_CHECKING:
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Parsing:
-    """Parses texts and passes trees on. TensorFlow starts only when the first text comes.
+    """Parses texts and passes trees on. The parser is found only when the first text comes.
 
     Attributes:
         options: Of these, `parser` and `too_long` count.
@@ -29,7 +33,8 @@ class Parsing:
     options: ReadingOptions = DEFAULTS
     default: Callable[[], ParserLike] = lambda: ENGLISH
     stalled: Callable[[], bool] = lambda: False
-    _loaded: Parser | None = None
+    _used: FlatParser | None = None
+    _carried: Parser | None = None
 
     def __post_init__(self) -> None:
         if self.options.parser is not None:
@@ -38,7 +43,11 @@ class Parsing:
     @property
     def parser(self) -> Parser | None:
         """The parser that a new model carries: the one chosen or used, or else None."""
-        return self._load() if self.options.parser else self._loaded
+        if self._carried is None and (self.options.parser or self._used):
+            from keras_treenlp.models.parser_lookup import get_parser  # It imports TensorFlow.
+
+            self._carried = get_parser(self._chosen())
+        return self._carried
 
     def __call__(self, examples: Iterable[Example]) -> Iterator[LocatedTree]:
         if isinstance(examples, list) and any(isinstance(each, Text) for each in examples):
@@ -46,22 +55,14 @@ class Parsing:
         rest = iter(examples)
         for example in rest:
             if isinstance(example, Text):
-                parser = self._load()
-                from keras_treenlp.text.batches import parse_examples
-
+                self._used = self._used or find_parser(self._chosen())
                 texts = chain([example], rest)
-                yield from parse_examples(texts, parser, self.options.too_long, self.stalled)
+                yield from parse_examples(texts, self._used, self.options.too_long, self.stalled)
             else:
                 yield example
 
     def within_limit(self, examples: Iterable[Example]) -> Iterator[Example]:
-        from keras_treenlp.text.tokens import within_limit
-
         return within_limit(examples, self.options.too_long)
 
-    def _load(self) -> Parser:
-        if self._loaded is None:
-            from keras_treenlp.models.parser_lookup import get_parser
-
-            self._loaded = get_parser(self.options.parser or self.default())
-        return self._loaded
+    def _chosen(self) -> ParserLike:
+        return self.options.parser or self.default()

@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, combinations, pairwise
-
-import numpy as np
-import tensorflow as tf
+from itertools import accumulate, chain, combinations
 
 from keras_treenlp.errors import InputError, shorten
-from keras_treenlp.text.parser import Parser
-from keras_treenlp.text.tokens import Words, as_tensor, split_texts, within_limit
+from keras_treenlp.text.flat_parser import AnyParser, FlatParser, ParsedTexts
+from keras_treenlp.text.flat_tokenizer import Words, split_texts
+from keras_treenlp.text.tokens import within_limit
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import MAX_TOKENS, Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree, from_rows
@@ -19,51 +17,59 @@ _BATCH_CHARACTERS = 32_768
 _LOW_FAMILIARITY = 0.6
 _WORDS_TO_JUDGE = 3
 _Span = tuple[int, int]  # the first and the last token
+_Labels = dict[_Span, str | None]
 
 
 def parse_examples(
     examples: Iterable[Example],
-    parser: Parser,
+    parser: AnyParser,
     too_long: TooLong = "refuse",
     stalled: Callable[[], bool] = lambda: False,
 ) -> Iterator[LocatedTree]:
     """Parses the texts and passes the trees on, in order. `stalled` is as in `node_batches`."""
-    warned = False
+    warned, flat = False, parser.flat()
     for batch in example_batches(examples, too_long, stalled):
         texts = [each for each in batch if isinstance(each, Text)]
-        words = split_texts([each.text for each in texts]) if texts else []
-        warned = warned or warn_if_foreign(parser, chain(*(each.tokens for each in words)))
-        parsed = _parse_texts(texts, words, parser)
+        words = split_texts([each.text for each in texts])
+        warned = warned or warn_if_foreign(flat, chain(*(each.tokens for each in words)))
+        parsed = _located_trees(texts, words, flat)
         yield from (next(parsed) if isinstance(each, Text) else each for each in batch)
 
 
-def parse_words(sentences: Iterable[Sequence[str]], parser: Parser) -> Iterator[Tree]:
+def parse_flat(texts: Sequence[Text], parser: AnyParser, warn: bool = True) -> ParsedTexts:
+    """The trees of one batch of `checked_texts` as arrays, which is faster than making `Tree`s."""
+    words, flat = split_texts([each.text for each in texts]), parser.flat()
+    if warn:
+        warn_if_foreign(flat, chain(*(each.tokens for each in words)))
+    return _bracket([*map(_labelled_spans, texts, words)], words, flat)
+
+
+def parse_words(sentences: Iterable[Sequence[str]], parser: AnyParser) -> Iterator[Tree]:
     """Parses each list of words as one sentence."""
-    warned = False
+    warned, flat = False, parser.flat()
     for batch in node_batches(
         sentences, _BATCH_CHARACTERS // 4, size_of=lambda each: len(each) + 1
     ):
         if (longest := max(map(len, batch))) > MAX_TOKENS:
             raise InputError(f"A sentence has {longest:,} words. The limit is {MAX_TOKENS:,}.")
         rows = [list(words) or [""] for words in batch]
-        warned = warned or warn_if_foreign(parser, chain(*rows))
+        warned = warned or warn_if_foreign(flat, chain(*rows))
         opens = [[True] + [False] * (len(words) - 1) for words in rows]
-        found = _bracket(parser, rows, opens, [[0] * len(words) for words in rows])
+        found = flat.parse(rows, opens).spans()
         yield from (_tree(spans, words, {}) for spans, words in zip(found, rows, strict=True))
 
 
-def warn_if_foreign(parser: Parser, tokens: Iterable[str]) -> bool:
+def warn_if_foreign(parser: FlatParser, tokens: Iterable[str]) -> bool:
     """Says whether it warned."""
-    words = [token for token in tokens if token.isalpha()]
-    if len(words) < _WORDS_TO_JUDGE:
-        return False
-    if is_foreign := np.mean(parser.familiarity(as_tensor(words))) < _LOW_FAMILIARITY:
+    words = list(filter(str.isalpha, tokens))
+    is_foreign = len(words) >= _WORDS_TO_JUDGE and parser.familiarity(words) < _LOW_FAMILIARITY
+    if is_foreign:
         warnings.warn(
             "The parser knows few of these words, so its trees will be poor. For text in another "
             "language, pass --parser balanced, or a file from `treenlp train --task parse`.",
             stacklevel=2,
         )
-    return bool(is_foreign)
+    return is_foreign
 
 
 def example_batches(
@@ -77,30 +83,27 @@ def _size(example: Example) -> int:
     return len(example.text) + 1 if isinstance(example, Text) else len(example.tree.nodes())
 
 
-def _parse_texts(texts: list[Text], words: list[Words], parser: Parser) -> Iterator[LocatedTree]:
+def _located_trees(
+    texts: list[Text], words: list[Words], parser: FlatParser
+) -> Iterator[LocatedTree]:
     labels = [*map(_labelled_spans, texts, words)]
-    bonds = [_bonds(spans, len(each.tokens)) for spans, each in zip(labels, words, strict=True)]
-    opens = [each.opens_sentence for each in words]
-    found = _bracket(parser, [each.tokens for each in words], opens, bonds)
+    found = _bracket(labels, words, parser).spans()
     for text, each, spans, wanted in zip(texts, words, found, labels, strict=True):
         places = [(each.starts[first], each.stops[last]) for first, last in spans]
         source, line, id = text.place or Place("the text")
         yield LocatedTree(_tree(spans, each.tokens, wanted), source, line, id, text.text, places)
 
 
-def _bracket(
-    parser: Parser, tokens: list[list[str]], opens: list[list[bool]], bonds: list[list[int]]
-) -> list[list[_Span]]:
-    """Each text's nodes, in pre-order."""
-    splits = tf.constant([0, *accumulate(map(len, tokens))], tf.int64)
-    flags, depths = tf.constant([*chain(*opens)]), tf.constant([*chain(*bonds)])
-    first, last = parser.flat_spans(as_tensor(chain(*tokens)), flags, depths, splits)
-    spans = list(zip(first.numpy().tolist(), last.numpy().tolist(), strict=True))
-    bounds = pairwise([0, *accumulate(2 * len(row) - 1 for row in tokens)])
-    return [spans[start:stop] for start, stop in bounds]
+def _bracket(labels: list[_Labels], words: list[Words], parser: FlatParser) -> ParsedTexts:
+    """Each labelled span becomes a node."""
+    bonds = None
+    if any(len(spans) > 1 for spans in labels):
+        bonds = [_bonds(spans, len(each.tokens)) for spans, each in zip(labels, words, strict=True)]
+    opens = [each.opens_sentence for each in words]
+    return parser.parse([each.tokens for each in words], opens, bonds)
 
 
-def _tree(spans: list[_Span], tokens: list[str], labels: dict[_Span, str | None]) -> Tree:
+def _tree(spans: list[_Span], tokens: list[str], labels: _Labels) -> Tree:
     return from_rows(
         [
             (labels.get((a, b)), tokens[a] if a == b else None, None, None, 0 if a == b else 2)
@@ -109,9 +112,9 @@ def _tree(spans: list[_Span], tokens: list[str], labels: dict[_Span, str | None]
     )
 
 
-def _labelled_spans(text: Text, words: Words) -> dict[_Span, str | None]:
+def _labelled_spans(text: Text, words: Words) -> _Labels:
     """The whole text, and its phrases at each place where their words stand."""
-    labels: dict[_Span, str | None] = {(0, len(words.tokens) - 1): text.label}
+    labels: _Labels = {(0, len(words.tokens) - 1): text.label}
     if not text.phrases:
         return labels
     tokens = [token.casefold() for token in words.tokens]

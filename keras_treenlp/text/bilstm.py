@@ -6,9 +6,13 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.cells import ChildSumLSTMCell
-from keras_treenlp.cells.cell import Shape
+from keras_treenlp.cells.cell import Children, Shape, State
 from keras_treenlp.engine.forest import Forest, rows_of_values
+from keras_treenlp.engine.programs import row_program
 from keras_treenlp.layers.encoder import TreeEncoder
+from keras_treenlp.native.row_functions import hoisted
+from keras_treenlp.stored.record import Description, describe_equations
+from keras_treenlp.text.flat_greedy_parser import STATES, STATES_BEFORE, VECTOR, WAYS
 
 
 class Context(keras.layers.Layer):
@@ -18,7 +22,7 @@ class Context(keras.layers.Layer):
         super().__init__(**kwargs)
         self.directions = [
             TreeEncoder(ChildSumLSTMCell(units, dtype=self.dtype_policy), name=name)
-            for name in ("forward", "backward")
+            for name in WAYS
         ]
         self.dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy)
 
@@ -35,3 +39,32 @@ class Context(keras.layers.Layer):
             chains = Forest(tf.where(goes_on, words + step, -1), words >= 0, words)
             outputs.append(encoder.encode(chains, vectors, words, None, training))
         return self.dropout(tf.concat(outputs, axis=1), training=training)
+
+    def describe(self) -> Description:
+        ways = zip(WAYS, self.directions, strict=True)
+        return {way: _describe_step(encoder.cell) for way, encoder in ways}
+
+
+class _OnlyChildren(Children):
+    """On a chain, each node's one child lies in the node's own row."""
+
+    def sum(self, per_child: tf.Tensor) -> tf.Tensor:
+        return per_child
+
+    def spread(self, per_parent: tf.Tensor) -> tf.Tensor:
+        return per_parent
+
+
+def _describe_step(cell: ChildSumLSTMCell) -> Description:
+    """Serves for a first word too: this cell's `leaf` is its `compose` over a state of zeros."""
+
+    def step(vectors: tf.Tensor, *states: tf.Tensor) -> State:
+        return cell.compose(_OnlyChildren(states, None), vectors)
+
+    weights = {weight.name: weight for weight in cell.weights}
+    inputs = {VECTOR: cell.input_kernel.shape[0]} | dict.fromkeys(STATES_BEFORE, cell.units)
+    parts = hoisted(row_program(step, inputs, STATES, weights), VECTOR)
+    return {
+        key: describe_equations(program, weights)
+        for key, program in zip(("ahead", "step"), parts, strict=True)
+    }

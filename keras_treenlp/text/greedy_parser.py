@@ -16,10 +16,25 @@ from keras_treenlp.engine.forest import (
     indices_of,
     rows_of_values,
 )
+from keras_treenlp.engine.programs import row_program
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.encoder import TreeEncoder
+from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.layers.spelling import with_spelling
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.stored.record import Description, describe_equations
 from keras_treenlp.text.bilstm import Context
+from keras_treenlp.text.flat_greedy_parser import (
+    CHILD_SIDES,
+    EDGES,
+    GREEDY,
+    SCORE,
+    SIDES,
+    VECTOR,
+    familiarity_of,
+)
+from keras_treenlp.text.flat_parser import FlatParser
+from keras_treenlp.text.native_twin import NativeTwin
 from keras_treenlp.text.parser import Parser
 
 
@@ -47,6 +62,10 @@ class _WordTerms(NamedTuple):
     last_of_left: tf.Tensor
     first_of_right: tf.Tensor
     last_of_right: tf.Tensor
+
+    def of_phrases(self, first: tf.Tensor, last: tf.Tensor) -> list[tf.Tensor]:
+        """The last four roles, for the phrases with these first and last words."""
+        return [*map(tf.gather, self[1:], (first, last, first, last))]
 
     def of_left(self, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.first_of_left, first) + tf.gather(self.last_of_left, last)
@@ -113,13 +132,12 @@ class GreedyParser(Parser):
         self.score_kernel = self.add_weight(name="score_kernel", shape=(units, 1))
         for layer in layers_of(self)[1:]:
             layer.trainable = self.trainable  # Keras passes on only later changes.
+        self._native_twin = NativeTwin(self)
         self.built = True
 
-    def familiarity(self, tokens: tf.Tensor) -> tf.Tensor:
-        # A large table of English vectors has many short words of other languages too.
-        ids = self.embedding.look_up_words(tokens)
-        was_trained_on = tf.gather(self.embedding.word_counts.value, ids) > 0
-        return tf.where(ids > 0, tf.where(was_trained_on, 1.0, 0.5), 0.0)
+    def familiarity(self, words: list[str]) -> float:
+        ids = self.embedding.look_up_words(as_tensor(words))
+        return familiarity_of(ids.numpy(), self.embedding.word_counts.numpy())
 
     def _word_terms(self, tokens: tf.Tensor, splits: tf.Tensor, training: bool) -> _WordTerms:
         words, rows = tf.unique(tokens)
@@ -128,21 +146,62 @@ class GreedyParser(Parser):
         vectors = tf.gather(with_spelling(vectors, words, *features, training), rows)
         for context in self.contexts:
             vectors = context.read(vectors, splits, training)
+        return self._terms(vectors)
+
+    def _terms(self, vectors: tf.Tensor) -> _WordTerms:
         terms = affine(vectors, self.word_kernel, self.bias)
         return _WordTerms(*tf.split(terms, len(_WordTerms._fields), axis=1))
 
-    def _sides(
-        self, phrases: tf.Tensor, terms: _WordTerms, first: tf.Tensor, last: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def _sides(self, phrases: tf.Tensor, *edges: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """What each phrase adds to its parent as the left child, and as the right one."""
         left_kernel, right_kernel = tf.split(tf.convert_to_tensor(self.encoder.cell.kernel), 2)
         return (
-            tf.matmul(phrases, left_kernel) + terms.of_left(first, last),
-            tf.matmul(phrases, right_kernel) + terms.of_right(first, last),
+            tf.matmul(phrases, left_kernel) + (edges[0] + edges[1]),
+            tf.matmul(phrases, right_kernel) + (edges[2] + edges[3]),
         )
 
-    def _score(self, phrases: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.reshape(tf.matmul(phrases, self.score_kernel), [-1]), self.variable_dtype)
+    def _word_sides(self, terms: _WordTerms) -> tuple[tf.Tensor, tf.Tensor]:
+        return self._sides(tf.tanh(terms.leaf), *terms[1:])
+
+    def _merged_sides(
+        self, left: tf.Tensor, right: tf.Tensor, *edges: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        return self._sides(tf.tanh(left + right), *edges)
+
+    def _score(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        """(pairs, 1), from the sides that two neighbours turn to each other."""
+        return tf.cast(tf.matmul(tf.tanh(left + right), self.score_kernel), self.variable_dtype)
+
+    def describe(self) -> Description:
+        if type(self) is not GreedyParser:
+            return super().describe()
+        if self.dtype_policy.name != "float32":
+            raise Unsupported(f"the parser computes in {self.compute_dtype}")
+        own = self.word_kernel, self.bias, self.encoder.cell.kernel, self.score_kernel
+        weights = {weight.name: weight for weight in own}
+
+        def start(vectors: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            terms = self._terms(vectors)
+            return *self._word_sides(terms), *terms[1:]
+
+        def traced(function: Any, inputs: Any, width: int, outputs: Any) -> Description:
+            program = row_program(function, dict.fromkeys(inputs, width), outputs, weights)
+            return describe_equations(program, weights)
+
+        return {
+            "kind": GREEDY,
+            "embedding": self.embedding.describe(),
+            "spelling": self.spelling and self.spelling.describe(),
+            "suffix_length": int(self.suffix_length),
+            "capitals": bool(self.capitals),
+            "contexts": [context.describe() for context in self.contexts],
+            "start": traced(start, [VECTOR], self.word_kernel.shape[0], SIDES + EDGES),
+            "merge": traced(self._merged_sides, CHILD_SIDES + EDGES, self.units, SIDES),
+            "score": traced(self._score, CHILD_SIDES, self.units, [SCORE]),
+        }
+
+    def flat(self) -> FlatParser:
+        return self._native_twin.current() or super().flat()
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
         """Each step merges one pair in every sentence, and scores only the two pairs that are new.
@@ -163,8 +222,8 @@ class GreedyParser(Parser):
 
         def rescored(scores: Any, gaps: Any, first_of: Any, lefts: Any, rights: Any) -> tf.Tensor:
             gaps = tf.gather(gaps, indices_of(tf.gather(is_inner, gaps + 1)))
-            total = tf.gather(lefts, tf.gather(first_of, gaps)) + tf.gather(rights, gaps + 1)
-            new = self._score(tf.tanh(total))
+            left = tf.gather(lefts, tf.gather(first_of, gaps))
+            new = tf.reshape(self._score(left, tf.gather(rights, gaps + 1)), [-1])
             # Even weights that are NaN must give a tree.
             return put(scores, gaps, tf.where(new > lowest, new, lowest))
 
@@ -175,8 +234,8 @@ class GreedyParser(Parser):
             gaps = tf.math.segment_min(tf.where(scores < best, tf.int32.max, words), sentences)
             gaps = tf.gather(gaps, indices_of(sizes > step))
             first, last = tf.gather(first_of, gaps), tf.gather(last_of, gaps + 1)
-            phrases = tf.tanh(tf.gather(lefts, first) + tf.gather(rights, gaps + 1))
-            as_left, as_right = self._sides(phrases, terms, first, last)
+            children = tf.gather(lefts, first), tf.gather(rights, gaps + 1)
+            as_left, as_right = self._merged_sides(*children, *terms.of_phrases(first, last))
             # A scatter would copy both tables at each step. All earlier reads feed the new rows.
             lefts = tf.raw_ops.InplaceUpdate(x=lefts, i=first, v=as_left)
             rights = tf.raw_ops.InplaceUpdate(x=rights, i=first, v=as_right)
@@ -186,7 +245,7 @@ class GreedyParser(Parser):
             order = put(order, gaps, tf.fill(tf.shape(gaps), step))
             return step + 1, order, scores, first_of, last_of, lefts, rights
 
-        sides = self._sides(tf.tanh(terms.leaf), terms, words, words)
+        sides = self._word_sides(terms)
         start = (1, 0 * words, rescored(closed, words, words, *sides), words, words, *sides)
         longest = tf.reduce_max(sizes)
         return tf.while_loop(lambda step, *_: step < longest, merge, start, parallel_iterations=1)[
@@ -222,8 +281,10 @@ class GreedyParser(Parser):
         next_leaf = tf.gather(leaves, tf.gather(last, lefts) + 1)
         pairs = tf.ragged.range(tf.gather(last_leaf, lefts) + 1, next_leaf + 1)
         lefts, rights = tf.gather(lefts, rows_of_values(pairs.row_splits)), pairs.values
-        as_left, as_right = self._sides(phrases, terms, first, last)
-        scores = self._score(tf.tanh(tf.gather(as_left, lefts) + tf.gather(as_right, rights)))
+        as_left, as_right = self._sides(phrases, *terms.of_phrases(first, last))
+        scores = tf.reshape(
+            self._score(tf.gather(as_left, lefts), tf.gather(as_right, rights)), [-1]
+        )
         is_right = tf.equal(tf.gather(parents, lefts), tf.gather(parents, rights))
         return GoldMerges(scores, is_right, lefts, phrases, first, last)
 

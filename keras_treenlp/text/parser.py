@@ -1,7 +1,7 @@
 """Builds a binary tree over each text, inside the graph.
 
-A parser only says in which order the gaps between neighbouring words close. Sentence ends, and
-phrases that the tree must hold, adjust that order; the tree follows from it.
+A parser only says in which order the gaps between neighbouring words close. Sentence ends adjust
+that order, and the tree follows from it.
 """
 
 import abc
@@ -9,46 +9,49 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import check, indices_of, rows_of_values
+from keras_treenlp.layers.lookup import as_tensor
+from keras_treenlp.native.bracketing import BAND
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.presets import BALANCED
+from keras_treenlp.stored.record import Description
+from keras_treenlp.text.flat_parser import FlatBalancedParser, FlatParser
 from keras_treenlp.trees.texts import MAX_TOKENS
 
 Words = Mapping[str, tf.RaggedTensor]
 _DOUBLINGS = MAX_TOKENS.bit_length()
-_BAND = 1 << _DOUBLINGS  # above any order within a sentence
 
 
 class Parser(keras.layers.Layer, abc.ABC):
     """From the dict of `tokenize` to that of `to_dataset`, with nodes in pre-order.
 
-    Each sentence is parsed alone, and a balanced tree joins those of a text. The input may also
-    have `bonds`: for each token, how many required phrases hold both it and the next one. The
-    output also has `first` and `last`: the index in its text of each node's first and last token.
+    Each sentence is parsed alone, and a balanced tree joins those of a text. The output also has
+    `first` and `last`: the index in its text of each node's first and last token.
     """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.supports_jit = False
-        vectors = [
-            tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.bool, tf.int32, tf.int64)
-        ]
-        self.flat_spans = tf.function(self._flat_spans, vectors, autograph=False)
+        self._in_graph = _InGraph(self)
 
     @abc.abstractmethod
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
         """For each token, when the gap after it closes: a number up to `MAX_TOKENS`."""
 
-    def familiarity(self, tokens: tf.Tensor) -> tf.Tensor:
-        """For each token, from 0 if the parser knows nothing of it to 1."""
-        return tf.ones(tf.shape(tokens))
+    def familiarity(self, words: list[str]) -> float:
+        """From 0 if the parser knows nothing of these words to 1."""
+        return 1.0
 
-    def _flat_spans(self, *columns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """From flat tokens, `opens_sentence`, `bonds` and row splits to `first` and `last`."""
-        *values, splits = columns
-        rows = (tf.RaggedTensor.from_row_splits(each, splits, validate=False) for each in values)
-        trees = self.call(dict(zip(("tokens", "opens_sentence", "bonds"), rows, strict=True)))
-        return trees["first"].values, trees["last"].values
+    def describe(self) -> Description:
+        """What `stored_parsers.read_parser` reads. Raises `Unsupported`, if it must."""
+        raise Unsupported(f"`{type(self).__name__}` parses only in TensorFlow")
+
+    def flat(self) -> FlatParser:
+        """The parser with its present weights, for use outside a graph."""
+        return self._in_graph
 
     def call(self, words: Words) -> dict[str, tf.RaggedTensor]:
         tokens = words["tokens"]
@@ -63,11 +66,24 @@ class Parser(keras.layers.Layer, abc.ABC):
         texts = rows_of_values(splits)
         sentences = tf.cumsum(tf.cast(opens, tf.int32))
         number = sentences - tf.gather(sentences, tf.gather(splits, texts)) + 1
-        order = tf.where(_next(opens, True), _BAND + _lowest_bit(number), order)
-        if "bonds" in words:
-            order -= 2 * _BAND * words["bonds"].values
+        order = tf.where(_next(opens, True), BAND + _lowest_bit(number), order)
         order = tf.where(tf.equal(_next(texts, -1), texts), order, tf.int32.max)
         return _trees(tokens.values, splits, order)
+
+
+class _InGraph(FlatParser):
+    """Asks TensorFlow for the order of the gaps."""
+
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
+        vectors = [tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.int32)]
+        self._gap_order = tf.function(parser.gap_order, vectors, autograph=False)
+
+    def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
+        return self._gap_order(as_tensor(tokens), sentence_splits.astype(np.int32)).numpy()
+
+    def familiarity(self, words: list[str]) -> float:
+        return self._parser.familiarity(words)
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -76,6 +92,12 @@ class BalancedParser(Parser):
 
     def build(self, input_shape: Any = None) -> None:
         """There are no weights."""
+
+    def describe(self) -> Description:
+        return {"kind": BALANCED} if type(self) is BalancedParser else super().describe()
+
+    def flat(self) -> FlatParser:
+        return FlatBalancedParser() if type(self) is BalancedParser else super().flat()
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
         firsts = tf.gather(sentence_splits, rows_of_values(sentence_splits))
@@ -95,7 +117,7 @@ def _reach(order: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
     """For each gap, the index of the next one whose order is above its limit."""
     size = tf.size(order)
     # Level k holds the maximum of each run of 2^k gaps.
-    levels = [tf.pad(order, [[0, _BAND + 1]], constant_values=tf.int32.max)]
+    levels = [tf.pad(order, [[0, BAND + 1]], constant_values=tf.int32.max)]
     for level in range(_DOUBLINGS - 1):
         levels.append(tf.maximum(levels[-1][: -(1 << level)], levels[-1][1 << level :]))
     places = tf.range(1, size + 1)
@@ -114,7 +136,7 @@ def _trees(tokens: tf.Tensor, splits: tf.Tensor, order: tf.Tensor) -> dict[str, 
     firsts = size - tf.reverse(_reach(tf.reverse(order, [0]), tf.reverse(limits, [0])), [0])
     first = tf.concat([words, tf.gather(firsts, gaps)], axis=0)
     last = tf.concat([words, tf.gather(lasts, gaps)], axis=0)
-    keys = tf.cast(first, tf.int64) * _BAND - tf.cast(last - first, tf.int64)
+    keys = tf.cast(first, tf.int64) * BAND - tf.cast(last - first, tf.int64)
     in_preorder = tf.math.top_k(-keys, tf.size(keys)).indices
     places = tf.math.invert_permutation(in_preorder)
     first, last = tf.gather(first, in_preorder), tf.gather(last, in_preorder)

@@ -1,40 +1,13 @@
-"""Texts as tokens in Python, and the limit on their length."""
+"""What counts as a list of texts, and the limit on their length."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any, NamedTuple, get_args
-
-import tensorflow as tf
+from typing import Any, get_args
 
 from keras_treenlp.errors import InputError, shorten
-from keras_treenlp.text.tokenizer import tokenize
+from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS, Example, Place, Text, TooLong
-
-_tokenize = tf.function(tokenize, [tf.TensorSpec([None], tf.string)], autograph=False)
-
-
-class Words(NamedTuple):
-    """One row of the output of `tokenize`."""
-
-    tokens: list[str]
-    starts: list[int]
-    stops: list[int]
-    opens_sentence: list[bool]
-
-
-def as_tensor(texts: Iterable[str]) -> tf.Tensor:
-    """Half of an emoji, as in JSON that was cut short, becomes "?"."""
-    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
-
-
-def split_texts(texts: Sequence[str]) -> list[Words]:
-    found = _tokenize(as_tensor(texts))
-    columns = [found[key].values.numpy().tolist() for key in Words._fields]
-    columns[0] = [token.decode() for token in columns[0]]
-    bounds = pairwise(found["tokens"].row_splits.numpy().tolist())
-    return [Words(*(column[start:stop] for column in columns)) for start, stop in bounds]
 
 
 def as_texts(items: Any, labels: Any = None) -> list[Text]:
@@ -58,7 +31,7 @@ def as_texts(items: Any, labels: Any = None) -> list[Text]:
 def _as_list(values: Any, noun: str) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"Pass a list of {noun}. Received: {type(values).__name__}")
-    values = values.numpy() if isinstance(values, tf.Tensor) else values
+    values = values.numpy() if hasattr(values, "numpy") else values
     values = values.tolist() if hasattr(values, "tolist") else values
     try:
         return [value.decode() if isinstance(value, bytes) else value for value in values]
@@ -73,6 +46,11 @@ def _as_label(label: Any) -> str | None:
     if isinstance(label, float):
         return None if label != label else str(label).removesuffix(".0")
     return None if label is None else str(label) or None
+
+
+def checked_texts(texts: Any, labels: Any = None) -> list[Text]:
+    """Refuses a text past the limit before any work is done on the others."""
+    return [each for each in within_limit(as_texts(texts, labels)) if isinstance(each, Text)]
 
 
 def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> Iterator[Example]:

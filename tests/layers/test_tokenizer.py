@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_treenlp.text.tokens import split_texts
+from keras_treenlp.text.flat_tokenizer import split_texts
 
 
 @pytest.mark.parametrize(

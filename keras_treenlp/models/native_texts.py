@@ -1,0 +1,41 @@
+"""Texts for native code to classify. Each batch is parsed when its turn comes."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.layers.lookup import as_tensor
+from keras_treenlp.models.native_backbone import NativeBackbone
+from keras_treenlp.models.text_input import judge_language, text_order
+from keras_treenlp.text.batches import parse_flat
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.training.native_loop import Batch, NativeData
+from keras_treenlp.trees import Text
+
+
+class HeldTexts(NativeData):
+    """Only the roots are scored."""
+
+    def __init__(
+        self, texts: list[Text], batch_size: int, parser: Parser, backbone: NativeBackbone
+    ) -> None:
+        judge_language(texts, parser)
+        self._texts, self._order = texts, text_order(texts, batch_size)
+        self._parser, self._backbone = parser.flat(), backbone
+        self.dataset = tf.data.Dataset.range(len(self._order))
+
+    def read(self, iterator: Iterator[Any], epochs: Iterator[int]) -> Iterator[Batch]:
+        for epoch in epochs:
+            rows, bounds = self._order.of_epoch(epoch)
+            for start, stop in pairwise(bounds.tolist()):
+                yield self._batch([self._texts[row] for row in rows[start:stop]])
+
+    def _batch(self, texts: list[Text]) -> Batch:
+        trees = parse_flat(texts, self._parser, warn=False)
+        ids = self._backbone.embedding.number_tokens(as_tensor(trees.tokens))
+        words = np.append(ids, -1)[trees.leaves]
+        arrays = {"splits": trees.splits, "parents": trees.parents, "words": words}
+        return self._backbone.forest(arrays, scored=trees.parents < 0), np.arange(len(texts))
