@@ -40,8 +40,8 @@ def check_overfit(
 ) -> CheckResult:
     """Trains a new copy on a few examples, until it gets 99% of their labels right.
 
-    The copy has the model's word vectors, loss and optimizer, but no dropout, penalties, decay of
-    the rate or weight averaging. A phrase that occurs with several labels may get any of them.
+    The copy has the model's word vectors, loss, optimizer and engine, but no dropout, penalties,
+    decay of the rate or weight averaging. A phrase with several labels may get any of them.
 
     Args:
         model: One of our models, compiled or not.
@@ -59,8 +59,8 @@ def check_overfit(
         copy = _fresh_copy(model)
         progress = _Progress(copy, examples)
         batch = copy.batch_examples(examples, len(examples), None, None)
-        # A baseline would merge the repeats into one set of phrases, and so take too few steps.
-        copy.training_batches = copy.labelled_batches  # type: ignore[method-assign]
+        if copy.baseline:  # It would merge the repeats into one set of phrases, for fewer steps.
+            copy.training_batches = copy.labelled_batches  # type: ignore[method-assign]
         copy.fit(
             batch.cache().repeat(_STEPS_PER_ROUND),
             epochs=max(-(-max_steps // _STEPS_PER_ROUND), 1),
@@ -97,6 +97,7 @@ def _fresh_copy(model: TaskModel) -> TaskModel:
             config["learning_rate"] = model.recipe.learning_rate  # A callback has lowered it.
         optimizer = type(own).from_config(config)
     copy.compile(optimizer, clone_loss(model))
+    copy.use_engine(model.engine.name)
     return copy
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from keras_treenlp.data.pairs import SNLI_COLUMNS
+from keras_treenlp.engine_names import EngineName
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.options import ReadingOptions, Target
 from keras_treenlp.presets import SENTIMENT
@@ -158,6 +159,13 @@ MonitorOption = Annotated[
 BinaryOption = Annotated[
     bool,
     typer.Option("--binary", help="Drop the middle class, and tell the low side from the high."),
+]
+EngineOption = Annotated[
+    EngineName,
+    typer.Option(
+        "--engine",
+        help="auto runs native code where it can, native insists on it, and tensorflow avoids it.",
+    ),
 ]
 SetOption = Annotated[
     list[str] | None,

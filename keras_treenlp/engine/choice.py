@@ -9,10 +9,10 @@ import tensorflow as tf
 
 from keras_treenlp.compat.tensorflow_internals import is_default_strategy
 from keras_treenlp.engine.executors import has_accelerator
+from keras_treenlp.engine_names import TENSORFLOW
 from keras_treenlp.errors import InputError
 from keras_treenlp.native.building import Unsupported
 
-AUTO, NATIVE, TENSORFLOW = ENGINES = ("auto", "native", "tensorflow")
 _scope = threading.local()
 
 
@@ -36,12 +36,6 @@ class Engine(str):
     __repr__ = __str__
 
 
-def checked_engine(name: str) -> str:
-    if name not in ENGINES:
-        raise InputError(f"`engine` must be one of {', '.join(ENGINES)}. Received: engine={name!r}")
-    return ENGINES[ENGINES.index(name)]
-
-
 def check_native_is_wanted(asked: str, jit_compile: bool, strategy: tf.distribute.Strategy) -> None:
     """Raises `Unsupported` with the reason, if it is not."""
     if asked == TENSORFLOW:
@@ -57,7 +51,7 @@ def check_native_is_wanted(asked: str, jit_compile: bool, strategy: tf.distribut
 def refusal(reason: object) -> InputError:
     """For when the native engine was asked for by name."""
     return InputError(
-        f'The native engine cannot run this: {reason}. With engine="auto", TensorFlow will.'
+        f'The native engine cannot run this: {reason}. With the engine "auto", TensorFlow will.'
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from keras_treenlp.checks.result import CheckResult
+from keras_treenlp.engine_names import EngineName
 from keras_treenlp.experiments.arguments import choose_task
 from keras_treenlp.files import PathLike
 from keras_treenlp.tasks import Source
@@ -10,7 +11,7 @@ from keras_treenlp.training.recipe import Recipe
 
 
 def run_checks(
-    source: Source, recipe: Recipe, vectors: PathLike | None
+    source: Source, recipe: Recipe, vectors: PathLike | None, engine: EngineName
 ) -> Iterator[tuple[str, CheckResult]]:
     """Yields each check's name and result as soon as it is done."""
     task, recipe = choose_task(source, recipe, {})
@@ -25,6 +26,7 @@ def run_checks(
     transfer = Transfer(vectors)
     recipe = defaults_for_text(source.parsing.parser, recipe, transfer)
     model = task.build(examples, recipe, vectors=transfer.vectors)
+    model.use_engine(engine)
     seed = recipe.seed or 0
     yield "gradients", check_gradients(model, examples, seed=seed)
     yield "health", check_health(model, examples, seed=seed)

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import (
     choose_task,
@@ -40,6 +41,7 @@ def compare(
     test: Data | None = None,
     recipe: RecipeLike = None,
     vectors: PathLike | None = None,
+    engine: EngineName = AUTO,
     code_files: Sequence[PathLike] = (),
     verbose: bool | int = True,
     progress: Progress | None = None,
@@ -48,7 +50,8 @@ def compare(
     """Trains models with several seeds each and tests which is best, as `treenlp compare` does.
 
     Args:
-        data: As in `tn.train`, and so are `dev`, `vectors`, `code_files`, `verbose` and `progress`.
+        data: As in `tn.train`, and so are `dev`, `vectors`, `engine`, `code_files`, `verbose` and
+            `progress`.
         models: Names of cells or baselines, or `.toml` recipes, which go by their file's name. By
             default the model of `recipe` alone.
         seeds: How many runs each model gets. Seeds count up from the recipe's, or from 0.
@@ -69,6 +72,7 @@ def compare(
         >>> comparison.best
     """
     progress = progress or Progress(verbose)
+    checked_engine(engine)
     reading, settings = split_options(options)
     source = Source(data, reading)
     task, shared = choose_task(source, recipe, settings)
@@ -90,7 +94,9 @@ def compare(
         from keras_treenlp.experiments.comparison import compare_runs, comparison_report
 
         parser = source.parsing.parser
-        runs = ComparedRuns(task, folder, train, scored, vectors, parser, fingerprint, progress)
+        runs = ComparedRuns(
+            task, folder, train, scored, vectors, parser, engine, fingerprint, progress
+        )
         for each in recipes.values():
             runs.check(each)
         finished = []

@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from keras_treenlp.engine_names import EngineName
 from keras_treenlp.experiments.comparison import RunSummary
 from keras_treenlp.experiments.fingerprint import Fingerprint, changes, digest_examples
 from keras_treenlp.experiments.history import history_files
 from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.experiments.progress import Progress
-from keras_treenlp.experiments.run import Run
+from keras_treenlp.experiments.run import Run, compile_model
 from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.tasks import ModelFile, Task
@@ -41,6 +42,7 @@ class ComparedRuns:
     scored: Mapping[str, Sequence[Any]]
     vectors: PathLike | None
     parser: Parser | None
+    engine: EngineName
     fingerprint: Fingerprint
     progress: Progress
 
@@ -52,6 +54,7 @@ class ComparedRuns:
     def check(self, recipe: Recipe) -> None:
         """Raises now what a run of this recipe would raise hours from now."""
         model = self.task.build(self.train, recipe, parser=self.parser)
+        model.use_engine(self.engine)
         for examples in self.scored.values():
             model.usable_examples(list(examples))
         del model
@@ -113,6 +116,7 @@ class ComparedRuns:
 
     def _train(self, recipe: Recipe, folder: RunFolder) -> Outcome:
         model = self.task.build(self.train, recipe, vectors=self.vectors, parser=self.parser)
+        compile_model(model, self.engine)
         dev = self.scored["dev"]
         outcome = Run(
             model, self.train, dev, folder, self.fingerprint, self.progress, writes_history=True

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from keras_treenlp.engine_names import EngineName
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs, digest_model
 from keras_treenlp.experiments.outcome import Outcome
@@ -29,6 +30,7 @@ def pretrain_to_file(
     vectors: PathLike | None,
     init: PathLike | None,
     vectors_out: PathLike | None,
+    engine: EngineName,
     code_files: Sequence[PathLike],
     progress: Progress,
 ) -> tuple[WordModel, Outcome]:
@@ -42,7 +44,7 @@ def pretrain_to_file(
         fingerprint["model to start from"] = digest_model(init)
         examples = source.examples(labels="ignored")
         examples = chain([next(examples)], examples)  # A bad file shows before TensorFlow starts.
-        from keras_treenlp.experiments.run import Run
+        from keras_treenlp.experiments.run import Run, compile_model
         from keras_treenlp.models.pretraining import prepare
 
         progress.tell(f"Reading {source.name}.")
@@ -58,6 +60,7 @@ def pretrain_to_file(
             folder.save_model(model)
             outcome = Outcome("loss", ending="finished", saved=True)
         else:
+            compile_model(model, engine)
             fingerprint["data"] = digest_examples(corpus)
             outcome = Run(model, corpus, None, folder, fingerprint, progress).finish()
         if outcome.ending == "finished" and vectors_out is not None:

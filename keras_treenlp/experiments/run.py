@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_treenlp.engine_names import EngineName
 from keras_treenlp.experiments.fingerprint import Fingerprint
 from keras_treenlp.experiments.history import history_files, plot_history, write_history
 from keras_treenlp.experiments.outcome import Outcome
@@ -24,15 +25,16 @@ from keras_treenlp.training.loop import Data
 _COUNTERS = ("best", "wait", "cooldown_counter")
 
 
-def compile_model(model: TaskModel) -> None:
+def compile_model(model: TaskModel, engine: EngineName) -> None:
     """Compiles by the recipe, and makes the optimizer's variables, which a checkpoint holds too."""
     model.compile()
+    model.use_engine(engine)
     model.optimizer.build(model.trainable_variables)
 
 
 @dataclass
 class Run:
-    """One training of a new model of any task, by its recipe.
+    """One training of a new model of any task, by its recipe, after `compile_model`.
 
     Attributes:
         dev: The examples that pick the best epoch. Without any, the last is the best.
@@ -54,8 +56,6 @@ class Run:
     def finish(self, fit: Callable[..., object] | None = None) -> Outcome:
         """Trains the epochs that are left, with `fit` in place of the model's own if given."""
         model, recipe = self.model, self.model.recipe
-        if not model.compiled:
-            compile_model(model)
         keeper = _Keeper(self)
         outcome = keeper.outcome
         done = outcome.resumed_after = len(outcome.history)

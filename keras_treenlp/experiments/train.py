@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import (
     check_output,
@@ -45,6 +46,7 @@ def train(
     unlabelled: Data | None = None,
     unlabelled_format: Format | None = None,
     class_names: Sequence[str] | Mapping[str, str] | None = None,
+    engine: EngineName = AUTO,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     tensorboard: PathLike | None = None,
     code_files: Sequence[PathLike] = (),
@@ -67,6 +69,7 @@ def train(
         unlabelled: Texts or trees to learn to reconstruct, beside `data`.
         unlabelled_format: The `format` of that file.
         class_names: What drawings call the classes: a list in their order, or a dict.
+        engine: "auto", "native" or "tensorflow", as in `compile`.
         callbacks: As in `fit`.
         tensorboard: A folder for TensorBoard's logs.
         code_files: The files that define your cell or task. If one changes, no run is resumed.
@@ -87,6 +90,7 @@ def train(
         >>> model.predict(["Not bad at all."])
     """
     progress = progress or Progress(verbose)
+    checked_engine(engine)
     reading, settings = split_options(options)
     if fixed_vectors:
         settings["tune_vectors"] = False
@@ -112,7 +116,7 @@ def train(
 
         import keras
 
-        from keras_treenlp.experiments.run import Run
+        from keras_treenlp.experiments.run import Run, compile_model
         from keras_treenlp.models.loading import load_model
         from keras_treenlp.models.semisupervised import SemiSupervised
         from keras_treenlp.models.shared_vectors import parser_vectors
@@ -130,12 +134,14 @@ def train(
             if class_names is not None:
                 model.head_models[0].class_names = class_names
 
+        compile_model(model, engine)
         train_size = len(model.usable_examples(examples))
         dev_size = len(model.usable_examples(dev_examples))
         progress.tell(
             f"Training {task.model_name(model.recipe)} on {counted(train_size, 'example')}, and "
             f"picking the best epoch by {model.recipe.monitor} on {dev_size:,}."
         )
+        progress.tell(f"Engine: {model.engine.name} ({model.engine.reason}).")
         if tensorboard is not None:
             logs = keras.callbacks.TensorBoard(os.fspath(tensorboard), write_graph=False)
             callbacks = [*callbacks, logs]

@@ -18,6 +18,7 @@ from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
 from keras_treenlp.engine.step import Column, Step
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
+from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
 from keras_treenlp.native import heads
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.program import Program
@@ -78,7 +79,7 @@ class TreeEncoder(keras.layers.Layer):
         dropout: float = 0.0,
         roots_only: bool = False,
         jit_compile: bool = False,
-        engine: str = choice.AUTO,
+        engine: str = AUTO,
         **kwargs: Any,
     ) -> None:
         if not isinstance(cell, Cell):
@@ -93,7 +94,7 @@ class TreeEncoder(keras.layers.Layer):
         self.dropout = dropout
         self.roots_only = roots_only
         self.jit_compile = jit_compile
-        self.engine = choice.checked_engine(engine)
+        self.engine = checked_engine(engine)
         self.seed_generator = keras.random.SeedGenerator() if dropout else None
         self.supports_jit = False  # as a whole: XLA would compile again for every batch
 
@@ -215,12 +216,12 @@ class TreeEncoder(keras.layers.Layer):
         of_model = choice.engine_of_trace()
         if not tf.inside_function() or is_being_saved() or not (training or of_model):
             return None
-        asked = of_model if of_model == choice.TENSORFLOW else self.engine
+        asked = of_model if of_model == TENSORFLOW else self.engine
         try:
             choice.check_native_is_wanted(asked, self.jit_compile, tf.distribute.get_strategy())
             return self.program(has_categories, training)
         except Unsupported as reason:
-            if asked == choice.NATIVE:
+            if asked == NATIVE:
                 raise choice.refusal(reason) from None
             return None
 

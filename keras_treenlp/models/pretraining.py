@@ -11,6 +11,7 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
 from keras_treenlp.data.corpus import Corpus, as_trees, as_word_rows
+from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
@@ -41,6 +42,7 @@ def pretrain(
     parser: ParserLike | None = None,
     format: Format | None = None,
     too_long: TooLong = "refuse",
+    engine: EngineName = AUTO,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     verbose: Any = "auto",
     **settings: Any,
@@ -54,14 +56,16 @@ def pretrain(
         cell: The cell to train or, for words alone, the one whose width of word they get.
         parser: As in `tn.parse`, and so is `too_long`. A model carries the one that is named.
         format: That of the file, as in `tn.read_texts`.
-        callbacks: As in `fit`, and so is `verbose`. Counting has no epochs, and uses neither.
+        engine: As in `compile`.
+        callbacks: As in `fit`, and so is `verbose`. Counting uses none of these three.
 
     The other arguments are as in `TreeClassifier.from_trees`.
     """
+    checked_engine(engine)
     settings |= {"vectors": vectors, "init": init, "recipe": recipe, "parser": parser}
     model, trees = prepare(corpus, objective, cell, format=format, too_long=too_long, **settings)
     if trees is not None:
-        model.compile()
+        model.compile(engine=engine)
         model.fit(trees, callbacks=callbacks, verbose=verbose)
     return model
 

@@ -18,6 +18,7 @@ from keras_treenlp.compat.keras_internals import (
 )
 from keras_treenlp.engine import choice
 from keras_treenlp.engine.executors import has_accelerator, inlined
+from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.encoding import plan_batch
 from keras_treenlp.native.building import Unsupported
@@ -44,23 +45,23 @@ class SteppingModel(PrebuiltModel):
     test_function: Any
     predict_function: Any
     _jit_asked: bool | str = "auto"
-    _engine_asked = choice.AUTO
+    _engine_asked = AUTO
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.position = Position()
 
-    def compile(self, *args: Any, engine: str = choice.AUTO, **kwargs: Any) -> None:
-        choice.checked_engine(engine)
+    def compile(self, *args: Any, engine: str = AUTO, **kwargs: Any) -> None:
+        checked_engine(engine)
         self._compile_steps(*args, **kwargs)
         self.use_engine(engine)
 
     def use_engine(self, engine: str) -> None:
         """Chooses the engine as `compile` does, and leaves all else as it is."""
-        self._engine_asked = choice.checked_engine(engine)
+        self._engine_asked = checked_engine(engine)
         self.train_function = self.test_function = self.predict_function = None
-        if engine == choice.NATIVE and (found := self.engine) != choice.NATIVE:
-            self._engine_asked = choice.AUTO
+        if engine == NATIVE and (found := self.engine) != NATIVE:
+            self._engine_asked = AUTO
             raise choice.refusal(found.reason)
 
     @property
@@ -68,22 +69,22 @@ class SteppingModel(PrebuiltModel):
         """Which engine trains this model: "native" or "tensorflow". Print it to see why."""
         try:
             self.check_native_steps()
-            return choice.Engine(choice.NATIVE, "the whole step")
+            return choice.Engine(NATIVE, "the whole step")
         except Unsupported as reason:
             why_not_all = str(reason)
         try:
             self.check_native_is_wanted()
             self.encoder.program(bool(self.embedding.num_categories), training=True)
         except Unsupported as reason:
-            return choice.Engine(choice.TENSORFLOW, str(reason))
-        return choice.Engine(choice.NATIVE, f"the walk over the trees only, since {why_not_all}")
+            return choice.Engine(TENSORFLOW, str(reason))
+        return choice.Engine(NATIVE, f"the walk over the trees only, since {why_not_all}")
 
     def check_native_is_wanted(self) -> None:
         """This and the next raise `Unsupported` with the reason, or else pass."""
         if self.encoder is None:
             raise Unsupported("the model has no cell")
         jit_compile = self._jit_asked is True or self.encoder.jit_compile
-        asked = self.encoder.engine if self._engine_asked == choice.AUTO else self._engine_asked
+        asked = self.encoder.engine if self._engine_asked == AUTO else self._engine_asked
         choice.check_native_is_wanted(asked, jit_compile, self.distribute_strategy)
         if self.run_eagerly:
             raise Unsupported("`run_eagerly` is set")
@@ -95,7 +96,7 @@ class SteppingModel(PrebuiltModel):
         """`step`, traced so that it walks trees in native code where it can."""
 
         def traced(batch: Any) -> Any:
-            with choice.tracing_for(choice.TENSORFLOW if self.jit_compile else self._engine_asked):
+            with choice.tracing_for(TENSORFLOW if self.jit_compile else self._engine_asked):
                 return step(batch)
 
         return traced
@@ -114,7 +115,7 @@ class SteppingModel(PrebuiltModel):
         config = super().get_compile_config()
         if config and self.encoder is not None:
             config["jit_compile"] = self._jit_asked
-        if config and self._engine_asked == choice.TENSORFLOW:
+        if config and self._engine_asked == TENSORFLOW:
             config["engine"] = self._engine_asked  # "native" might not hold on another machine.
         if config and not self.optimizer.built:
             config[_UNBUILT] = True
@@ -165,7 +166,7 @@ class SteppingModel(PrebuiltModel):
 
     def planned(self, batches: tf.data.Dataset) -> tf.data.Dataset:
         """Schedules the next batches while a step runs on stock ops."""
-        if self.encoder is None or self.engine == choice.NATIVE:
+        if self.encoder is None or self.engine == NATIVE:
             return batches.prefetch(2)
         compiled = bool(self.jit_compile)
         planner = inlined(partial(plan_batch, self.embedding, self.encoder))

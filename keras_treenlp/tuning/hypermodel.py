@@ -8,6 +8,7 @@ import keras_tuner
 
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import count_words, load_vectors
+from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import choose_task
 from keras_treenlp.experiments.run import compile_model
@@ -41,6 +42,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
         recipe: Settings to fix.
         vectors: A file of pretrained word vectors. It is read once.
         parser: For the models to carry, as in `from_trees`.
+        engine: As in `compile`.
         **settings: More settings to fix, such as `task`. They beat `space`.
 
     Attributes:
@@ -60,9 +62,11 @@ class TreeHyperModel(keras_tuner.HyperModel):
         recipe: RecipeLike = None,
         vectors: Vectors = None,
         parser: ParserLike | None = None,
+        engine: EngineName = AUTO,
         **settings: Any,
     ) -> None:
         super().__init__()
+        self.engine = checked_engine(engine)
         explicit = {k: v for k, v in (settings | {"model": model}).items() if v is not None}
         self.entries = {k: v for k, v in read_space(space).items() if k not in explicit}
         fixed = {
@@ -80,6 +84,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
         self.vectors = self._read(start.vectors)
 
         sample = self.task.build(self.trees, self.fixed, vectors=self.vectors)
+        sample.use_engine(engine)  # A refusal then comes before any trial.
         if self.vectors is not None or sample.recipe.embedding_dim != self.fixed.embedding_dim:
             self.fixed = self.fixed.replace(embedding_dim=sample.recipe.embedding_dim)
         if sample.recipe.monitor != self.fixed.monitor:  # The labels settle it, as for spans.
@@ -111,7 +116,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
     def build(self, hp: keras_tuner.HyperParameters) -> TaskModel:
         recipe = self.recipe(hp)
         model = self.task.build(self.trees, recipe, vectors=self.vectors, parser=self.parser)
-        compile_model(model)
+        compile_model(model, self.engine)
         return model
 
     def fit(

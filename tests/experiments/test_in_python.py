@@ -91,6 +91,8 @@ def test_the_type_of_the_examples_chooses_the_task():
         (lambda: tn.train(TREES, epoch=1), "Did you mean 'epochs'"),
         (lambda: tn.train(TREES, "m.h5"), "must end in .keras"),
         (lambda: tn.train(TREES, task="tag", parser="balanced"), "--parser is for"),
+        (lambda: tn.train(TREES, engine="torch"), "one of auto, native, tensorflow"),
+        (lambda: tn.pretrain(TREES, "contrastive", engine="native"), "has no cell"),
         (lambda: tn.compare(TREES, []), "one or more names"),
         (lambda: tn.compare(TREES, "bag", seeds=0), "at least 1"),
         (lambda: tn.compare(TREES, ["none.toml"]), "Cannot read the recipe"),

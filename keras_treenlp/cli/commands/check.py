@@ -8,6 +8,7 @@ from keras_treenlp.cli.console import print_json
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     DataArgument,
+    EngineOption,
     ImportOption,
     JsonOption,
     ModelOption,
@@ -33,6 +34,7 @@ def check(
     vectors: VectorsOption = None,
     seed: SeedOption = None,
     imports: ImportOption = None,
+    engine: EngineOption = "auto",
     as_json: JsonOption = False,
     **reading: Any,
 ) -> None:
@@ -40,7 +42,8 @@ def check(
     import_files(imports)
     recipe = recipe_from_options(recipe_file, assignments, task=task, model=model, seed=seed)
     found = {}
-    for name, result in run_checks(Source(data, ReadingOptions(**reading)), recipe, vectors):
+    source = Source(data, ReadingOptions(**reading))
+    for name, result in run_checks(source, recipe, vectors, engine):
         found[name] = result
         if not as_json:
             print(result, end="\n\n")

@@ -10,6 +10,7 @@ from keras_treenlp.cli.options import (
     BinaryOption,
     DataArgument,
     DevOption,
+    EngineOption,
     EpochsOption,
     ImportOption,
     JsonOption,
@@ -58,6 +59,7 @@ def compare(
     monitor: MonitorOption = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
+    engine: EngineOption = "auto",
     as_json: JsonOption = False,
     **reading: Any,
 ) -> None:
@@ -79,6 +81,7 @@ def compare(
             test=test,
             recipe=recipe,
             vectors=vectors,
+            engine=engine,
             code_files=imports or (),
             progress=terminal,
             **reading,

@@ -8,6 +8,7 @@ import typer
 from keras_treenlp.cli.console import plain, print_json, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
+    EngineOption,
     EpochsOption,
     ImportOption,
     InitOption,
@@ -49,6 +50,7 @@ def pretrain(
     seed: SeedOption = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
+    engine: EngineOption = "auto",
     as_json: JsonOption = False,
     **reading: Any,
 ) -> None:
@@ -66,6 +68,7 @@ def pretrain(
             vectors=vectors,
             init=init,
             vectors_out=vectors_out,
+            engine=engine,
             code_files=imports or (),
             progress=terminal,
         )

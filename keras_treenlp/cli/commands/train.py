@@ -12,6 +12,7 @@ from keras_treenlp.cli.options import (
     BinaryOption,
     DataArgument,
     DevOption,
+    EngineOption,
     EpochsOption,
     ImportOption,
     InitOption,
@@ -91,6 +92,7 @@ def train(
     ] = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
+    engine: EngineOption = "auto",
     tensorboard: Annotated[
         str | None, typer.Option(metavar="DIR", help="Also write TensorBoard logs here.")
     ] = None,
@@ -131,6 +133,7 @@ def train(
             unlabelled_format=unlabelled_format,
             class_names=_class_names(class_names),
             tensorboard=tensorboard,
+            engine=engine,
             code_files=imports or (),
             progress=terminal,
             **reading,

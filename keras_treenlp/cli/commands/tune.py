@@ -11,6 +11,7 @@ from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     DataArgument,
     DevOption,
+    EngineOption,
     EpochsOption,
     ImportOption,
     JsonOption,
@@ -61,6 +62,7 @@ def tune(
     seed: SeedOption = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
+    engine: EngineOption = "auto",
     as_json: JsonOption = False,
     **reading: Any,
 ) -> None:
@@ -79,7 +81,12 @@ def tune(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"examples\[")  # Reading has told of them, by line.
         hypermodel = TreeHyperModel(
-            train, space=entries, recipe=recipe, vectors=vectors, parser=source.parsing.parser
+            train,
+            space=entries,
+            recipe=recipe,
+            vectors=vectors,
+            parser=source.parsing.parser,
+            engine=engine,
         )
     search = run_search(hypermodel, dev_examples, out, trials, tuner, tell)
     if search is None:
