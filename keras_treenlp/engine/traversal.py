@@ -7,6 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Cell, State
+from keras_treenlp.compat.tensorflow_internals import is_being_saved
 from keras_treenlp.engine.executors import inlined
 from keras_treenlp.engine.schedule import Lane
 from keras_treenlp.engine.step import Column, Step, Tensors, any_rows, owned_by_graph, weights_for
@@ -28,7 +29,9 @@ def compose_levels(
 ) -> tf.Tensor:
     """Gives the outputs of the distinct leaves, followed by those of each lane's inner nodes."""
     run = partial(_with_autodiff, step, leaves)
-    if step.training and tf.inside_function() and (traced := step.trace()).is_supported:
+    # A SavedModel cannot hold the derived gradient.
+    is_derived = step.training and tf.inside_function() and not is_being_saved()
+    if is_derived and (traced := step.trace()).is_supported:
         run = partial(_with_own_gradient, traced, step.cell, leaves)
 
     def of_lane(lane: Lane, named: Mapping[str, Column]) -> tf.Tensor:

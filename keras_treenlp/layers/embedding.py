@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import Numbering, normalize_words
+from keras_treenlp.layers.padding import without_padding
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.stored.record import Description
 from keras_treenlp.weight_groups import WORDS, put_in_group
@@ -62,6 +63,8 @@ class TreeEmbedding(keras.layers.Layer):
         self.seed_generator = keras.random.SeedGenerator()
         self.word_ids = Numbering(vocabulary)
         self.category_ids = Numbering(categories)
+        # An export finds only those tables that are attributes of a layer.
+        self.word_table, self.category_table = self.word_ids.table, self.category_ids.table
         self.supports_jit = False
         self.build()
 
@@ -100,6 +103,7 @@ class TreeEmbedding(keras.layers.Layer):
     def call(
         self, inputs: Mapping[str, tf.RaggedTensor], training: bool = False
     ) -> dict[str, tf.RaggedTensor]:
+        inputs = without_padding(inputs)
         tokens = inputs["tokens"]
         words, rows = self.distinct_words(tokens.flat_values, training)
         outputs = {key: inputs[key] for key in ("parents", "positions") if key in inputs}

@@ -19,6 +19,7 @@ from keras_treenlp.engine.step import Column, Step
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
 from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
+from keras_treenlp.layers.padding import without_padding
 from keras_treenlp.native import heads
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.program import Program
@@ -158,6 +159,7 @@ class TreeEncoder(keras.layers.Layer):
     ) -> Any:
         if not isinstance(inputs, Mapping):
             inputs = self._with_trees(inputs)
+        inputs = without_padding(inputs)
         forest = read_forest(inputs, "vectors", "has_token")
         if _trees_of(inputs["vectors"]):
             forest = _with_a_word_on_every_node(forest)
@@ -286,7 +288,7 @@ class TreeEncoder(keras.layers.Layer):
         """Gives the distinct outputs, of which the schedule's `rows` name each node's."""
         step, leaves, columns = self._step(plan, words, training)
         outputs = None
-        if plan.tiling and tf.inside_function():
+        if plan.tiling and tf.inside_function() and not is_being_saved():
             outputs = compose_tiles(step, plan.tiling, leaves, columns[0])
         if outputs is None:
             outputs = compose_levels(step, plan.schedule.lanes, leaves, columns)

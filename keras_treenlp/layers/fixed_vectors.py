@@ -25,6 +25,7 @@ class FixedVectors(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary = Numbering(vocabulary)
+        self.word_table = self.vocabulary.table  # for an export to find
         self.embedding_dim = embedding_dim
         self.half = half
         self.words = self.add_weight(

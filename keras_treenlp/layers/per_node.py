@@ -16,6 +16,8 @@ class PerNode(keras.layers.Wrapper):
         super().build((None, *input_shape[2:]))
 
     def call(self, inputs: tf.RaggedTensor, training: bool = False) -> tf.RaggedTensor:
+        if not isinstance(inputs, tf.RaggedTensor):  # a padded input of an exported model
+            return self.call(tf.RaggedTensor.from_tensor(inputs), training).to_tensor()
         return inputs.with_values(self.layer(inputs.values, training=training))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:

@@ -12,7 +12,6 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.lookup import Numbering
 from keras_treenlp.serving.signatures import Signature
 
 _PYTHON_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
@@ -69,9 +68,7 @@ def _refuse_python_ops(function: Any) -> None:
 def _tables(model: keras.Layer) -> Iterator[Any]:
     for layer in layers_of(model):
         for value in vars(layer).values():
-            if isinstance(value, Numbering):
-                yield value.table
-            elif isinstance(value, tf.saved_model.experimental.TrackableResource):
+            if isinstance(value, tf.saved_model.experimental.TrackableResource):
                 yield value
 
 

@@ -56,10 +56,10 @@ def test_a_cycle_is_named_in_a_graph_too():
         tf.function(linear_encoder())(batch([[-1, 2, 1]]))
 
 
-def test_dense_input_is_refused():
-    inputs = {key: value.to_tensor() for key, value in batch([[-1, 0, 0]]).items()}
-    with pytest.raises(ValueError, match="ragged"):
-        linear_encoder()(inputs)
+def test_padded_input_gives_the_same_outputs():
+    inputs, encoder = batch([[-1, 0, 0], [-1]]), linear_encoder()
+    padded = {key: value.to_tensor() for key, value in inputs.items()}
+    assert encoder(padded).to_list() == encoder(inputs).to_list()
 
 
 def test_deep_and_wide_trees_under_a_tape_outside_the_graph():
