@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.compat.variable_memory import read_in_place
-from keras_treenlp.engine.choice import AUTO, check_native_is_wanted
+from keras_treenlp.engine.choice import check_native_is_wanted
+from keras_treenlp.engine_names import AUTO
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.checking import BadProgram
 from keras_treenlp.stored.record import BadRecord, Description, Record
