@@ -4,6 +4,7 @@ Rows are the only size that a trace leaves open. To follow them through shapes, 
 out for two made-up batches: a size that differs between the two counts rows.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -151,18 +152,21 @@ def _is_pure(op: tf.Operation) -> bool:
 
 def _folded(op: tf.Operation, inputs: Sequence[Known]) -> list[Known]:
     """Lets TensorFlow run an op on constants."""
-    inferred = {
-        name for each in op.op_def.input_arg for name in (each.type_attr, each.number_attr, each.type_list_attr)
-    }  # fmt: skip
+    function, inferred = getattr(tf.raw_ops, op.type), set()
+    for each in op.op_def.input_arg:
+        inferred |= {each.type_attr, each.number_attr, each.type_list_attr}
     attributes = {a.name: op.get_attr(a.name) for a in op.op_def.attr if a.name not in inferred}
+    if op.type == "Squeeze":
+        attributes = {"axis": attributes["squeeze_dims"]}
 
     def run(arrays: list[np.ndarray]) -> list[np.ndarray]:
         waiting, arguments = list(arrays), {}
-        for argument in op.op_def.input_arg:
+        names = inspect.signature(function).parameters  # Some differ from those in the graph.
+        for name, argument in zip(names, op.op_def.input_arg, strict=False):
             count = op.get_attr(argument.number_attr) if argument.number_attr else None
-            arguments[argument.name] = waiting[0] if count is None else waiting[:count]
+            arguments[name] = waiting[0] if count is None else waiting[:count]
             waiting = waiting[count or 1 :]
-        results = getattr(tf.raw_ops, op.type)(**arguments, **attributes)
+        results = function(**arguments, **attributes)
         return [np.asarray(result) for result in tf.nest.flatten(results)]
 
     try:

@@ -47,6 +47,8 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "Log1p": lambda x: (1 + x).apply("log"),
     "Erfc": lambda x: 1 - x.apply("erf"),
     "Ceil": lambda x: -(-x).apply("floor"),
+    "IsFinite": lambda x: (x - x).apply("equal", 0),
+    "IsNan": lambda x: 1 - x.apply("equal", x),
     "Abs": fn.absolute,
     "Sign": fn.sign,
     "Maximum": fn.maximum,
@@ -136,7 +138,7 @@ def _wrapping_parents(lowering: Lowering, op: tf.Operation) -> Meaning:
     raise Unsupported("it computes with `children.parents`")
 
 
-@rule("Identity", "EnsureShape", "Snapshot", "CheckNumerics")
+@rule("Identity", "EnsureShape", "Snapshot")
 def _unchanged(lowering: Lowering, op: tf.Operation) -> Meaning:
     return lowering.meaning(op.inputs[0])
 

@@ -36,8 +36,8 @@ def _read(board: Array, place: int) -> Register:
 def _pause(code: Function, processor: Processor) -> None:
     if processor.is_x86:
         code.call("llvm.x86.sse2.pause", [])
-    else:
-        code.write('call void asm sideeffect "isb", ""()')
+    elif processor.triple.startswith(("aarch64", "arm64")):
+        code.call("llvm.aarch64.isb", [code.constant(15, ID)])  # Arm's `yield` takes no time.
 
 
 @contextmanager

@@ -39,8 +39,8 @@ def exp(x: Register) -> Register:
 
 
 def _expm1(x: Register) -> Register:
-    power, rest = _power_and_rest(x.at_most(88.0))
-    return power * rest + (power - 1)
+    power, rest = _power_and_rest(x)
+    return (power < math.inf).select(power * rest + (power - 1), power + rest)
 
 
 def _tanh(x: Register) -> Register:

@@ -21,6 +21,7 @@ _WORK_PER_LANE = 400_000  # multiplications; less does not repay handing it to a
 _UNITS_PER_LANE = 64  # Fewer would not repay the lane's own copy of the gradients.
 _WORK_PER_CALL = 4e9  # Python hears of Ctrl-C between calls.
 _FLOATS_PER_PIECE = 100_000
+_SPARE_SHARE = 0.25  # of new arrays, for the next batch that is a little larger
 _SLACK = 64  # floats after a sum, which is added up in whole vectors
 
 
@@ -236,7 +237,7 @@ class Walker:
         frame, walk = self._frame, self._walk
         lanes = max(lanes, self._lanes)
         rows, slots = (
-            have if need <= have else need + need // 4
+            have if need <= have else need + int(need * _SPARE_SHARE)
             for need, have in ((rows, self._rows), (slots, self._slots))
         )
         width = -(-(wiring.COUNTS + 6 * walk.classes) // 8) * 8  # in whole cache lines
