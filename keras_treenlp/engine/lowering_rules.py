@@ -112,9 +112,9 @@ def _pointwise(lowering: Lowering, op: tf.Operation) -> Meaning:
     meanings = [lowering.meaning(tensor) for tensor in op.inputs]
     if isinstance(meanings[0], Parents) and op.type in ("Less", "Add", "AddV2"):
         return _wrapping_parents(lowering, op)
-    if op.type == "SelectV2" and isinstance(meanings[0], Known) and not meanings[0].first.any():
-        if isinstance(meanings[2], Parents):
-            return meanings[2]
+    is_never = isinstance(meanings[0], Known) and not any(map(np.any, meanings[0]))
+    if op.type == "SelectV2" and is_never and isinstance(meanings[2], Parents):
+        return meanings[2]
     if op.type == "BiasAdd" and op.get_attr("data_format") != b"NHWC":
         raise Unsupported("it adds a bias to an axis that is not the last")
     inputs = [lowering.data(tensor) for tensor in op.inputs]

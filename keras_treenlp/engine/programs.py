@@ -122,9 +122,13 @@ def _spec(meaning: Meaning) -> tf.TensorSpec:
 
 
 def _lower_cell(
-    cell: Cell, method: str, function: Callable[..., Any], arguments: list[Any],
-    builder: Builder, rows: str
-) -> list[Value]:  # fmt: skip
+    cell: Cell,
+    method: str,
+    function: Callable[..., Any],
+    arguments: list[Any],
+    builder: Builder,
+    rows: str,
+) -> list[Value]:
     weights = {weight_name(place): weight for place, weight in enumerate(cell.weights)}
     return _lower(f"{type(cell).__name__}.{method}", weights, function, arguments, builder, rows)
 
@@ -168,9 +172,13 @@ def row_program(
 
 
 def _lower(
-    name: str, weights: Mapping[str, keras.Variable], function: Callable[..., Any],
-    arguments: list[Any], builder: Builder, rows: str,
-) -> list[Value]:  # fmt: skip
+    name: str,
+    weights: Mapping[str, keras.Variable],
+    function: Callable[..., Any],
+    arguments: list[Any],
+    builder: Builder,
+    rows: str,
+) -> list[Value]:
     """Traces `function(*arguments)`, in which meanings stand for tensors."""
     meanings = _flat(arguments)
     found: dict[str, Any] = {}
@@ -199,11 +207,11 @@ def _lower(
         if not tf.is_symbolic_tensor(outside) and outside.dtype != tf.resource:
             names[inside.name] = Known(array := outside.numpy(), array)
     try:
-        if found["has_effects"] or any(map(_has_effect, graph.get_operations())):
+        lowering = Lowering(builder, RULES, names, lambda kind: _key(builder, kind))
+        if found["has_effects"] or any(_has_effect(op, lowering) for op in graph.get_operations()):
             raise Unsupported("it changes a variable, adds a loss, prints or asserts")
         if any(weight.dtype != "float32" for weight in weights.values()):
             raise Unsupported("it has weights that are not float32")
-        lowering = Lowering(builder, RULES, names, lambda kind: _key(builder, kind))
         return [_state_part(lowering, result, rows) for result in found["results"]]
     except Unsupported as error:
         raise Unsupported(f"`{name}` cannot be compiled: {error}") from None
@@ -217,9 +225,13 @@ def _weight(builder: Builder, name: str, weight: keras.Variable) -> Meaning:
     return Lowered(builder.weight(name, weight.shape), None)
 
 
-def _has_effect(op: tf.Operation) -> bool:
-    is_harmless = op.type in ("ReadVariableOp", "ResourceGather") or op.type.startswith("Random")
-    return op.op_def.is_stateful and not is_harmless and op.type not in ("If", "While", "Case")
+def _has_effect(op: tf.Operation, lowering: Lowering) -> bool:
+    if op.type == "Assert" or (op.type == "If" and "AssertGuard" in op.name):
+        # Keras asserts that some tensors are not empty, which shapes alone can prove.
+        holds = lowering.meaning(op.inputs[0])
+        return not (isinstance(holds, Known) and np.all(holds))
+    reads_or_draws = op.type in ("ReadVariableOp", "ResourceGather") or op.type.startswith("Random")
+    return op.op_def.is_stateful and not reads_or_draws
 
 
 def _state_part(lowering: Lowering, result: tf.Tensor, rows: str) -> Value:

@@ -128,8 +128,14 @@ class NativeClassifier(NativeSteps):
         self._scale = np.ones((), np.float32)
 
     def labelled(
-        self, data: Any, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any, training: bool
-    ) -> NativeData:  # fmt: skip
+        self,
+        data: Any,
+        batch_size: int,
+        seed: int | None,
+        sample_weight: Any,
+        class_weight: Any,
+        training: bool,
+    ) -> NativeData:
         model = self._model
         if isinstance(data, tf.data.Dataset | TreeStream):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)

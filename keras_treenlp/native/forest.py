@@ -86,7 +86,7 @@ class Forest:
         library, slots = linker(self.is_binary)
         frame = Frame(slots)
         frame.put_all(self.arrays)
-        frame.set_integer("trees", len(self))
+        frame.set_integers(trees=len(self))
         for name in ("first", "next", "order", "items", "earliest", "stand_ins", "reached"):
             frame.make(name, self.nodes + 1)
         for name in _PER_UNIT:

@@ -108,9 +108,3 @@ class Frame:
         for name, number in numbers.items():
             if name in self._slots:
                 self._reals[self._slots[name][0] * MOST_LANES] = number
-
-    def set_integer(self, name: str, number: int) -> None:
-        self.set_integers(**{name: number})
-
-    def set_real(self, name: str, number: float) -> None:
-        self.set_reals(**{name: number})

@@ -198,8 +198,13 @@ class Loops:
             target[self._offset(outer, strides_of(op.shape))] = result
 
     def _spots(
-        self, shape: Shape, axes: Sequence[int], along: int | None, width: int, start: _Spot | None = None
-    ) -> Iterator[_Spot]:  # fmt: skip
+        self,
+        shape: Shape,
+        axes: Sequence[int],
+        along: int | None,
+        width: int,
+        start: _Spot | None = None,
+    ) -> Iterator[_Spot]:
         """Loops over `axes`, and over the axis `along` in vectors of `width`."""
         spot = start or _Spot((self.code.index(0),) * len(shape), None, 1)
         if not axes:

@@ -38,7 +38,7 @@ def planning_module(slots: Slots) -> Module:
 
 
 def _cut_into_pieces(code: Task) -> None:
-    """Fills `cuts`. The pieces are equally long, and a tree goes to the one that has its middle."""
+    """Fills `cuts`. Pieces are equally long, and a tree goes to the one that has its middle."""
     cuts, count, pieces = (
         code.array("cuts", INDEX),
         code.integer("tree_count"),

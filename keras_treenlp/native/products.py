@@ -32,8 +32,14 @@ def packed_size(depth: int, width: int, processor: Processor) -> int:
 
 
 def pack(
-    code: Task, processor: Processor, packed: Array, matrix: Array, depth: int, width: int, transposed: bool
-) -> None:  # fmt: skip
+    code: Task,
+    processor: Processor,
+    packed: Array,
+    matrix: Array,
+    depth: int,
+    width: int,
+    transposed: bool,
+) -> None:
     """Packs this part's share of a `(depth, width)` matrix, which may be stored `transposed`."""
     first, last = code.share(depth)
     for start, columns in code.spans(width, panel_width(processor)):
@@ -47,9 +53,15 @@ def pack(
 
 
 def multiply(
-    code: Function, processor: Processor, out: Array, left: Array, packed: Array,
-    rows: Register, depth: int, width: int,
-) -> None:  # fmt: skip
+    code: Function,
+    processor: Processor,
+    out: Array,
+    left: Array,
+    packed: Array,
+    rows: Register,
+    depth: int,
+    width: int,
+) -> None:
     """`out = left @ packed`, with shapes `(rows, depth)` and `(depth, width)`."""
     for start, columns in code.spans(width, panel_width(processor)):
         kernel = _kernel(columns, processor).addresses["panel"]
@@ -59,9 +71,15 @@ def multiply(
 
 
 def add_outer(
-    code: Function, processor: Processor, out: Array, left: Array, right: Array,
-    rows: Register, height: int, width: int,
-) -> None:  # fmt: skip
+    code: Function,
+    processor: Processor,
+    out: Array,
+    left: Array,
+    right: Array,
+    rows: Register,
+    height: int,
+    width: int,
+) -> None:
     """`out += left.T @ right`, with shapes `(rows, height)` and `(rows, width)`."""
     panel = Array(code.on_stack(f"[{_PACKED_ROWS * panel_width(processor)} x float]"), FLOAT)
     for first in code.range(0, rows, _PACKED_ROWS):

@@ -198,7 +198,7 @@ class Updater:
         self._frame.put_all({"settings": self.settings, "totals": self._totals})
 
     def use(self, number: int, arrays: Mapping[str, np.ndarray]) -> None:
-        """Takes a weight's `values`, its `gradient`, and the arrays that the method keeps for it."""
+        """Takes a weight's `values`, its `gradient`, and what the method keeps for it."""
         weight = self._weights[number]
         rows = weight.rows or len(arrays["values"])
         for name, array in arrays.items():
@@ -206,7 +206,7 @@ class Updater:
                 raise ValueError(f"`{name}` does not have the shape of its weight.")
             self._frame.put(f"{number} {name}", array)
         if weight.rows is None:
-            self._frame.set_integer("trained_words", rows)
+            self._frame.set_integers(trained_words=rows)
             self._word_gradient = f"{number} gradient"
 
     def use_words(self, ids: np.ndarray, gradients: np.ndarray) -> None:
@@ -218,11 +218,11 @@ class Updater:
         self._frame.set_integers(word_count=len(ids))
 
     def set_rule(self, clip_value: float = 0.0, epsilon: float = 0.0, **decays: float) -> None:
-        self._frame.set_real("clip_value", clip_value)
-        self._frame.set_real("epsilon", epsilon)
+        numbers = {"clip_value": clip_value, "epsilon": epsilon}
         for name, decay in decays.items():
-            self._frame.set_real(f"log {name}", math.log(decay) if decay else -math.inf)
-            self._frame.set_real(f"1 - {name}", 1 - decay)
+            numbers[f"log {name}"] = math.log(decay) if decay else -math.inf
+            numbers[f"1 - {name}"] = 1 - decay
+        self._frame.set_reals(**numbers)
 
     def squared_norms(self, workers: Alone, parts: int) -> np.ndarray:
         """Of each gradient, with its penalty's."""

@@ -169,8 +169,11 @@ class Walker:
         return output.reshape(forest.nodes, width)
 
     def run(
-        self, trees: np.ndarray, seed: int = 0, then: Callable[[crew.Alone, int], None] | None = None
-    ) -> Tally:  # fmt: skip
+        self,
+        trees: np.ndarray,
+        seed: int = 0,
+        then: Callable[[crew.Alone, int], None] | None = None,
+    ) -> Tally:
         """Takes the program over some trees of the forest.
 
         Args:
@@ -255,7 +258,7 @@ class Walker:
         self._lanes, self._rows, self._slots = lanes, rows, slots
 
     def gradient(self, weight: str) -> np.ndarray | None:
-        """The array in which each `run` leaves the gradient. None if the loss does not depend on it."""
+        """The array in which each `run` leaves it. None if the loss does not depend on it."""
         place = dict(self.program.outputs).get(ports.gradient(weight))
         if place is None:
             return None

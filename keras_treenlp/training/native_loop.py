@@ -83,8 +83,14 @@ class NativeSteps(abc.ABC):
 
     @abc.abstractmethod
     def labelled(
-        self, data: Any, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any, training: bool
-    ) -> NativeData:  # fmt: skip
+        self,
+        data: Any,
+        batch_size: int,
+        seed: int | None,
+        sample_weight: Any,
+        class_weight: Any,
+        training: bool,
+    ) -> NativeData:
         """From a list of examples, a stream or a dataset."""
 
     @abc.abstractmethod
@@ -165,8 +171,13 @@ def evaluate_natively(
 
 
 def predict_natively(
-    model: keras.Model, step: Step, data: NativeData, verbose: Any, steps: int | None = None, callbacks: Any = None
-) -> list[Any]:  # fmt: skip
+    model: keras.Model,
+    step: Step,
+    data: NativeData,
+    verbose: Any,
+    steps: int | None = None,
+    callbacks: Any = None,
+) -> list[Any]:
     """As Keras's `predict`, but leaves the batches' outputs apart."""
     callbacks = _callback_list(model, callbacks, verbose, steps or data.steps())
     vars(model)["stop_predicting"], outputs = False, []

@@ -22,7 +22,9 @@ def test_a_write_reaches_the_variable_and_nothing_that_shared_its_memory(shape):
         lambda variable: variable.numpy(),
         lambda variable: variable.assign(tf.ones(4)),
         lambda variable: tf.gather(variable.value, [0]),
-        lambda variable: tf.function(lambda: variable.value.assign_add(tf.ones(4), read_value=False))(),
+        lambda variable: tf.function(
+            lambda: variable.value.assign_add(tf.ones(4), read_value=False)
+        )(),
         lambda variable: tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=tf.float32),
     ],
 )

@@ -102,6 +102,8 @@ class Recursion:
 
         expected = self._differentiate(recursively, vectors, probe)
         names = ["outputs", "vectors", *(weight.path for weight in self.encoder.weights)]
-        for name, ours, theirs in zip(names, self.natively(batch, vectors, probe), expected, strict=True):
+        for name, ours, theirs in zip(
+            names, self.natively(batch, vectors, probe), expected, strict=True
+        ):
             scale = max(np.abs(theirs).max(initial=0), 1)
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=3e-4 * scale, err_msg=name)

@@ -75,7 +75,9 @@ def test_an_unknown_engine_is_refused():
 
 
 def test_a_stock_optimizer_gets_the_native_traversal_and_the_same_weights():
-    native, stock = models = twins(TREES, compile_with=lambda: {"optimizer": keras.optimizers.SGD()})
+    native, stock = models = twins(
+        TREES, compile_with=lambda: {"optimizer": keras.optimizers.SGD()}
+    )
     for model in models:
         model.fit(TREES, batch_size=5, epochs=2, verbose=0)
     assert_same_state(native, stock)

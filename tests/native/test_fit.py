@@ -2,10 +2,12 @@
 
 import random
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
+import keras_treenlp as tn
 from tests.native.cases import CELLS, assert_same_state, random_trees, twins
 
 TREES = random_trees(40, random.Random(0))
@@ -66,12 +68,16 @@ def test_a_dataset_a_norm_per_weight_and_a_stock_accuracy():
     batches = tn.to_dataset(TREES, 16, sample_weight=np.linspace(0, 2, len(TREES)))
     native, stock = twins(TREES, compile_with=options)
     fit_both(native, stock, batches, batch_size=None, class_weight={"1": 3.0})
-    assert native.evaluate(batches, verbose=0) == pytest.approx(stock.evaluate(batches, verbose=0), 1e-4)
+    assert native.evaluate(batches, verbose=0) == pytest.approx(
+        stock.evaluate(batches, verbose=0), 1e-4
+    )
     found, expected = (model.predict(batches, verbose=0).values for model in (native, stock))
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("numbers", ["0.25 -1.5 0.00006103515625 0.000000059604644775390625 2", "0.1 0.2 0.3 0.4 0.5"])
+@pytest.mark.parametrize(
+    "numbers", ["0.25 -1.5 0.00006103515625 0.000000059604644775390625 2", "0.1 0.2 0.3 0.4 0.5"]
+)
 def test_fixed_vectors_in_half_or_full_precision(tmp_path, numbers):
     (file := tmp_path / "vectors.txt").write_text(f"word1 {numbers}\nword2 1 0 -1 0 1\n")
     native, stock = twins(TREES, "child_sum_lstm", vectors=file, tune_vectors=False)
@@ -93,7 +99,11 @@ class Meddling(keras.callbacks.Callback):
     def on_train_begin(self, logs=None):
         self.snapshots, self.bias = [], tf.fill(self.model.output_layer.bias.shape, 0.25)
         words = self.model.embedding.words.value
-        self.shrink = tf.function(lambda: words.assign(0.9 * words, read_value=False))
+
+        def shrink():
+            words.assign(0.9 * words)
+
+        self.shrink = tf.function(shrink)
 
     def on_train_batch_end(self, batch, logs=None):
         self.snapshots.append(self.model.encoder.cell.kernel.value.read_value())
@@ -112,7 +122,9 @@ def test_a_callback_may_read_and_change_variables_after_every_batch():
     np.testing.assert_array_equal(callbacks[0].bias, 0.25)
 
 
-@pytest.mark.parametrize("kind", ["dropout", "embedding_dropout", "composition_dropout", "word_dropout"])
+@pytest.mark.parametrize(
+    "kind", ["dropout", "embedding_dropout", "composition_dropout", "word_dropout"]
+)
 def test_each_kind_of_dropout_costs_as_much_as_on_tensorflow(kind):
     """With a rate of 0 nothing is learnt, so each epoch's loss is a draw of the same thing."""
 

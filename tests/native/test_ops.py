@@ -29,7 +29,9 @@ GROUPS = {
         lambda x, w: x * (ops.floor(x) + ops.ceil(x) + ops.sign(x)),
         lambda x, w: tf.math.divide_no_nan(x, tf.nn.relu(x[:, ::-1])) * 1e-3,
         lambda x, w: tf.add_n([x, -x * w[2], tf.math.squared_difference(x, w[3])]),
-        lambda x, w: tf.where((x > 0) & ~(x >= 1) | (x <= -1), x, tf.zeros_like(x) + tf.ones_like(x)),
+        lambda x, w: tf.where(
+            (x > 0) & ~(x >= 1) | (x <= -1), x, tf.zeros_like(x) + tf.ones_like(x)
+        ),
         lambda x, w: x * tf.cast(tf.not_equal(tf.sign(x), 1), x.dtype),
         lambda x, w: tf.math.l2_normalize(x, 1) + ops.norm(x + 3, axis=1, keepdims=True),
         lambda x, w: ops.var(x, axis=1) + ops.min(x, axis=1) + ops.logsumexp(x, axis=1),
@@ -97,7 +99,9 @@ class SegmentCell(tn.cells.Cell):
         shares = tf.exp(scores - children.spread(tf.math.segment_max(scores, parents)))
         shares /= ops.take(ops.segment_sum(shares, parents, count), parents, axis=0)
         own = tf.one_hot(categories.own, self.num_categories) @ self.table
-        lowest = tf.math.segment_min(states + tf.nn.embedding_lookup(1 * self.table, categories.children), parents)
+        lowest = tf.math.segment_min(
+            states + tf.nn.embedding_lookup(1 * self.table, categories.children), parents
+        )
         return (children.sum(shares * states) + tf.tanh(own + inputs * lowest),)
 
 
@@ -156,7 +160,8 @@ OUTSIDE = tf.Variable(2.0)
         (lambda x, w: x * OUTSIDE, "not a weight of its own"),
         (lambda x, w: tf.cast(tf.cast(x, tf.float64), tf.float32), "float64"),
         (lambda x, w: x * keras.random.uniform((WIDTH,), seed=1), "share one of its random draws"),
-        (lambda x, w: tf.debugging.check_numerics(x, "no number"), "asserts"),
+        (lambda x, w: (tf.debugging.assert_less(x, 9.0), x)[1], "the op All"),
+        (lambda x, w: (tf.print("here"), x)[1], "prints"),
     ],
 )
 def test_what_cannot_be_compiled_is_named(function, reason):

@@ -17,7 +17,11 @@ from tests.layers.test_against_reference import CATEGORY_IDS, MIXED, batch_of
 from tests.native.cases import CELLS, Recursion, built_encoder, random_trees
 from tests.strategies import any_trees, binary_trees, dependency_trees, forests
 
-USERS = [custom_cells.MatrixStateCell, custom_cells.CategoryReadingCell, custom_cells.KerasLayersCell]
+USERS = [
+    custom_cells.MatrixStateCell,
+    custom_cells.CategoryReadingCell,
+    custom_cells.KerasLayersCell,
+]
 
 
 @pytest.fixture(scope="module", params=[*map(KINDS.get, CELLS), *USERS], ids=lambda k: k.__name__)
@@ -42,11 +46,11 @@ def test_widths_that_fill_no_vector_and_more_rows_than_a_tile(width, units):
 
 def test_the_nodes_of_a_tree_may_come_in_any_order():
     recursion = Recursion(built_encoder(cells.ChildSumLSTMCell(4), 3), 3)
-    batch, probe = batch_of(MIXED[:1], False), np.ones((8, 4), np.float32)
-    vectors = np.random.default_rng(0).normal(size=(8, 3)).astype(np.float32)
+    batch, probe = batch_of(MIXED[:1], False), np.ones((9, 4), np.float32)
+    vectors = np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
     backwards = {key: value[:, ::-1] for key, value in batch.items()}
     parents = backwards["parents"].values
-    backwards["parents"] = backwards["parents"].with_values(tf.where(parents < 0, -1, 7 - parents))
+    backwards["parents"] = backwards["parents"].with_values(tf.where(parents < 0, -1, 8 - parents))
     expected = recursion.natively(batch, vectors, probe)[0]
     found = recursion.natively(backwards, vectors[::-1], probe)[0]
     np.testing.assert_allclose(found[::-1], expected, atol=1e-6)
@@ -62,7 +66,7 @@ STEPS = [
     lambda a, b, w: a @ ops.tanh(w @ ops.transpose(w)),
     lambda a, b, w: ops.softmax(a) * b,
     lambda a, b, w: a - ops.mean(b, axis=1, keepdims=True),
-    lambda a, b, w: a * ops.max(ops.tanh(b + w[-1]), axis=-1, keepdims=True),
+    lambda a, b, w: a * tf.reduce_max(ops.tanh(b + w[-1]), axis=-1, keepdims=True),
     lambda a, b, w: ops.concatenate([a, b], 1)[:, 1 : a.shape[1] + 1],
     lambda a, b, w: ops.sum(ops.stack([a, b, a * b]), axis=0) / 3,
     lambda a, b, w: ops.einsum("ni,nj,ij->nj", a, ops.tanh(b), w),
@@ -86,7 +90,9 @@ class RandomCell(cells.Cell):
     def run(self, values):
         for number, (kind, first, second) in enumerate(self.steps):
             kernel = ops.convert_to_tensor(self.kernels[number % 2])
-            values.append(STEPS[kind](values[first % len(values)], values[second % len(values)], kernel))
+            values.append(
+                STEPS[kind](values[first % len(values)], values[second % len(values)], kernel)
+            )
         return ops.tanh(values[-1]), ops.tanh(values[-2])
 
     def leaf(self, inputs):
@@ -103,7 +109,11 @@ class RandomCell(cells.Cell):
 @settings(max_examples=12)
 @given(
     units=st.sampled_from([1, 2, 3, 8, 11, 19]),
-    steps=st.lists(st.tuples(st.sampled_from(range(len(STEPS))), st.integers(-2, 9), st.integers(-2, 9)), min_size=2, max_size=7),
+    steps=st.lists(
+        st.tuples(st.sampled_from(range(len(STEPS))), st.integers(-2, 9), st.integers(-2, 9)),
+        min_size=2,
+        max_size=7,
+    ),
     arity=st.sampled_from([2, None]),
 )
 def test_a_random_cell_matches_recursion(units, steps, arity):

@@ -21,7 +21,12 @@ from keras_treenlp.training.callbacks import DivergenceWarning
 from tests.native.cases import assert_same_state, built_encoder, random_trees, twins
 
 TREES = random_trees(150, random.Random(0), most_nodes=30)
-DROPOUTS = {"dropout": 0.2, "embedding_dropout": 0.2, "composition_dropout": 0.2, "word_dropout": 1.0}
+DROPOUTS = {
+    "dropout": 0.2,
+    "embedding_dropout": 0.2,
+    "composition_dropout": 0.2,
+    "word_dropout": 1.0,
+}
 HOST = machine.host()
 X86 = "x86_64-unknown-linux-gnu"
 AVX512 = machine.Processor(X86, "skylake-avx512", "", 16, 32)
@@ -30,7 +35,9 @@ ARM = machine.Processor("aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32)
 
 class Subject:
     def __init__(self, cell):
-        model = tn.TreeClassifier.from_trees(TREES, cell, units=19, embedding_dim=21, seed=0, **DROPOUTS)
+        model = tn.TreeClassifier.from_trees(
+            TREES, cell, units=19, embedding_dim=21, seed=0, **DROPOUTS
+        )
         backbone = model.native_backbone()
         self.weights = {name: weight.numpy() for name, weight in program_weights(model).items()}
         program = heads.with_cross_entropy(backbone.program(training=True), 3, dropout=0.2)
@@ -43,13 +50,17 @@ class Subject:
         walker.use_weights(self.weights | {heads.LOSS_SCALE: np.ones((), "f")}, self.words)
         labels = np.arange(len(self.arrays["parents"])) % 3
         columns = {heads.TARGETS: labels, heads.WEIGHTS: np.ones(len(labels))}
-        walker.use_forest(Forest(**self.arrays, is_binary=self.is_binary, labels=labels, columns=columns))
+        walker.use_forest(
+            Forest(**self.arrays, is_binary=self.is_binary, labels=labels, columns=columns)
+        )
         return walker
 
     def results(self, walker, trees=None):
         loss, counts = walker.run(np.arange(len(TREES)) if trees is None else trees, seed=7)
         gradients = [walker.gradient(name).ravel() for name in self.weights]
-        return np.concatenate([[loss], counts.ravel(), *gradients, walker.word_gradients()[1].ravel()])
+        return np.concatenate(
+            [[loss], counts.ravel(), *gradients, walker.word_gradients()[1].ravel()]
+        )
 
 
 @pytest.fixture(scope="module", params=["rntn", "child_sum_lstm"])
@@ -159,7 +170,12 @@ def test_a_tree_outside_the_forest_is_refused(subject, trees):
 )
 def test_a_bad_index_gives_an_error(subject, change, message):
     walker = subject.walker()
-    good = {"splits": [0, 3], "parents": [-1, 0, 0], "words": [-1, 1, 2], "is_binary": subject.is_binary}
+    good = {
+        "splits": [0, 3],
+        "parents": [-1, 0, 0],
+        "words": [-1, 1, 2],
+        "is_binary": subject.is_binary,
+    }
     columns = {heads.TARGETS: np.zeros(3), heads.WEIGHTS: np.ones(3)}
     with pytest.raises(tn.InputError, match=message):
         walker.use_forest(Forest(**good | change, columns=columns))
@@ -168,7 +184,10 @@ def test_a_bad_index_gives_an_error(subject, change, message):
 
 def test_a_bad_tree_in_a_dataset_gives_the_error_of_both_engines():
     model, _ = twins(TREES)
-    inputs = {"parents": tf.ragged.constant([[-1, 2, 1]]), "tokens": tf.ragged.constant([["a"] * 3])}
+    inputs = {
+        "parents": tf.ragged.constant([[-1, 2, 1]]),
+        "tokens": tf.ragged.constant([["a"] * 3]),
+    }
     batches = tf.data.Dataset.from_tensors((inputs, tf.ragged.constant([["1"] * 3])))
     with pytest.raises(tf.errors.InvalidArgumentError, match="cycle"):
         model.fit(batches, verbose=0)
@@ -232,4 +251,4 @@ def test_threads_that_lack_cores_are_sent_away_for_longer_and_longer():
 
 def test_a_program_prints_as_it_reads():
     program = built_encoder(tn.cells.TreeRNNCell(3), 3).program(False, training=False)
-    assert "v7: f32[node, 1, 3] = matmul v6 v2 False" in str(program).splitlines()
+    assert "v7: f32[node, 1, 3] = matmul v6 v1 False" in str(program).splitlines()
