@@ -14,12 +14,14 @@ import tensorflow as tf
 from keras_treenlp.cells import Cell
 from keras_treenlp.checks.copies import clone, in_float64, seeded
 from keras_treenlp.checks.differences import Objective, jitter, layer_objective, named_weights
+from keras_treenlp.checks.engines import compare_engines
 from keras_treenlp.checks.gradients import FLOAT64_ADVICE
 from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs
 from keras_treenlp.checks.trial_encoder import trial_encoder, trial_trees, word_width
 from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.engine_names import NATIVE
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.loading import load_model
@@ -55,8 +57,9 @@ def check_cell(cell: Cell, *, seed: int = 0) -> CheckResult:
     """Tests everything that the encoder, training and saving expect of a cell, on new copies.
 
     Returns:
-        A finding for each term of the contract, and the remark "fast path", whose `value` is 1 if
-        training takes it and 0 if not.
+        A finding for each term of the contract, and two remarks with a `value` of 1 or 0: "engine",
+        for whether the cell trains in native code, and "fast path", for whether it takes that
+        when it trains on TensorFlow.
     """
     if not isinstance(cell, Cell):
         raise InputError(f"Pass a cell object, such as `MyCell(units=4)`. Received: {cell!r}")
@@ -85,6 +88,7 @@ def check_cell(cell: Cell, *, seed: int = 0) -> CheckResult:
         findings += trial.run(
             {"training step": trial.training_step, "save and reload": trial.save_and_reload}
         )
+        findings += trial.engine()
     return CheckResult(type(cell).__name__, findings + trial.fast_path())
 
 
@@ -225,13 +229,22 @@ class _Trial:
         _difference(self.model(inputs).values, loaded(inputs).values, 1e-6)
         return "the loaded model predicts the same"
 
+    def engine(self) -> list[Finding]:
+        if "model" not in vars(self):
+            return []
+        engine = self.model.engine
+        remark = Finding("engine", None, str(engine), float(engine == NATIVE))
+        if engine != NATIVE or not self.sound:  # A fault of the cell's would pass for the engine's.
+            return [remark]
+        return [compare_engines(self.model.encoder, self.generator), remark]
+
     def fast_path(self) -> list[Finding]:
         if True not in self.objectives:
             return []
         if not self.objectives[True].differentiates_a_loop:
-            return [Finding("fast path", None, "training takes it", 1.0)]
+            return [Finding("fast path", None, "training on TensorFlow takes it", 1.0)]
         text = (
-            "training falls back to TensorFlow's slower autodiff: `compose` has control flow, "
+            "TensorFlow falls back to its slower autodiff: `compose` has control flow, "
             "complex numbers or a state that is not in floats, writes to a weight, or reads one "
             "that the cell does not own"
         )

@@ -18,10 +18,12 @@ from keras_treenlp.checks.copies import (
     seeded,
 )
 from keras_treenlp.checks.differences import Objective, jitter, layer_objective, named_weights
+from keras_treenlp.checks.engines import compare_engines
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs, sample_examples, varied_trees
 from keras_treenlp.checks.trial_encoder import trial_encoder, word_width
 from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.engine_names import NATIVE
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
@@ -40,6 +42,8 @@ def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) ->
     """Compares the gradients that training uses with central differences, weight by weight.
 
     It works on a float64 copy whose weights are moved a little at random, with dropout on.
+    That runs on TensorFlow. For a model that trains in native code, the finding "native code" then
+    holds its cell to TensorFlow's outputs and gradients in float32.
 
     Args:
         subject: One of our models, a cell, or any Keras layer or model.
@@ -60,6 +64,9 @@ def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) ->
             raise
         except Exception as error:  # The user's code may raise anything.
             findings = [Finding("loss", False, describe_error(error), advice=FLOAT64_ADVICE)]
+    if isinstance(subject, TaskModel) and subject.engine == NATIVE:
+        with seeded(seed) as generator:
+            findings.append(compare_engines(subject.encoder, generator))
     return CheckResult("Gradients", findings)
 
 

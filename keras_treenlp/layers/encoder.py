@@ -129,7 +129,7 @@ class TreeEncoder(keras.layers.Layer):
                 initializer=keras.initializers.RandomUniform(-0.05, 0.05),
             )
         # A trial on one tiny tree gives the output's width, and builds any layers in the cell.
-        self._width = width
+        self.input_width = width
         plan = self._tiny_plan(bool(self.num_categories or has_categories))
         self.units = self.follow(plan, tf.zeros([1, width], self.variable_dtype), False).shape[-1]
 
@@ -200,7 +200,9 @@ class TreeEncoder(keras.layers.Layer):
         if self.dtype_policy.name != "float32":
             raise Unsupported(f"the model computes in {self.compute_dtype}")
         dropouts = vector_dropout, self.dropout if training else 0.0
-        encoding = Encoding(self._width, has_categories, self.num_categories, training, *dropouts)
+        encoding = Encoding(
+            self.input_width, has_categories, self.num_categories, training, *dropouts
+        )
         return encoder_program(self.cell, encoding)
 
     def program_weights(self) -> dict[str, keras.Variable]:
@@ -323,7 +325,7 @@ class TreeEncoder(keras.layers.Layer):
         keys = plan.schedule.leaf_keys
         if self._words_are_leaves(bool(plan.categories)):
             used = tf.minimum(tf.size(keys), tf.shape(words)[0])
-            return padded(tf.slice(words, [0, 0], [used, self._width]), tf.size(keys))
+            return padded(tf.slice(words, [0, 0], [used, self.input_width]), tf.size(keys))
         if plan.categories and (count := self.num_categories):
             table = 1.0 * self.category_vectors  # Its gradient is then dense, as in native code.
             return tf.gather(vectors, keys // count) + tf.gather(table, keys % count)

@@ -16,8 +16,8 @@ def failed(result):
 def test_the_example_is_short_sound_and_on_the_fast_path():
     assert len(EXAMPLE.read_text().splitlines()) <= 20
     result = tn.check_cell(runpy.run_path(str(EXAMPLE))["GatedMixCell"](units=3))
-    assert [finding.passed for finding in result.findings] == [True] * 10 + [None], result
-    assert result["fast path"].value == 1
+    assert [finding.passed for finding in result.findings] == [True] * 11 + [None] * 2, result
+    assert result["fast path"].value == result["engine"].value == 1
 
 
 def test_a_cell_that_uses_the_whole_contract_passes_and_is_told_that_it_falls_back():
@@ -25,7 +25,8 @@ def test_a_cell_that_uses_the_whole_contract_passes_and_is_told_that_it_falls_ba
     result = tn.check_cell(cell)
     assert result, result
     assert "(nodes, 3, 3)" in result["shapes"].text
-    assert result["fast path"].value == 0
+    assert result["fast path"].value == result["engine"].value == 0
+    assert result["engine"].text.startswith("tensorflow: ")
     assert not cell.built
 
 

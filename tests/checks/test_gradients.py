@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import keras_treenlp as tn
 from keras_treenlp.checks.differences import Objective
-from keras_treenlp.engine import traversal
+from keras_treenlp.engine import native_traversal, traversal
 from tests.checks import planted
 
 TREES = tn.toy_treebank(30)
@@ -31,7 +31,9 @@ def test_a_model_with_kinks_dropout_and_penalties_passes_and_is_left_alone():
     model.compile(loss=keras.losses.SparseCategoricalCrossentropy())
     before, state = [variable.numpy() for variable in model.variables], random.getstate()
     result = tn.check_gradients(model, TREES)
-    assert [finding.passed for finding in result.findings] == [True] * len(model.trainable_weights)
+    assert [finding.passed for finding in result.findings] == [True] * (
+        len(model.trainable_weights) + 1
+    )
     for old, variable in zip(before, model.variables, strict=True):
         np.testing.assert_array_equal(old, variable.numpy())
     assert (keras.config.floatx(), keras.config.dtype_policy().name) == ("float32", "float32")
@@ -60,6 +62,21 @@ def test_the_backward_pass_that_is_checked_is_that_of_training(monkeypatch):
 
     monkeypatch.setattr(traversal, "_backward", slightly_wrong)
     assert failed(tn.check_gradients(planted.Sound(3))) >= {"kernel", "vectors"}
+
+
+def test_native_gradients_are_checked_where_a_model_trains_on_them(monkeypatch):
+    backward = native_traversal._Calls.backward
+
+    def slightly_wrong(*arguments):
+        return [np.float32(1.01) * part for part in backward(*arguments)]
+
+    monkeypatch.setattr(native_traversal._Calls, "backward", slightly_wrong)
+    model = tn.TreeClassifier.from_trees(TREES, "rnn", units=3, embedding_dim=3)
+    (failure,) = tn.check_gradients(model).failures
+    assert failure.name == "native code"
+    assert "/kernel" in failure.text and "outputs" not in failure.text
+    model.compile(engine="tensorflow")
+    assert tn.check_gradients(model)
 
 
 def test_unseeded_dropout_is_named_as_the_cause():
