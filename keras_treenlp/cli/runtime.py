@@ -1,6 +1,7 @@
 """Sets up TensorFlow as suits trees, for the commands. The library itself changes no setting."""
 
 import ctypes
+import gc
 import importlib
 import os
 import platform
@@ -24,6 +25,7 @@ def prepare_tensorflow() -> None:
     }
     for name, value in settings.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(50_000)  # Each full pass would visit all of TensorFlow and all the trees.
     if platform.libc_ver()[0] == "glibc":
         # By default a step's large tensors go back to the system, and fault in again in the next.
         allocator = ctypes.CDLL(None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
+from keras_treenlp.collector import collector_paused
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.detect import sniff
@@ -50,7 +51,8 @@ def read_trees(
         InputError: If the data is missing, malformed or empty.
     """
     options = ReadingOptions(format, brackets, encoding=encoding, ignore_label=ignore_label)
-    return list(iter_trees(path, options, split))
+    with collector_paused():
+        return list(iter_trees(path, options, split))
 
 
 def iter_trees(

@@ -128,16 +128,19 @@ class TreeEncoder(keras.layers.Layer):
                 shape=(self.num_categories, width),
                 initializer=keras.initializers.RandomUniform(-0.05, 0.05),
             )
-        # A trial on one tiny tree gives the output's width, and builds any layers in the cell.
         self.input_width = width
-        plan = self._tiny_plan(bool(self.num_categories or has_categories))
-        self.units = self.follow(plan, tf.zeros([1, width], self.variable_dtype), False).shape[-1]
+        self.units = self._try_cell(bool(self.num_categories or has_categories))
 
-    def _tiny_plan(self, has_categories: bool) -> Plan:
-        with tf.init_scope():
-            zeros = tf.zeros([3], tf.int32)
-            forest = Forest(tf.constant([-1, 0, 0]), tf.constant([False, True, True]), zeros)
-            return self.plan(forest, zeros, 1, zeros if has_categories else None, compiled=False)
+    def _try_cell(self, has_categories: bool) -> int:
+        """Composes two leaves, which builds any layers in the cell. Gives the output's width."""
+        vectors, ids = tf.zeros([2, self.input_width], self.variable_dtype), tf.zeros([2], tf.int32)
+        leaves, columns = self._leaves(vectors), {}
+        if self.cell.arity is None:
+            columns |= {"inputs": Column(vectors[:1], True), "parents": Column(ids, False)}
+        if has_categories:
+            columns |= {"own": Column(ids[:1], True), "children": Column(ids, False)}
+        step = Step(self.cell, leaves, columns, training=False, keep_rate=1.0)
+        return step([*leaves, *(column.values for column in columns.values())])[0].shape[-1]
 
     def _wants_categories(self) -> bool:
         return bool(self.num_categories or self.cell.needs_categories)

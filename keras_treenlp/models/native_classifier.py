@@ -1,6 +1,7 @@
 """A classifier's whole steps in native code."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -137,6 +138,8 @@ class NativeClassifier(NativeSteps):
         training: bool,
     ) -> NativeData:
         model = self._model
+        if training:
+            self._start_compiling()
         if isinstance(data, tf.data.Dataset | TreeStream):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
@@ -188,21 +191,30 @@ class NativeClassifier(NativeSteps):
         words = self._backbone.words(read, training=bool(trained))
         walker.use_weights(arrays | {heads.LOSS_SCALE: self._scale} | more, words)
 
+    def _start_compiling(self) -> None:
+        """LLVM needs no interpreter lock, so it works while Python flattens the trees."""
+        model, backbone = self._model, self._backbone
+        trainable = set(map(id, model.trainable_weights))
+        named = self._weights | {WORDS: backbone.embedding.words}
+        self._trained = {name: weight for name, weight in named.items() if id(weight) in trainable}
+        encoder = backbone.program(training=True)
+        program = heads.with_cross_entropy(encoder, self._classes, model.output_dropout.rate)
+        program = heads.with_activation_cost(program) if model.recipe.sparsity else program
+        program = with_gradients(program, self._trained, WORDS in self._trained)
+        compiler = ThreadPoolExecutor(1)
+        self._walker = compiler.submit(Walker, program, backbone.is_binary)
+        compiler.shutdown(wait=False)
+
     @contextmanager
     def training(self) -> Iterator[Step]:
         model, backbone, recipe = self._model, self._backbone, self._model.recipe
-        trainable = set(map(id, model.trainable_weights))
-        named = self._weights | {WORDS: backbone.embedding.words}
-        trained = {name: weight for name, weight in named.items() if id(weight) in trainable}
-        encoder = backbone.program(training=True)
-        program = heads.with_cross_entropy(encoder, self._classes, model.output_dropout.rate)
+        trainable, trained = set(map(id, model.trainable_weights)), self._trained
         sparsity = (
             _Sparsity(backbone, recipe.sparsity, recipe.sparsity_target)
             if recipe.sparsity
             else None
         )
-        program = heads.with_activation_cost(program) if sparsity else program
-        walker = Walker(with_gradients(program, trained, WORDS in trained), backbone.is_binary)
+        walker = self._walker.result()
         update = NativeUpdate(
             walker, trained, backbone.embedding.regularizer, model.optimizer, model.average
         )

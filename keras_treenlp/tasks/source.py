@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from keras_treenlp.collector import collector_paused
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.formats.texts import as_forms, without_labels
@@ -97,7 +98,8 @@ class Source:
         self, split: str | None = None, *, default: str = "train", known: Iterable[str] = ()
     ) -> list[LocatedTree]:
         """The trees to learn from or to score. All is read before any text is parsed."""
-        examples = list(self.examples(split, default=default, labels="required", known=known))
+        with collector_paused():
+            examples = list(self.examples(split, default=default, labels="required", known=known))
         return list(self.parsing(examples))
 
     def trees(self, split: str | None = None, *, default: str = "train") -> Iterator[Tree]:

@@ -60,13 +60,12 @@ class Tree:
                 raise TypeError(
                     f"Children must be trees; a word is `Tree(token=...)`. Received: {child!r}"
                 )
-        assign = object.__setattr__
-        assign(self, "children", children)
+        _set_children(self, children)
         # Tensors hold "" for an absent string, so it means the same here.
-        assign(self, "label", label or None)
-        assign(self, "token", token or None)
-        assign(self, "category", category or None)
-        assign(self, "position", None if position is None else operator.index(position))
+        _set_label(self, label or None)
+        _set_token(self, token or None)
+        _set_category(self, category or None)
+        _set_position(self, None if position is None else operator.index(position))
 
     @staticmethod
     def from_string(text: str, *, brackets: Brackets = "label") -> "Tree":
@@ -117,7 +116,8 @@ class Tree:
         while waiting:
             node = waiting.pop()
             nodes.append(node)
-            waiting += node.children[::-1]
+            if node.children:
+                waiting += node.children[::-1]
         return nodes
 
     def parents(self) -> list[int]:
@@ -204,6 +204,12 @@ class Tree:
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("A Tree cannot change. Build a new one, or call `with_labels`.")
+
+
+# These get past `Tree.__setattr__`, and sooner than `object.__setattr__` does.
+_set_category, _set_children, _set_label, _set_position, _set_token = (
+    vars(Tree)[name].__set__ for name in Tree.__slots__
+)
 
 
 def to_rows(tree: Tree) -> list[Row]:

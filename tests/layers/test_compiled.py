@@ -10,6 +10,7 @@ from tensorflow.python.framework import kernels
 
 import keras_treenlp as tn
 from keras_treenlp import Tree, cells
+from keras_treenlp.engine import choice
 from keras_treenlp.engine import executors as inline
 from keras_treenlp.engine.compiled_traversal import NotCompiledWarning
 from keras_treenlp.layers import TreeEncoder
@@ -37,7 +38,7 @@ class SortingCell(cells.TreeRNNCell):
 
 
 def encoder_of(cell):
-    encoder = TreeEncoder(cell, len(CATEGORY_IDS))
+    encoder = TreeEncoder(cell, len(CATEGORY_IDS), engine="tensorflow")
     encoder.build({"vectors": (None, None, 4)})
     generator = np.random.default_rng(0)
     for weight in encoder.weights:
@@ -94,7 +95,6 @@ def test_xla_gives_the_plain_outputs_and_gradients(kind):
 )
 def test_a_cell_that_xla_cannot_run_says_why_and_runs_plain(cell, reason):
     encoder = encoder_of(cell())
-    assert not encoder.can_compile()
     encoder.jit_compile = True
     with pytest.warns(NotCompiledWarning, match=reason):
         trace = traced(step_of(encoder))
@@ -108,8 +108,8 @@ def small(**settings):
     )
 
 
-def uses_xla(model, batch_size=8, trees=TOY):
-    batches, _ = model.training_steps(model.labelled_batches(trees, batch_size), batch_size, None)
+def uses_xla(model):
+    batches, _ = model.training_steps(model.labelled_batches(TOY, 8), None)
     return bool(batches.element_spec[0]["plan"].tiling)
 
 
@@ -117,7 +117,7 @@ def test_a_compiled_fit_equals_a_plain_one_and_is_saved_as_such(tmp_path):
     found = []
     for jit_compile in (False, True):
         model = small()
-        model.compile(jit_compile=jit_compile)
+        model.compile(jit_compile=jit_compile, engine="tensorflow")
         assert uses_xla(model) == model.jit_compile == jit_compile
         model.fit(TOY, epochs=10, verbose=0)  # enough steps to be planned ahead
         found.append([*model.get_weights(), model.predict(TOY, verbose=0).values])
@@ -127,14 +127,14 @@ def test_a_compiled_fit_equals_a_plain_one_and_is_saved_as_such(tmp_path):
     assert tn.load_model(tmp_path / "model.keras").jit_compile
 
 
-def test_auto_compiles_on_a_gpu_and_for_many_small_steps(monkeypatch):
+def test_auto_compiles_on_a_gpu_only(monkeypatch):
     model = small()
-    model.compile()
+    model.compile(engine="tensorflow")
     assert not uses_xla(model)
-    assert uses_xla(model, trees=TOY * 20)
-    assert not uses_xla(model, 100, TOY * 200)
-    monkeypatch.setattr(stepping, "has_accelerator", lambda: True)
+    for module in (stepping, choice):
+        monkeypatch.setattr(module, "has_accelerator", lambda: True)
     model.compile()
+    assert str(model.engine) == "tensorflow: TensorFlow sees a GPU"
     assert uses_xla(model)
 
 
@@ -149,7 +149,7 @@ def test_an_epoch_of_sst_takes_few_compilations(sst, cell, batch_size):
     model.compile(jit_compile=True)
     shapes = {
         tuple(len(array) for array in inputs["plan"].tiling)
-        for inputs, _ in model.planned(model.labelled_batches(sst, batch_size, seed=0), True)
+        for inputs, _ in model.planned(model.labelled_batches(sst, batch_size, seed=0))
     }
     assert 2 * len(shapes) <= 12  # forward and backward
 

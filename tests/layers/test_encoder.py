@@ -18,6 +18,12 @@ def batch(parents, vectors=None, has_token=None):
     }
 
 
+@pytest.fixture(params=["native", "tensorflow"])
+def engine(request):
+    """It matters in a traced call for training; any other call runs on TensorFlow."""
+    return request.param
+
+
 def linear_encoder(left=2.0, right=-1.0, **options):
     encoder = tn.layers.TreeEncoder(tn.cells.TreeRNNCell(1, activation="linear"), **options)
     encoder.build({"vectors": (None, None, 1)})
@@ -51,9 +57,9 @@ def test_a_bad_tree_is_named(parents, cause):
         linear_encoder()(batch(parents))
 
 
-def test_a_cycle_is_named_in_a_graph_too():
+def test_a_cycle_is_named_in_a_graph_too(engine):
     with pytest.raises(tf.errors.InvalidArgumentError, match="cycle"):
-        tf.function(linear_encoder())(batch([[-1, 2, 1]]))
+        tf.function(linear_encoder(engine=engine))(batch([[-1, 2, 1]]), training=True)
 
 
 def test_padded_input_gives_the_same_outputs():
@@ -62,10 +68,10 @@ def test_padded_input_gives_the_same_outputs():
     assert encoder(padded).to_list() == encoder(inputs).to_list()
 
 
-def test_deep_and_wide_trees_under_a_tape_outside_the_graph():
+def test_deep_and_wide_trees_under_a_tape_outside_the_graph(engine):
     size = 10_000
     inputs = batch([[-1, *range(size - 1)], [-1] + [0] * (size - 1)])
-    encoder = linear_encoder(1.0, 1.0, roots_only=True)
+    encoder = linear_encoder(1.0, 1.0, roots_only=True, engine=engine)
     with tf.GradientTape() as tape:
         tape.watch(inputs["vectors"].values)
         roots = tf.function(encoder)(inputs, training=True)
@@ -74,9 +80,9 @@ def test_deep_and_wide_trees_under_a_tape_outside_the_graph():
     np.testing.assert_array_equal(gradient, np.ones((2 * size, 1)))
 
 
-def test_composition_dropout_keeps_the_mean_and_its_mask_in_the_gradient():
+def test_composition_dropout_keeps_the_mean_and_its_mask_in_the_gradient(engine):
     inputs = batch([[-1, 0, 0]] * 2000, has_token=[False, True, True] * 2000)
-    encoder = linear_encoder(1.0, 1.0, dropout=0.5, roots_only=True)
+    encoder = linear_encoder(1.0, 1.0, dropout=0.5, roots_only=True, engine=engine)
 
     @tf.function
     def run(inputs):
@@ -91,8 +97,8 @@ def test_composition_dropout_keeps_the_mean_and_its_mask_in_the_gradient():
     assert set(np.unique(encoder(inputs))) == {2}
 
 
-def test_dropout_inside_a_cell_draws_anew_in_every_call():
-    encoder = tn.layers.TreeEncoder(KerasLayersCell(16, rate=0.5))
+def test_dropout_inside_a_cell_draws_anew_in_every_call(engine):
+    encoder = tn.layers.TreeEncoder(KerasLayersCell(16, rate=0.5), engine=engine)
     inputs = batch([[-1, 0, 0]] * 2, has_token=[False, True, True] * 2)
     run = tf.function(lambda: encoder(inputs, training=True).values)
     first, second = run().numpy(), run().numpy()

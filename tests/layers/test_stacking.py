@@ -46,12 +46,13 @@ def test_vectors_without_their_trees_are_refused():
         TreeEncoder(Digits())(tf.ragged.constant([[[1.0]]], ragged_rank=1))
 
 
-def test_a_stack_trains_in_a_functional_model_and_is_saved(tmp_path):
+@pytest.mark.parametrize("engine", ["native", "tensorflow"])
+def test_a_stack_trains_in_a_functional_model_and_is_saved(tmp_path, engine):
     trees = tn.toy_treebank(8)
     inputs = {key: keras.Input((None,), dtype=DTYPES[key], ragged=True, name=key) for key in DTYPES}
     nodes = TreeEmbedding(sorted({word for tree in trees for word in tree.tokens()}), 3)(inputs)
-    first = TreeEncoder(tn.cells.TreeRNNCell(3))
-    phrases = TreeEncoder(tn.cells.ChildSumLSTMCell(4))(first(nodes))
+    first = TreeEncoder(tn.cells.TreeRNNCell(3), engine=engine)
+    phrases = TreeEncoder(tn.cells.ChildSumLSTMCell(4), engine=engine)(first(nodes))
     model = keras.Model(inputs, PerNode(keras.layers.Dense(5, "softmax"))(phrases))
     model.compile(tn.training.SGD(), tn.training.NodeLoss())
     data, before = tn.to_dataset(trees, classes=list("01234")), first.get_weights()

@@ -36,7 +36,10 @@ def test_each_pass_has_every_tree_in_a_new_order_that_the_seed_fixes(shards):
     assert sorted(np.concatenate(first)) == sorted(*sentences(tn.to_dataset(TREES, 100)))
 
 
-def test_a_model_learns_from_a_stream_as_from_a_list_without_holding_it(shards, monkeypatch):
+@pytest.mark.parametrize("engine", ["native", "tensorflow"])
+def test_a_model_learns_from_a_stream_as_from_a_list_without_holding_it(
+    shards, monkeypatch, engine
+):
     sizes, read = [], shards.windows
 
     def watched(*arguments):
@@ -48,7 +51,7 @@ def test_a_model_learns_from_a_stream_as_from_a_list_without_holding_it(shards, 
     weights = []
     for data in (TREES, shards):
         model = tn.TreeClassifier.from_trees(data, "rnn", units=3, embedding_dim=3, seed=0)
-        model.compile(jit_compile=False)
+        model.compile(engine=engine)
         model.fit(data, batch_size=8, epochs=2, shuffle=False, verbose=0)
         weights.append(model.embedding.words.numpy())
     np.testing.assert_allclose(*weights, atol=1e-6)

@@ -17,14 +17,14 @@ def classifier():
     model = tn.TreeClassifier.from_trees(
         TREES, "rnn", clip_norm=0.5, word_l2=0.01, average_steps=3, **SMALL
     )
-    model.compile()
+    model.compile(engine="tensorflow")
     return model, TREES
 
 
 def pairs_with_a_stock_optimizer():
     pairs = [tn.Pair(a, b, a.label) for a, b in zip(TREES, TREES[::-1], strict=True)]
     model = tn.PairClassifier.from_pairs(pairs, "child_sum_lstm", **SMALL)
-    model.compile(keras.optimizers.Adagrad(0.1))
+    model.compile(keras.optimizers.Adagrad(0.1), engine="tensorflow")
     return model, pairs
 
 

@@ -29,7 +29,13 @@ def native(compile_with=None, **settings):
     return model
 
 
-@pytest.fixture(params=[bag, native])
+def on_tensorflow(compile_with=None, **settings):
+    model = native(compile_with, **settings)
+    model.use_engine("tensorflow")
+    return model
+
+
+@pytest.fixture(params=[bag, native, pytest.param(on_tensorflow, marks=pytest.mark.slow)])
 def make(request):
     return request.param
 
