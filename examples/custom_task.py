@@ -18,7 +18,6 @@ from keras_treenlp.serving.rows import read_tree_request
 from keras_treenlp.serving.samples import Samples
 from keras_treenlp.serving.signatures import DEFAULT, Signature
 from keras_treenlp.settings import POSITIVE, Setting
-from keras_treenlp.tasks import Task, register_task
 
 
 class RatingHead(ScoreHead):
@@ -43,8 +42,8 @@ class Rater(TaskModel):
         return self.head.answers(super().predict_step(data))
 
 
-@register_task
-class Rating(Task):
+@tn.register_task
+class Rating(tn.Task):
     name = "rating"
     noun = "tree"
     monitors = ScoreHead.monitors

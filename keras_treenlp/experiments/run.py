@@ -17,12 +17,10 @@ from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.models.base import TaskModel
+from keras_treenlp.training.backup import counters_of
 from keras_treenlp.training.callbacks import DivergenceWarning
-from keras_treenlp.training.from_recipe import make_callbacks, monitor_mode
+from keras_treenlp.training.from_recipe import make_callbacks, monitor_mode, unless_replaced
 from keras_treenlp.training.loop import Data
-
-# What EarlyStopping and ReduceLROnPlateau carry from epoch to epoch.
-_COUNTERS = ("best", "wait", "cooldown_counter")
 
 
 def compile_model(model: TaskModel, engine: EngineName) -> None:
@@ -59,6 +57,7 @@ class Run:
         keeper = _Keeper(self)
         outcome = keeper.outcome
         done = outcome.resumed_after = len(outcome.history)
+        schedule = unless_replaced(keeper.schedule, self.callbacks)
         with self.progress.training() as displays:
             try:
                 (fit or model.fit)(
@@ -66,7 +65,7 @@ class Run:
                     validation_data=self.dev,
                     initial_epoch=done,
                     epochs=done if outcome.ending else recipe.epochs,
-                    callbacks=[*keeper.schedule, *displays, *self.callbacks, keeper],
+                    callbacks=[*schedule, *displays, *self.callbacks, keeper],
                     verbose=0,
                 )
             except _Stopped:
@@ -109,7 +108,7 @@ class _Keeper(keras.callbacks.Callback):
             return
         self.run.folder.restore(self._variables())
         if self.model.average:
-            self.model.average.is_swapped_in = True
+            self.model.average.resume(is_swapped_in=True)
         for callback, counters in zip(self.schedule, self.resumed["counters"], strict=True):
             vars(callback).update(counters)
         self._save_if_best(self.run.folder)  # The kill may have come between state and model.
@@ -173,10 +172,7 @@ class _Keeper(keras.callbacks.Callback):
         notes = {
             "identity": self.fingerprint,
             "outcome": asdict(self.outcome),
-            "counters": [
-                {name: value for name, value in vars(callback).items() if name in _COUNTERS}
-                for callback in self.schedule
-            ],
+            "counters": [counters_of(callback) for callback in self.schedule],
             # An earlier best epoch exists only in the model file.
             "model_stamp": None if self.outcome.last_is_best else folder.model_stamp(),
         }

@@ -34,12 +34,14 @@ class TaskModel(TrainingLoop):
     A subclass's constructor sets `embedding` and any `encoder`, then calls `add_head` and `finish`.
 
     Attributes:
+        task_name: The `task` of its recipes. A subclass for another task names that one.
         head: Its targets, loss and metrics.
         labels: Its classes, if it has any. The config holds them as `label_counts`.
         config_layers: The layers that its constructor takes, under the names of their attributes.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
     """
 
+    task_name: str
     head: Head
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None

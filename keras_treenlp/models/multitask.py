@@ -21,6 +21,7 @@ from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.shared_vectors import pop_words
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.parser import Parser
+from keras_treenlp.training.position import Position
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.stepping import Logs
 
@@ -41,6 +42,7 @@ class MultiTask(TaskModel):
         loss_weights: The loss is the sum of these times the losses that the heads have alone.
     """
 
+    task_name = "multitask"
     config_layers = ("embedding", "parser", "encoder")
 
     def __init__(
@@ -101,7 +103,7 @@ class MultiTask(TaskModel):
         if not isinstance(tasks, Mapping) or not tasks:
             raise InputError('Pass a dict of examples by task, such as {"topic": trees}.')
         first, *_ = found = [HeadExamples(name, examples) for name, examples in tasks.items()]
-        settings |= {"task": first.task}
+        settings |= {"task": first.kind.task_name}
         builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
         carried = builder.carry(parser)
         census = sum((task.census for task in found[1:]), first.census)
@@ -113,7 +115,7 @@ class MultiTask(TaskModel):
         }
         weights = {task.name: shared.reconstruction_weight for task in found if task.is_unlabelled}
         monitor = cls.log_name(first.name, heads[first.name].recipe.monitor)
-        own = shared.to_dict() | {"task": "multitask", "monitor": monitor}
+        own = shared.to_dict() | {"task": cls.task_name, "monitor": monitor}
         model = cls(embedding, encoder, heads, weights | dict(loss_weights or {}), own, carried)
         for task in found:
             task.start_head(heads[task.name], builder.transfer)
@@ -161,9 +163,14 @@ class MultiTask(TaskModel):
         def of_task(name: str, value: Any) -> Any:
             return self._checked(value).get(name) if isinstance(value, Mapping) else value
 
-        batches = {}
+        batches: dict[str, tf.data.Dataset] = {}
         for name, examples in self._checked(data).items():
             head = self.heads[name]
+            # A stream is shuffled by the epoch, unless the first task has a length. Then the
+            # epochs are one pass, which a resumed run reads from its start, so it counts its own.
+            first = next(iter(batches.values()), None)
+            is_one_pass = first is not None and first.cardinality() > 0
+            head.position = Position() if is_one_pass else self.position
             by_class = of_task(name, class_weight) if hasattr(head, "classes") else None
             batches[name] = head.labelled_batches(
                 head.as_examples(examples, None),

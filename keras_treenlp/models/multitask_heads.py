@@ -12,7 +12,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.classifier import TreeClassifier
-from keras_treenlp.models.pair import has_inner_words, require_pairs
+from keras_treenlp.models.pair import PairModel, has_inner_words, require_pairs
 from keras_treenlp.models.pair_classifier import PairClassifier
 from keras_treenlp.models.pair_scorer import PairScorer
 from keras_treenlp.models.transfer import Transfer
@@ -27,7 +27,7 @@ class HeadExamples:
     """Labelled trees, labelled pairs, or trees without any label.
 
     Attributes:
-        task: As a recipe calls it.
+        kind: The class of the head that learns from them.
     """
 
     def __init__(self, name: str, examples: Iterable[Any]) -> None:
@@ -40,7 +40,8 @@ class HeadExamples:
         self._pairs = require_pairs(examples) if isinstance(first, tuple | list) else []
         self.census = Census([tree for pair in self._pairs for tree in pair[:2]] or examples)
         self.is_unlabelled = not self._pairs and not self.census.labels
-        self.task = "pair" if self._pairs else "pretrain" if self.is_unlabelled else "classify"
+        of_trees = TreeAutoencoder if self.is_unlabelled else TreeClassifier
+        self.kind: type[TaskModel] = kind_for_pairs(self._pairs) if self._pairs else of_trees
 
     def make_head(
         self,
@@ -51,27 +52,22 @@ class HeadExamples:
         parser: Parser | None,
     ) -> TaskModel:
         """`monitor` and `binary` are for the first task."""
-        settings = shared.to_dict() | {"task": self.task, "binary": shared.binary and is_first}
-        keeps_monitor = is_first and "monitor" in shared.given()
-
-        def recipe(monitor: str) -> Recipe:
-            return Recipe(**(settings if keeps_monitor else settings | {"monitor": monitor}))
-
-        if self.is_unlabelled:
-            settings["objective"] = "autoencoder"
-            return TreeAutoencoder(embedding, encoder, recipe("loss"))
-        if not self._pairs:
-            return TreeClassifier(
-                embedding, encoder, self.census.labels, recipe("root_accuracy"), parser=parser
-            )
-        labels = [pair.label for pair in self._pairs if pair.label is not None]
-        kind = kind_for_pairs(self._pairs)
-        return kind(
-            embedding,
-            encoder,
-            inner_words=has_inner_words(self.census.trees),
-            recipe=recipe(kind.monitors[0]),
-            **kind.describe_labels(labels),
+        settings = shared.to_dict()
+        settings |= {"task": self.kind.task_name, "binary": shared.binary and is_first}
+        arguments: dict[str, Any] = {}
+        if issubclass(self.kind, PairModel):
+            labels = [pair.label for pair in self._pairs if pair.label is not None]
+            monitor, arguments = self.kind.monitors[0], self.kind.describe_labels(labels)
+            arguments["inner_words"] = has_inner_words(self.census.trees)
+        elif self.is_unlabelled:
+            monitor, settings["objective"] = "loss", "autoencoder"
+        else:
+            monitor = "root_accuracy"
+            arguments = {"label_counts": self.census.labels, "parser": parser}
+        if not (is_first and "monitor" in shared.given()):
+            settings["monitor"] = monitor
+        return self.kind(
+            embedding=embedding, encoder=encoder, recipe=Recipe(**settings), **arguments
         )
 
     def start_head(self, head: TaskModel, transfer: Transfer) -> None:

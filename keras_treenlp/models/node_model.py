@@ -61,7 +61,6 @@ class NodeModel(TaskModel):
     labels: ClassLabels
     reads_streams = True
     task_name = "classify"
-    """The `task` of its recipes. A subclass for another task names that one."""
 
     def __init__(
         self,

@@ -51,6 +51,7 @@ class PairModel(TaskModel):
         inner_words: Whether the training trees had words on inner nodes, as dependency trees do.
     """
 
+    task_name = "pair"
     own_layers = ("hidden_layer",)
     monitors: tuple[str, ...]
     """The metrics that can choose an epoch. The first is the default."""
@@ -100,7 +101,7 @@ class PairModel(TaskModel):
         """
         pairs = require_pairs(pairs)
         arguments = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
-        settings |= {"task": "pair"}
+        settings |= {"task": cls.task_name}
         builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
         builder.set_default("monitor", cls.monitors[0])
         trees = [tree for pair in pairs for tree in (pair.first, pair.second)]

@@ -84,7 +84,7 @@ def prepare(
     **settings: Any,
 ) -> tuple[WordModel, Corpus | None]:
     """The model of `pretrain` before `fit`, and the trees to fit it on, or None after counting."""
-    settings |= {"task": "pretrain", "objective": objective}
+    settings |= {"task": WordModel.task_name, "objective": objective}
     chosen, examples = Recipe.resolve(recipe, **settings).objective, _as_examples(corpus, format)
     if chosen is None:
         raise InputError("Name an objective: cooccurrence, contrastive or autoencoder.")

@@ -36,6 +36,4 @@ class SemiSupervised(MultiTask):
         return super().fit(data, validation_data={_MAIN: validation_data}, **kwargs)
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
-        head = self.heads[_MAIN]
-        head.optimizer.build(head.trainable_variables)  # Loading expects its variables.
-        head.save(filepath, overwrite, **kwargs)
+        self.heads[_MAIN].save(filepath, overwrite, **kwargs)

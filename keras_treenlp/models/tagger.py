@@ -64,6 +64,7 @@ class Tagger(TaskModel):
 
     head: TagHead
     labels: ClassLabels
+    task_name = "tag"
     config_layers = ("embedding", "spelling")
     own_layers = ("hidden_layer",)
 
@@ -104,7 +105,7 @@ class Tagger(TaskModel):
         """
         tagged = as_sentences(sentences)
         counts = Counter(tag for sentence in tagged for tag in sentence.tags if tag)
-        settings |= {"task": "tag"}
+        settings |= {"task": cls.task_name}
         builder = BackboneBuilder(None, recipe, settings, vectors=vectors, init=init, body="own")
         if builder.recipe.model != "window" or builder.recipe.binary:
             raise InputError("A tagger reads words, not trees, so leave out `model` and `binary`.")

@@ -84,6 +84,7 @@ class TreeParser(TaskModel):
     vectors learns the trees' labels, and `predict` gives labelled trees.
     """
 
+    task_name = "parse"
     config_layers = own_layers = ("parser",)
 
     def __init__(
@@ -119,7 +120,7 @@ class TreeParser(TaskModel):
     ) -> "TreeParser":
         """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`."""
         trees = require_trees(trees)
-        settings |= {"task": "parse"}
+        settings |= {"task": cls.task_name}
         builder = BackboneBuilder(None, recipe, settings, vectors=vectors, init=init, body="own")
         recipe = builder.recipe
         if recipe.model != "greedy" or recipe.binary:

@@ -30,6 +30,7 @@ _FLOOR = 0.01  # Directions with less than this share of the mean spread are not
 class WordModel(TaskModel):
     """Word vectors alone. A subclass's `call` gives the loss of a batch, summed over its trees."""
 
+    task_name = "pretrain"
     config_layers: tuple[str, ...] = ("embedding", "parser")
     reads_streams = True
 

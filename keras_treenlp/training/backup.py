@@ -11,8 +11,13 @@ from keras_treenlp.training.averaging import WeightAverage
 
 PREFIX = "fit_"
 """Begins each key that a backup adds to a file of weights."""
-# What EarlyStopping and ReduceLROnPlateau carry from epoch to epoch.
 _COUNTERS = ("best", "best_epoch", "wait", "cooldown_counter")
+
+
+def counters_of(callback: keras.callbacks.Callback) -> dict[str, float]:
+    """What EarlyStopping and ReduceLROnPlateau carry from epoch to epoch."""
+    held = vars(callback)
+    return {name: held[name] for name in _COUNTERS if held.get(name) is not None}
 
 
 @dataclass
@@ -29,9 +34,7 @@ class Backup:
             found[f"{PREFIX}swapped"] = self.average.is_swapped_in
         for callback in self.callbacks:
             start = f"{PREFIX}{type(callback).__name__}_"
-            for name in _COUNTERS:
-                if (value := getattr(callback, name, None)) is not None:
-                    found[start + name] = value
+            found |= {start + name: value for name, value in counters_of(callback).items()}
             for index, weight in enumerate(getattr(callback, "best_weights", None) or []):
                 found[f"{start}weight_{index}"] = weight
         return {key: np.asarray(value) for key, value in found.items()}

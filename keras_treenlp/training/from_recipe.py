@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+from keras.callbacks import Callback
 
 from keras_treenlp.training.callbacks import ResetAdagrad
 from keras_treenlp.training.optimizers import SGD, Adagrad, Adam, RMSprop, RowOptimizer, unwrapped
@@ -41,7 +42,7 @@ def make_optimizer(recipe: Recipe, weights: Sequence[keras.Variable]) -> RowOpti
 
 def make_callbacks(
     recipe: Recipe, optimizer: keras.optimizers.Optimizer, has_dev: bool
-) -> list[keras.callbacks.Callback]:
+) -> list[Callback]:
     """Without dev data, a plateau is that of the training loss and nothing stops early."""
     callbacks = []
     monitor = f"val_{recipe.monitor}" if has_dev else "loss"
@@ -62,6 +63,11 @@ def make_callbacks(
             )
         )
     return callbacks
+
+
+def unless_replaced(own: Sequence[Callback], given: Sequence[Callback]) -> list[Callback]:
+    """A user's callback replaces the recipe's of the same class."""
+    return [callback for callback in own if type(callback) not in map(type, given)]
 
 
 def _halved(epoch: int, rate: float) -> float:

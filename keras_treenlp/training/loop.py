@@ -22,7 +22,7 @@ from keras_treenlp.training import replicas
 from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.backup import PREFIX, Backup
 from keras_treenlp.training.callbacks import StopOnDivergence
-from keras_treenlp.training.from_recipe import make_callbacks
+from keras_treenlp.training.from_recipe import make_callbacks, unless_replaced
 from keras_treenlp.training.native_loop import NativeSteps, evaluate_natively, native_training
 from keras_treenlp.training.position import TrackPosition
 from keras_treenlp.training.recipe import Recipe, RecipeLike
@@ -144,7 +144,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
             averaging = self._averaging()
         given = _as_list(callbacks)
         from_recipe = make_callbacks(self.recipe, self.optimizer, dev is not None)
-        from_recipe = [each for each in from_recipe if type(each) not in map(type, given)]
+        from_recipe = unless_replaced(from_recipe, given)
         guard, tracker = StopOnDivergence(), TrackPosition(self.position, own_steps or steps)
         if any(isinstance(each, keras.callbacks.BackupAndRestore) for each in given):
             weights = {id(weight) for weight in self.weights}

@@ -123,3 +123,10 @@ def test_similar_searches_examples_with_a_model_in_memory():
     found = tn.similar(texts[3], texts, model, top=2, sentences=True, parser="balanced")
     assert (found[0].text, found[0].source, len(found)) == (texts[3], "examples[3]", 2)
     assert found[0].similarity == pytest.approx(1)
+
+
+def test_a_callback_replaces_the_recipes_of_its_class():
+    patient = keras.callbacks.EarlyStopping("val_loss", patience=9)
+    frozen = {"model": "bag", "learning_rate": 1e-12, "patience": 1, "epochs": 3, "verbose": 0}
+    assert tn.train(TREES, **frozen).outcome.ending == "stopped_early"
+    assert tn.train(TREES, callbacks=[patient], **frozen).outcome.ending == "finished"

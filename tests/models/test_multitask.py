@@ -71,6 +71,25 @@ def test_validation_scores_each_batch_once_also_for_a_head_that_does_not_train(e
     assert found == pytest.approx(model.evaluate(dev, batch_size=4), abs=1e-5)
 
 
+@pytest.mark.parametrize("first", ["stream", "list"])
+def test_a_resumed_run_reads_streams_in_the_order_of_an_unbroken_one(tmp_path, first):
+    tn.write_trees(TREES, tmp_path / "trees.txt")
+    stream = tn.TreeStream(tmp_path / "trees.txt")
+    data = {"mood": stream if first == "stream" else TREES, "other": stream}
+
+    def seen_in_last_epoch(initial_epoch):
+        settings = {"units": 3, "embedding_dim": 3, "seed": 0, "batch_size": 10}
+        model, seen = tn.MultiTask.from_tasks(data, "rnn", **settings), []
+        model.compile(run_eagerly=True)
+        model.train_step = lambda batch: seen.append(batch[0]["other"][1].to_list()) or {"loss": 0}
+        model.get_metrics_result = lambda: {"loss": 0}
+        model.fit(data, initial_epoch=initial_epoch, epochs=2, verbose=0)
+        assert initial_epoch or seen[:2] != seen[2:]
+        return seen[-2:]
+
+    assert seen_in_last_epoch(1) == seen_in_last_epoch(0)
+
+
 def test_mistakes_are_named():
     with pytest.raises(tn.InputError, match="keys among"):
         small(loss_weights={"modo": 1})

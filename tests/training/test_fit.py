@@ -178,9 +178,12 @@ def test_steps_per_execution_changes_no_result(make, tmp_path, source):
     assert found[0] == found[1]
 
 
-@pytest.mark.parametrize("optimizer", [None, "adam"])
-def test_a_model_saved_before_fit_loads_without_a_warning(tmp_path, optimizer):
-    bag({"optimizer": optimizer}).save(tmp_path / "model.keras")
+@pytest.mark.parametrize(("optimizer", "is_old"), [(None, False), ("adam", False), (None, True)])
+def test_a_model_saved_before_fit_loads_without_a_warning(tmp_path, optimizer, is_old):
+    model = bag({"optimizer": optimizer})
+    if is_old:  # Version 0.1.0 wrote only Keras's own config.
+        model.get_compile_config = lambda: keras.Model.get_compile_config(model)
+    model.save(tmp_path / "model.keras")
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         assert tn.load_model(tmp_path / "model.keras").compiled
