@@ -1,18 +1,21 @@
-"""Output files that appear whole or not at all, and have one writer."""
+"""Output files that appear whole or not at all and have one writer, and files of settings."""
 
+import csv
 import errno
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeVar
 
 from keras_treenlp.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_Made = TypeVar("_Made")
 
 
 def _behind_links(path: Path) -> Path:
@@ -47,6 +50,35 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with told_if_full(path):
             yield scratch
             _swap(scratch, _behind_links(target))
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+    """The keys of the first row are the header."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def read_toml(
+    path: PathLike, make: Callable[[dict[str, Any]], _Made], noun: str, good_lines: str
+) -> _Made:
+    """Gives `make(entries)`. Every error names the file, also those that `make` raises."""
+    try:
+        return make(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read the {noun} {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}. Write lines such as {good_lines}.") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 @contextmanager

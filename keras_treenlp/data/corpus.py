@@ -7,9 +7,8 @@ from pathlib import Path
 
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
-from keras_treenlp.text.batches import example_batches, parse_examples
+from keras_treenlp.text.batches import example_batches
 from keras_treenlp.text.flat_tokenizer import split_texts
-from keras_treenlp.text.parser import Parser
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import Example, Text, TooLong
 from keras_treenlp.trees.tree import Tree, from_rows, to_rows
@@ -38,10 +37,6 @@ def _read_shard(file: str) -> Iterator[Tree]:
     with Path(file).open(encoding="ascii") as lines:
         for line in lines:
             yield from_rows(json.loads(line))
-
-
-def as_trees(examples: Iterable[Example], parser: Parser, too_long: TooLong) -> Iterator[Tree]:
-    return (each.tree for each in parse_examples(examples, parser, too_long))
 
 
 def as_word_rows(examples: Iterable[Example], too_long: TooLong) -> Iterator[Tree]:

@@ -150,10 +150,8 @@ def to_dataset(
         if shuffle:  # Without a call of Python, an iterator over this can go in a checkpoint.
             rows = rows.shuffle(max(len(arrays), 1), seed)
         take = _as_written(arrays.taker(sample_weight))
-        dataset = rows.batch(batch_size).map(take, synchronous=True)
-    elif sample_weight is None:
-        order = random.Random(seed) if shuffle else None
-        dataset = stream_batches(trees, batch_size, lambda: order, classes)
-    else:
+        return rows.batch(batch_size).map(take, synchronous=True)
+    if sample_weight is not None:
         raise InputError("A stream takes no `sample_weight`. Add weights with the dataset's `map`.")
-    return dataset
+    order = random.Random(seed) if shuffle else None
+    return stream_batches(trees, batch_size, lambda: order, classes)

@@ -13,7 +13,7 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
 from keras_treenlp.io.formats.table_trees import read_cell
-from keras_treenlp.io.formats.texts import as_forms
+from keras_treenlp.io.formats.text_rows import as_forms
 from keras_treenlp.io.lines import File, name_of, read_lines
 from keras_treenlp.io.options import Target
 from keras_treenlp.io.splits import files_of_split, opened

@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
-from keras_treenlp.io.formats.texts import as_forms
+from keras_treenlp.io.formats.text_rows import as_forms
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import iter_trees
 from keras_treenlp.trees import Tree

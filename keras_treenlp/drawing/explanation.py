@@ -11,7 +11,7 @@ from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
 from keras_treenlp.drawing.svg import draw_svg
 from keras_treenlp.drawing.terminal import draw_lines
-from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.files import PathLike, write_text
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -52,8 +52,7 @@ class Explanation(Tree):
 
     def save_html(self, path: PathLike) -> None:
         """Writes one page that needs no other file."""
-        with replacing(path) as scratch:
-            scratch.write_text(draw_page(self, self.phrases, self._scale), encoding="utf-8")
+        write_text(path, draw_page(self, self.phrases, self._scale))
 
     def _repr_html_(self) -> str:
         return draw_html(self, self.phrases, self._scale)

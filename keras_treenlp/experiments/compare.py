@@ -82,7 +82,7 @@ def compare(
     split = split_called(split)
     if test is not None and split != "test":
         raise InputError(f"--split {split} would leave --test unused. Keep one of them.")
-    inputs = digest_inputs(vectors, code_files)
+    inputs = digest_inputs(vectors, code_files, init=None)
     if vectors is not None and Path(vectors).is_fifo():
         raise InputError(f"{vectors} is a pipe, and each run reads the vectors. Name a file.")
     train, scored = _read(task, source, dev, test, split, progress)
@@ -91,7 +91,7 @@ def compare(
     with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as path:
         folder = make_folder(path)
         from keras_treenlp.experiments.compared_runs import ComparedRuns
-        from keras_treenlp.experiments.comparison import compare_runs, comparison_report
+        from keras_treenlp.experiments.ranking import compare_runs, comparison_report
 
         parser = source.parsing.parser
         runs = ComparedRuns(

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from keras_treenlp.engine_names import EngineName
-from keras_treenlp.experiments.comparison import RunSummary
 from keras_treenlp.experiments.fingerprint import Fingerprint, changes, digest_examples
 from keras_treenlp.experiments.history import history_files
 from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.experiments.progress import Progress
+from keras_treenlp.experiments.ranking import RunSummary
 from keras_treenlp.experiments.run import Run, compile_model
 from keras_treenlp.experiments.run_folder import RunFolder
-from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.files import PathLike, write_text
 from keras_treenlp.tasks import ModelFile, Task
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
@@ -70,12 +70,12 @@ class ComparedRuns:
             if record is None:
                 trained = asdict(self._train(recipe, folder))
                 record = {"identity": fingerprint, "outcome": trained, "scores": {}}
-                _write_record(record, record_file)
+                write_text(record_file, json.dumps(record))
                 gc.collect()
             folder.discard_state()
             if self._is_unscored(record):
                 record["scores"] |= self._score(out)
-                _write_record(record, record_file)
+                write_text(record_file, json.dumps(record))
                 gc.collect()
         outcome = Outcome(**record["outcome"])
         return {
@@ -140,8 +140,3 @@ def _read_record(file: Path) -> Record:
         if "roots_right" in scores:  # Version 0.1.0 wrote a digit for each tree.
             scores["per_example"] = [int(digit) for digit in scores.pop("roots_right")]
     return record
-
-
-def _write_record(record: Record, file: Path) -> None:
-    with replacing(file) as scratch:
-        scratch.write_text(json.dumps(record), encoding="utf-8")

@@ -34,18 +34,19 @@ def _contents(value: Any) -> Any:
     return to_rows(value) if isinstance(value, Tree) else vars(value)
 
 
-def digest_inputs(vectors: PathLike | None, code_files: Iterable[PathLike]) -> dict[str, Any]:
+def digest_inputs(
+    vectors: PathLike | None, code_files: Iterable[PathLike], init: "PathLike | keras.Model | None"
+) -> dict[str, Any]:
     """The part of a fingerprint that comes from files other than the data."""
     return {
         "vectors": None if vectors is None else digest_file(vectors),
         "imported code": [digest_file(file) for file in code_files],
+        "model to start from": None if init is None else _digest_model(init),
     }
 
 
-def digest_model(model: "PathLike | keras.Model | None") -> str | None:
+def _digest_model(model: "PathLike | keras.Model") -> str:
     """Of a file, a preset, or the weights of a model in memory."""
-    if model is None:
-        return None
     if isinstance(model, str | os.PathLike):
         return digest_file(model_file(model))
     digest = hashlib.sha256()

@@ -1,6 +1,5 @@
-"""A run's history, as a table and as curves."""
+"""The files of a run's history, and its curves."""
 
-import csv
 from pathlib import Path
 
 from keras_treenlp.experiments.outcome import Outcome
@@ -10,14 +9,6 @@ from keras_treenlp.files import PathLike, replacing
 def history_files(model_file: Path) -> tuple[Path, Path]:
     """The table and the plot that belong to a model."""
     return model_file.with_suffix(".history.csv"), model_file.with_suffix(".history.png")
-
-
-def write_history(outcome: Outcome, path: PathLike) -> None:
-    """Writes a CSV row per epoch."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.DictWriter(stream, outcome.history[0])
-        writer.writeheader()
-        writer.writerows(outcome.history)
 
 
 def plot_history(outcome: Outcome, path: PathLike) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from keras_treenlp.engine_names import EngineName
 from keras_treenlp.errors import InputError
-from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs, digest_model
+from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs
 from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.experiments.run_folder import RunFolder
@@ -40,8 +40,7 @@ def pretrain_to_file(
     if vectors_out is not None and Path(vectors_out).resolve() == Path(out).resolve():
         raise InputError("--vectors-out and --out name the same file. Change one.")
     with RunFolder.claim(out) as folder:
-        fingerprint = digest_inputs(vectors, code_files)
-        fingerprint["model to start from"] = digest_model(init)
+        fingerprint = digest_inputs(vectors, code_files, init)
         examples = source.examples(labels="ignored")
         examples = chain([next(examples)], examples)  # A bad file shows before TensorFlow starts.
         from keras_treenlp.experiments.run import Run, compile_model

@@ -12,10 +12,11 @@ import tensorflow as tf
 
 from keras_treenlp.engine_names import EngineName
 from keras_treenlp.experiments.fingerprint import Fingerprint
-from keras_treenlp.experiments.history import history_files, plot_history, write_history
+from keras_treenlp.experiments.history import history_files, plot_history
 from keras_treenlp.experiments.outcome import Outcome
 from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.experiments.run_folder import RunFolder
+from keras_treenlp.files import write_csv
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.training.backup import counters_of
 from keras_treenlp.training.callbacks import DivergenceWarning
@@ -73,7 +74,7 @@ class Run:
                 keeper.save_unscored()
             if self.folder and self.writes_history and outcome.history:
                 table, plot = history_files(self.folder.out)
-                write_history(outcome, table)
+                write_csv(table, outcome.history)
                 plot_history(outcome, plot)
         return outcome
 
@@ -137,7 +138,7 @@ class _Keeper(keras.callbacks.Callback):
             self._write_state(folder)
             self._save_if_best(folder)
             if self.run.writes_history:
-                write_history(outcome, history_files(folder.out)[0])
+                write_csv(history_files(folder.out)[0], outcome.history)
         self.run.progress.tell(_epoch_line(outcome, epochs))
 
     def save_unscored(self) -> None:

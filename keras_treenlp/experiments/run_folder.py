@@ -113,7 +113,7 @@ class RunFolder:
         return None
 
     def _read_notes(self) -> dict[str, Any] | None:
-        """The notes of the state, or None if it is damaged."""
+        """None if the state is damaged."""
         try:
             with zipfile.ZipFile(self._state) as archive:
                 return None if archive.testzip() else json.loads(archive.read(_NOTES))

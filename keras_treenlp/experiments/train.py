@@ -16,7 +16,7 @@ from keras_treenlp.experiments.arguments import (
     seeded,
     split_options,
 )
-from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs, digest_model
+from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs
 from keras_treenlp.experiments.history import history_files
 from keras_treenlp.experiments.progress import Progress, counted
 from keras_treenlp.experiments.run_folder import RunFolder
@@ -109,8 +109,7 @@ def train(
             check_output("--out", output, *inputs)
         if tensorboard is not None:
             make_folder(tensorboard)
-        fingerprint = digest_inputs(vectors, code_files)
-        fingerprint["model to start from"] = digest_model(init)
+        fingerprint = digest_inputs(vectors, code_files, init)
         examples, dev_examples = task.train_and_dev(source, dev)
         fingerprint = {"data": digest_examples(examples, dev_examples), **fingerprint}
 

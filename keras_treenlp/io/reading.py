@@ -11,7 +11,7 @@ from keras_treenlp.io.format_names import Format, TreeFormat, choose_format, ext
 from keras_treenlp.io.formats.brackets import read_brackets
 from keras_treenlp.io.formats.conllu import read_conllu
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
-from keras_treenlp.io.formats.texts import (
+from keras_treenlp.io.formats.text_rows import (
     as_forms,
     read_phrases,
     read_plain,

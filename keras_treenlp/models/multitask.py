@@ -21,9 +21,9 @@ from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.shared_vectors import pop_words
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.parser import Parser
+from keras_treenlp.training.keras_steps import Logs
 from keras_treenlp.training.position import Position
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.stepping import Logs
 
 Data = Mapping[str, Any]
 Optional: TypeAlias = tf.experimental.Optional

@@ -52,13 +52,21 @@ def make_cell(recipe: Recipe) -> Cell:
     )
 
 
+def arguments_of(kind: type[keras.layers.Layer]) -> dict[str, Any]:
+    """Those of its constructor and its parents', each with its default or else None."""
+    parents = kind.__mro__[: kind.__mro__.index(keras.layers.Layer)]
+    constructors = [inspect.getattr_static(parent, "__init__") for parent in reversed(parents)]
+    return {
+        name: None if argument.default is argument.empty else argument.default
+        for constructor in constructors
+        for name, argument in inspect.signature(constructor).parameters.items()
+    }
+
+
 def _make_layer(kind: type[_Layer], noun: str, recipe: Recipe, **arguments: Any) -> _Layer:
     """Makes a cell or a baseline with the recipe's options, and refuses those that it lacks."""
     options = recipe.cell_options()
-    layers = kind.__mro__[: kind.__mro__.index(keras.layers.Layer)]
-    constructors = [inspect.getattr_static(parent, "__init__") for parent in layers]
-    accepted = {name for init in constructors for name in inspect.signature(init).parameters}
-    if refused := sorted(options.keys() - accepted):
+    if refused := sorted(options.keys() - arguments_of(kind).keys()):
         raise InputError(f"The {noun} {recipe.model} has no setting `{refused[0]}`. Leave it out.")
     try:
         return kind(**arguments, **options)

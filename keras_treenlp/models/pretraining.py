@@ -10,7 +10,7 @@ import numpy as np
 from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
-from keras_treenlp.data.corpus import Corpus, as_trees, as_word_rows
+from keras_treenlp.data.corpus import Corpus, as_word_rows
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
@@ -23,6 +23,7 @@ from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_pa
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
+from keras_treenlp.text.batches import parse_examples
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
@@ -93,7 +94,8 @@ def prepare(
     builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body="any")
     parser = frozen_parser(parser or builder.transfer.parser)
     if chosen == "autoencoder":
-        trees = Corpus(as_trees(examples, parser or get_parser(ENGLISH), too_long))
+        parsed = parse_examples(examples, parser or get_parser(ENGLISH), too_long)
+        trees = Corpus(each.tree for each in parsed)
         embedding, encoder = builder.with_cell(Census(trees))
         model = builder.finish(TreeAutoencoder(embedding, encoder, builder.recipe, parser=parser))
         if not builder.transfer.has_decoder():

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from keras_treenlp.drawing.text import PAGE_HEAD, printable
-from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.files import PathLike, write_text
 
 TERMINAL_WIDTH = 80
 # Every rule is scoped to the report, which may stand in a notebook.
@@ -108,8 +108,7 @@ class Report:
     def save_html(self, path: PathLike) -> None:
         """Writes one page that needs no other file."""
         page = f"{PAGE_HEAD}\n<title>{_text(self.title)}</title>\n{self._repr_html_()}\n</html>\n"
-        with replacing(path) as scratch:
-            scratch.write_text(page, encoding="utf-8")
+        write_text(path, page)
 
     def _repr_html_(self) -> str:
         body = "\n".join(section.to_html() for section in self.sections)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from keras_treenlp.collector import collector_paused
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
-from keras_treenlp.io.formats.texts import as_forms, without_labels
+from keras_treenlp.io.formats.text_rows import as_forms, without_labels
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.io.splits import SPLITS, available_splits, split_called

@@ -25,25 +25,17 @@ class DivergenceWarning(RuntimeWarning):
 
 
 class StopOnDivergence(keras.callbacks.Callback):
-    """Stops training, with advice, once the loss is NaN or infinite. Sets `diverged`."""
+    """Stops one `fit`, with advice, once the loss is NaN or infinite. Sets `diverged`."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.diverged = False
-        self._epoch = 0
-
-    def on_train_begin(self, logs: Any = None) -> None:
-        self.diverged = False
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._epoch = epoch
+    diverged = False
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if self.diverged or math.isfinite(loss := float(logs["loss"])):
             return
         self.diverged = self.model.stop_training = True
+        epoch = self.model.position.epoch
         warnings.warn(
-            f"The loss became {loss} in batch {batch + 1} of epoch {self._epoch + 1}, so training "
+            f"The loss became {loss} in batch {batch + 1} of epoch {epoch + 1}, so training "
             f"stopped. Try a tenth of the learning rate (now "
             f"{float(self.model.optimizer.learning_rate):.3g}), clip the gradients with "
             'clip_norm = 5.0, or use a bounded activation such as "tanh".',

@@ -23,10 +23,10 @@ from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.backup import PREFIX, Backup
 from keras_treenlp.training.callbacks import StopOnDivergence
 from keras_treenlp.training.from_recipe import make_callbacks, unless_replaced
+from keras_treenlp.training.keras_steps import SteppingModel
 from keras_treenlp.training.native_loop import NativeSteps, evaluate_natively, native_training
 from keras_treenlp.training.position import TrackPosition
 from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.training.stepping import SteppingModel
 from keras_treenlp.trees import Tree
 
 PREDICTION_BATCH = 256
@@ -142,7 +142,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
             if not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
             averaging = self._averaging()
-        given = _as_list(callbacks)
+        given = [] if callbacks is None else list(keras.tree.flatten(callbacks))
         from_recipe = make_callbacks(self.recipe, self.optimizer, dev is not None)
         from_recipe = unless_replaced(from_recipe, given)
         guard, tracker = StopOnDivergence(), TrackPosition(self.position, own_steps or steps)
@@ -348,7 +348,3 @@ def _as_examples(data: Any) -> list[Any]:
     if not (examples := list(data)):
         raise InputError("The list of examples is empty.")
     return examples
-
-
-def _as_list(callbacks: Any) -> list[keras.callbacks.Callback]:
-    return [] if callbacks is None else list(keras.tree.flatten(callbacks))

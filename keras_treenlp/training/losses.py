@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import rows_of_values
+from keras_treenlp.training.replicas import count_replicas
 
 
 def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) -> tf.Tensor:
@@ -54,8 +55,7 @@ class NodeLoss(keras.losses.Loss):
         losses = per_node(labels, y_pred.values)
         total = tf.reduce_sum(losses * weights_per_node(y_true, sample_weight, losses.dtype))
         # As every Keras loss, it expects gradients to be summed over the replicas.
-        replicas = tf.distribute.get_strategy().num_replicas_in_sync
-        return total / tf.cast(y_true.nrows() * replicas, total.dtype)
+        return total / tf.cast(y_true.nrows() * count_replicas(), total.dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "loss": keras.losses.serialize(self.loss)}

@@ -7,13 +7,12 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.files import PathLike, read_toml, write_text
 from keras_treenlp.settings import (
     CELL_SETTINGS,
     NOT_NEGATIVE,
@@ -36,9 +35,8 @@ _DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
 
 
 def _setting(default: Value, meaning: str, rule: Rule | None = None, *, cell: bool = False) -> Any:
-    return dataclasses.field(
-        default=default, metadata={"meaning": meaning, "rule": rule, "cell": cell}
-    )
+    setting = Setting(default, meaning, rule)
+    return dataclasses.field(default=default, metadata={"setting": setting, "cell": cell})
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -228,19 +226,8 @@ class Recipe:
     @classmethod
     def load(cls, path: PathLike) -> "Recipe":
         """Reads a TOML file of `key = value` lines."""
-        try:
-            return cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
-        except OSError as error:
-            raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from error
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(
-                f'{path}: {error}. Write lines such as units = 30, optimizer = "adam" '
-                "or lowercase = true."
-            ) from error
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
+        good_lines = 'units = 30, optimizer = "adam" or lowercase = true'
+        return read_toml(path, cls.resolve, "recipe", good_lines)
 
     def to_toml(self) -> str:
         """Every setting that has a value, with its meaning."""
@@ -256,18 +243,12 @@ class Recipe:
 
     def save(self, path: PathLike) -> None:
         """Writes `to_toml()`."""
-        with replacing(path) as scratch:
-            scratch.write_text(self.to_toml(), encoding="utf-8")
+        write_text(path, self.to_toml())
 
 
 RecipeLike = Recipe | Mapping[str, Any] | PathLike | None
 _FIELDS = {
-    field.name: Setting(
-        getattr(Recipe, field.name),
-        field.metadata["meaning"],
-        field.metadata["rule"],
-        kind_from(field.type),
-    )
+    field.name: dataclasses.replace(field.metadata["setting"], kind=kind_from(field.type))
     for field in dataclasses.fields(Recipe)
 }
 # Declared here, so that a recipe for one of our cells is checked without importing TensorFlow.

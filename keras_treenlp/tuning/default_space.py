@@ -1,13 +1,12 @@
 """The space around a model's default recipe, and the user's changes to it."""
 
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from keras_treenlp.cells.cell import CELLS, Cell
+from keras_treenlp.cells.cell import CELLS
 from keras_treenlp.cells.plain import INITIALIZERS
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.named_layers import counts_words, make_cell
+from keras_treenlp.models.named_layers import arguments_of, counts_words, make_cell
 from keras_treenlp.tasks import get_task
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.space import RATE_FACTOR, Options, Space
@@ -96,20 +95,14 @@ def _usual_options(base: dict[str, Any]) -> dict[str, Options]:
 
 def _cell_defaults(recipe: Recipe, searched: Iterable[str]) -> dict[str, Any]:
     """The constructor's own defaults for the cell settings that a search varies."""
-    kinds = CELLS[recipe.model].__mro__ if recipe.model in CELLS else ()
-    defaults = {
-        name: parameter.default
-        for kind in reversed(kinds)
-        if issubclass(kind, Cell)
-        for name, parameter in inspect.signature(kind.__init__).parameters.items()
-    }
+    defaults = arguments_of(CELLS[recipe.model]) if recipe.model in CELLS else {}
     usable: dict[str, Any] = {
         name: float(defaults[name])
         for name in ("init_scale", "forget_bias")
         if isinstance(defaults.get(name), int | float)
     }
     for name in set(searched) - {RATE_FACTOR, *recipe.to_dict()}:  # of a user's cell
-        usable[name] = None if defaults.get(name) is inspect.Parameter.empty else defaults.get(name)
+        usable[name] = defaults.get(name)
     if defaults.get("initializer") in INITIALIZERS:
         return usable | {"initializer": defaults["initializer"]}
     return usable

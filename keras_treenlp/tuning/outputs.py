@@ -1,11 +1,10 @@
 """What a search leaves for people to read: the best recipe, a table and a plot."""
 
-import csv
 import math
 from pathlib import Path
 from typing import Any
 
-from keras_treenlp.files import replacing
+from keras_treenlp.files import replacing, write_csv, write_text
 from keras_treenlp.tuning.record import Search, Trial
 from keras_treenlp.tuning.space import RATE_FACTOR
 
@@ -14,7 +13,11 @@ _PANELS_ACROSS = 4
 
 
 def varied_settings(search: Search) -> list[str]:
-    return search.space.shown_settings() + ["epochs"] * (search.request["tuner"] == "hyperband")
+    """The settings that differ between trials, by their names in a recipe."""
+    names = ["learning_rate" if name == RATE_FACTOR else name for name in search.space.varied]
+    if search.request["tuner"] == "hyperband":
+        names.append("epochs")
+    return list(dict.fromkeys(names))
 
 
 def trial_rows(search: Search) -> list[dict[str, Any]]:
@@ -35,20 +38,13 @@ def trial_rows(search: Search) -> list[dict[str, Any]]:
 
 def write_results(search: Search, folder: Path) -> None:
     if rows := trial_rows(search):
-        with (
-            replacing(folder / TABLE) as scratch,
-            scratch.open("w", encoding="utf-8", newline="") as file,
-        ):
-            writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+        write_csv(folder / TABLE, rows)
     if best := search.best:
         heading = (
             f"# Trial {best.number}, the best of {len(rows)}: dev {search.monitor} "
             f"{best.score:.4f} in epoch {best.best_epoch}.\n"
         )
-        with replacing(folder / BEST) as scratch:
-            scratch.write_text(heading + search.recipe(best).to_toml(), encoding="utf-8")
+        write_text(folder / BEST, heading + search.recipe(best).to_toml())
 
 
 def write_plot(search: Search, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.fingerprint import differences
-from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.files import PathLike, write_text
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.space import Space
 
@@ -97,8 +97,7 @@ class Search:
         return cls(saved["request"], Space(**saved["space"]), trials, saved["oracle"])
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / RECORD) as scratch:
-            scratch.write_text(self.to_json() + "\n", encoding="utf-8")
+        write_text(folder / RECORD, self.to_json() + "\n")
 
 
 def read_search(folder: PathLike) -> Search:

@@ -1,14 +1,12 @@
 """Which settings a search varies, and how a point of the search becomes a recipe."""
 
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import PathLike
+from keras_treenlp.files import PathLike, read_toml
 from keras_treenlp.training.recipe import Recipe
 
 RATE_FACTOR = "rate_factor"
@@ -69,11 +67,6 @@ class Space:
         settings["epochs"] = values.get("tuner/epochs", settings["epochs"])
         return Recipe(**settings)
 
-    def shown_settings(self) -> list[str]:
-        """The settings that differ between trials, by their names in a recipe."""
-        names = ["learning_rate" if name == RATE_FACTOR else name for name in self.varied]
-        return list(dict.fromkeys(names))
-
 
 def _nearest(choices: list[Any], usual: Any) -> Any:
     if usual is None or isinstance(usual, str):
@@ -88,19 +81,10 @@ def read_space(space: SpaceLike) -> dict[str, Options]:
         if {RATE_FACTOR, "learning_rate"} <= entries.keys():
             raise InputError(f"Give learning_rate or {RATE_FACTOR}, not both.")
         return entries
-    try:
-        return read_space(tomllib.loads(Path(space).read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"Cannot read the space {space}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{space} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{space}: {error}. Write lines such as units = 30, optimizer = ["adam", "sgd"] or '
-            "l2 = { min = 1e-6, max = 1e-3, log = true }."
-        ) from error
-    except InputError as error:
-        raise InputError(f"{space}: {error}") from error
+    good_lines = (
+        'units = 30, optimizer = ["adam", "sgd"] or l2 = { min = 1e-6, max = 1e-3, log = true }'
+    )
+    return read_toml(space, read_space, "space", good_lines)
 
 
 def _options(name: str, entry: Any) -> Options:

@@ -26,7 +26,7 @@ def test_no_run_is_done_twice_unless_it_changed(treenlp, monkeypatch):
         os.kill(os.getpid(), signal.SIGTERM)
 
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "write_history", signal_after_an_epoch)
+        patch.setattr(runs, "write_csv", signal_after_an_epoch)
         assert treenlp(*COMPARE, "--models", "bag", "--seeds", 1)[:2] == (143, "")
 
     status, out, err = treenlp(*COMPARE, "--models", "bag", "--seeds", 2, "--json")

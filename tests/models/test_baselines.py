@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 import keras_treenlp as tn
 from keras_treenlp.layers import baseline_readers
 from keras_treenlp.models.baseline_phrases import phrase_batches
-from keras_treenlp.models.classifier_choice import make_classifier
 from keras_treenlp.models.named_layers import BASELINES
+from keras_treenlp.tasks import get_task
 from tests.strategies import any_trees, forests
 
 NEGATION = [
@@ -20,7 +20,7 @@ TOY = tn.toy_treebank(40)
 
 def small(name, trees=TOY, **settings):
     settings = {"units": 8, "embedding_dim": 8, "dropout": 0, "seed": 0, **settings}
-    return make_classifier(trees, tn.Recipe(model=name, **settings))
+    return get_task("classify").build(trees, tn.Recipe(model=name, **settings))
 
 
 def chain(words):

@@ -59,9 +59,15 @@ class Classify(Task[Tree]):
         return [node.label for node in example.nodes()]
 
     def build(self, examples: Sequence[Tree], recipe: Recipe, **options: Any) -> NodeModel:
-        from keras_treenlp.models.classifier_choice import make_classifier
+        from keras_treenlp.models.baseline import BaselineClassifier
+        from keras_treenlp.models.classifier import TreeClassifier
+        from keras_treenlp.models.named_layers import BASELINES
 
-        return make_classifier(examples, recipe, **options)
+        is_baseline, init = recipe.model in BASELINES, options.get("init")
+        if isinstance(init, TreeClassifier | BaselineClassifier) and "model" not in recipe.given():
+            is_baseline = isinstance(init, BaselineClassifier)
+        kind = BaselineClassifier if is_baseline else TreeClassifier
+        return kind.from_trees(examples, recipe=recipe, **options)
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Tree]:
         located = source.located(split, default="test", known=saved.labels)

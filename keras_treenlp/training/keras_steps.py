@@ -53,7 +53,14 @@ class SteppingModel(PrebuiltModel):
 
     def compile(self, *args: Any, engine: str = AUTO, **kwargs: Any) -> None:
         checked_engine(engine)
-        self._compile_steps(*args, **kwargs)
+        jit_compile = kwargs.pop("jit_compile", "auto")
+        if self.encoder is None or kwargs.get("run_eagerly"):
+            super().compile(*args, jit_compile=jit_compile, **kwargs)
+            self._jit_asked = False
+        else:
+            super().compile(*args, jit_compile=False, **kwargs)
+            self._jit_asked = jit_compile
+            set_jit_compile(self, has_accelerator() if jit_compile == "auto" else bool(jit_compile))
         self.use_engine(engine)
 
     def use_engine(self, engine: str) -> None:
@@ -100,16 +107,6 @@ class SteppingModel(PrebuiltModel):
                 return step(batch)
 
         return traced
-
-    def _compile_steps(self, *args: Any, **kwargs: Any) -> None:
-        jit_compile = kwargs.pop("jit_compile", "auto")
-        if self.encoder is None or kwargs.get("run_eagerly"):
-            super().compile(*args, jit_compile=jit_compile, **kwargs)
-            self._jit_asked = False
-            return
-        super().compile(*args, jit_compile=False, **kwargs)
-        self._jit_asked = jit_compile
-        set_jit_compile(self, has_accelerator() if jit_compile == "auto" else bool(jit_compile))
 
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()

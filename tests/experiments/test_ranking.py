@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from keras_treenlp.experiments.comparison import compare_runs, mean_and_interval, paired_p
+from keras_treenlp.experiments.ranking import compare_runs, mean_and_interval, paired_p
 
 METRICS = ["root_accuracy", "node_accuracy", "binary_root_accuracy"]
 
