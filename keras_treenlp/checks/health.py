@@ -10,9 +10,7 @@ from keras_treenlp.checks.copies import clone, mirror_weights, seeded
 from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding
 from keras_treenlp.checks.samples import sample_examples
-from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.data.dataset import to_dataset
-from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.tasks.task import TASKS
 from keras_treenlp.trees import Tree, binarize
@@ -118,9 +116,7 @@ def _walk_trees(
     model: TaskModel, trees: list[Tree], generator: np.random.Generator
 ) -> tuple[list[float], Slopes]:
     """Gives the gradient's size by depth, and the slopes within `compose`."""
-    parts = layers_of(model)
-    embedding = next(part for part in parts if isinstance(part, TreeEmbedding))
-    encoder = next(part for part in parts if isinstance(part, TreeEncoder))
+    embedding, encoder = model.embedding, model.encoder
     trees = [binarize(tree) for tree in trees] if encoder.cell.arity == 2 else trees
     inputs = embedding(next(iter(to_dataset(trees, len(trees))))[0])
     vectors = inputs["vectors"].values

@@ -17,15 +17,15 @@ from keras_treenlp.models.base import TaskModel
 from keras_treenlp.tasks import task_of
 from keras_treenlp.training.callbacks import DivergenceWarning
 from keras_treenlp.training.optimizers import unwrapped
+from keras_treenlp.training.recipe import INNER_DROPOUTS
 from keras_treenlp.weight_groups import WORDS, group_of
 
 TARGET = 0.99
 _STEPS_PER_ROUND = 50
 
-_DROPOUTS = ("dropout", "embedding_dropout", "composition_dropout", "word_dropout")
 _PENALTIES = ("l1", "l2", "tensor_l2", "word_l2", "sparsity")
 _UNREGULARIZED: dict[str, Any] = {
-    **dict.fromkeys([*_DROPOUTS, "recurrent_dropout", *_PENALTIES], 0.0),
+    **dict.fromkeys(["dropout", *INNER_DROPOUTS, "recurrent_dropout", *_PENALTIES], 0.0),
     **{"regularizer": None, "schedule": "constant", "average_steps": 0, "patience": 0},
 }
 

@@ -19,9 +19,6 @@ class Column(NamedTuple):
     values: np.ndarray
     """Strings, of which the first is "", or the numbers that stand for them."""
 
-    def per_node(self) -> np.ndarray:
-        return self.values[self.rows]
-
 
 class FlatTrees:
     """Holds trees at 20 bytes a node. The nodes of each are in pre-order.

@@ -15,7 +15,7 @@ from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.heads import Head, OutputHead
 from keras_treenlp.models.native_backbone import NativeBackbone
-from keras_treenlp.models.parser_lookup import get_parser
+from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words, share_words
 from keras_treenlp.presets import ENGLISH
@@ -102,7 +102,7 @@ class TaskModel(TrainingLoop):
         with tf.init_scope():
             return getattr(self, "parser", None) or get_parser(ENGLISH)
 
-    def compile(
+    def compile(  # type: ignore[override]
         self,
         optimizer: Any = None,
         loss: Any = None,
@@ -165,7 +165,7 @@ class TaskModel(TrainingLoop):
         format: str = "tf_saved_model",
         verbose: bool | None = None,
         *,
-        parser: Any = None,
+        parser: ParserLike | None = None,
     ) -> None:
         """Writes a SavedModel for TF Serving exactly there, whole or not at all, and checks it.
 

@@ -16,6 +16,8 @@ from keras_treenlp.layers.lookup import make_table
 from keras_treenlp.trees.labels import class_sides, sort_classes, unseen_label
 
 NO_LABEL, MIDDLE, _UNKNOWN = -1, -2, -3
+ClassWeight = Mapping[Any, float] | str | None
+"""A weight by label or column, or "balanced"."""
 
 
 class ClassLabels:
@@ -84,14 +86,15 @@ class ClassLabels:
         with tf.control_dependencies([known]):
             return tf.identity(ids)
 
-    def weights(self, class_weight: Any) -> np.ndarray:
+    def weights(self, class_weight: ClassWeight) -> np.ndarray:
         """A weight per class, from "balanced" or a dict by label or column.
 
         Numbers are labels if each of them spells one, and else columns.
         """
         if class_weight == "balanced":
             return self.class_counts.sum() / (len(self.classes) * self.class_counts)
-        keys = list(class_weight) if isinstance(class_weight, Mapping) else [None]
+        given = class_weight if isinstance(class_weight, Mapping) else {None: 1.0}
+        keys = list(given)
         as_labels = [self._column_of(key, numbers_are_labels=True) for key in keys]
         as_columns = [self._column_of(key, numbers_are_labels=False) for key in keys]
         if None in as_labels and None in as_columns:
@@ -107,7 +110,7 @@ class ClassLabels:
             )
         weights = np.ones(len(self.classes))
         for column, key in zip(as_columns if None in as_labels else as_labels, keys, strict=True):
-            weights[column] = class_weight[key]
+            weights[column] = given[key]
         return weights
 
     def _column_of(self, key: Any, numbers_are_labels: bool) -> int | None:

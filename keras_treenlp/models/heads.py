@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_treenlp.data.spans import are_span_tags
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
+from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels, ClassWeight
 from keras_treenlp.training.losses import NodeLoss, weights_per_node
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, OverNodes, TreeMetric
 from keras_treenlp.training.recipe import Recipe
@@ -45,7 +45,7 @@ class Head(abc.ABC):
 
     @abc.abstractmethod
     def encode(
-        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight
     ) -> tuple[Batch, Batch | None]:
         """From a batch's labels and sample weights to numeric targets and their weights."""
 
@@ -86,7 +86,7 @@ class NoLabelsHead(Head):
         self._remedy = remedy
 
     def encode(
-        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight
     ) -> tuple[Batch, None]:
         return inputs["parents"], None  # The targets serve only to count the trees.
 
@@ -124,7 +124,7 @@ class ClassHead(OutputHead):
         return tf.argmax(getattr(outputs, "values", outputs), axis=1, output_type=tf.int32)
 
     def encode(
-        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight
     ) -> tuple[Batch, Batch | None]:
         targets = self.targets(inputs, labels)
         if class_weight is None:
@@ -230,7 +230,7 @@ class ScoreHead(OutputHead):
         return self.to_scores(outputs)[:, 0]
 
     def encode(
-        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight
     ) -> tuple[Batch, Batch | None]:
         if class_weight is not None:
             raise InputError("Scores have no classes, so leave `class_weight` out.")

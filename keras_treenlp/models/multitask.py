@@ -99,6 +99,10 @@ class MultiTask(TaskModel):
         trees without any label the recursive autoencoder. The first task supplies the default
         recipe, and the metric that `monitor` names. The other arguments are as in
         `TreeClassifier.from_trees`.
+
+        Example:
+            model = tn.MultiTask.from_tasks({"mood": trees, "related": pairs}, "tree_lstm")
+            model.predict({"related": pairs})["related"]  # [pair]
         """
         if not isinstance(tasks, Mapping) or not tasks:
             raise InputError('Pass a dict of examples by task, such as {"topic": trees}.')

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from keras_treenlp.engine.forest import check, rows_of_values
 from keras_treenlp.errors import InputError
-from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL
+from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassWeight
 from keras_treenlp.models.heads import Batch, ClassHead
 from keras_treenlp.training.losses import weights_per_node
 from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, RootAccuracy
@@ -89,7 +89,7 @@ class NodeHead(ClassHead):
         columns: np.ndarray,
         weights: np.ndarray,
         sizes: np.ndarray,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         training: bool = True,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The whole rule in NumPy, from `labels.ids` and sample weights per node."""

@@ -98,6 +98,10 @@ class PairModel(TaskModel):
         """Makes an untrained model for the words and labels of `pairs`.
 
         The other arguments are as in `TreeClassifier.from_trees`.
+
+        Example:
+            model = tn.PairScorer.from_pairs(tn.read_pairs("sick"), "child_sum_lstm")
+            model.predict([(first, second)])  # [pair]; of a PairClassifier, [pair, class]
         """
         pairs = require_pairs(pairs)
         arguments = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])

@@ -61,6 +61,10 @@ def pretrain(
         callbacks: As in `fit`, and so is `verbose`. Counting uses none of these three.
 
     The other arguments are as in `TreeClassifier.from_trees`.
+
+    Example:
+        words = tn.pretrain("reviews.txt", "cooccurrence")
+        words.embed(["not bad"])  # [text, unit]
     """
     checked_engine(engine)
     settings |= {"vectors": vectors, "init": init, "recipe": recipe, "parser": parser}

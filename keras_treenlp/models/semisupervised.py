@@ -7,6 +7,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.models.multitask import MultiTask
 from keras_treenlp.models.unsupervised import TreeAutoencoder
+from keras_treenlp.training.recipe import Recipe
 
 _MAIN, _TEXT = "main", "reconstruction"
 
@@ -15,12 +16,16 @@ class SemiSupervised(MultiTask):
     """Takes the task's examples, logs its metrics under their own names, and saves its model."""
 
     @classmethod
-    def from_examples(cls, examples: list[Any], unlabelled: TreeStream, **options: Any) -> Self:
-        model = cls.from_tasks({_MAIN: examples, _TEXT: unlabelled}, **options)
+    def from_examples(
+        cls, examples: list[Any], unlabelled: TreeStream, recipe: Recipe, **options: Any
+    ) -> Self:
+        model = cls.from_tasks({_MAIN: examples, _TEXT: unlabelled}, recipe=recipe, **options)
         if isinstance(model.heads[_MAIN], TreeAutoencoder):
             raise InputError(
                 "The training data has no labels. To learn from text alone, run `treenlp pretrain`."
             )
+        if model.heads[_MAIN].task_name != recipe.task:  # The examples alone choose a head.
+            raise InputError(f"The task {recipe.task} cannot use --unlabelled. Leave it out.")
         model.__dict__["_unlabelled"] = unlabelled
         return model
 

@@ -102,6 +102,10 @@ class Tagger(TaskModel):
         """Makes an untrained tagger for the words and tags of `sentences`.
 
         The other arguments are as in `TreeClassifier.from_trees`.
+
+        Example:
+            model = tn.Tagger.from_sentences(tn.read_tagged("train.conllu"), window=5)
+            model.predict([["Dogs", "bark"]])  # ragged [sentence, (word), class]
         """
         tagged = as_sentences(sentences)
         counts = Counter(tag for sentence in tagged for tag in sentence.tags if tag)

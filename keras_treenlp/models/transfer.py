@@ -16,6 +16,7 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.models.copying import copy_output, copy_weights, copy_words
 from keras_treenlp.settings import CELL_SETTINGS
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 Vectors = PathLike | WordVectors | None
@@ -56,7 +57,7 @@ class Transfer:
         self._takes_body = False
 
     @property
-    def parser(self) -> Any:
+    def parser(self) -> Parser | None:
         """The parser that the source carries or is, if any."""
         return getattr(self.source, "parser", None)
 

@@ -14,7 +14,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels
+from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels, ClassWeight
 from keras_treenlp.models.heads import Batch, Head, node_loss
 from keras_treenlp.models.node_model import count_labels
 from keras_treenlp.models.text_input import listed
@@ -51,7 +51,7 @@ class ParserHead(Head):
         super().__init__(recipe, dtype)
 
     def encode(
-        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: Any
+        self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight
     ) -> tuple[Batch, Batch | None]:
         if class_weight is not None:
             raise InputError("A parser learns structure, so leave `class_weight` out.")
@@ -118,7 +118,12 @@ class TreeParser(TaskModel):
         recipe: RecipeLike = None,
         **settings: Any,
     ) -> "TreeParser":
-        """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`."""
+        """Makes an untrained parser. The arguments are as in `TreeClassifier.from_trees`.
+
+        Example:
+            model = tn.TreeParser.from_trees(tn.read_trees("treebank.mrg"))
+            (tree,) = model.predict(["Dogs bark."])
+        """
         trees = require_trees(trees)
         settings |= {"task": cls.task_name}
         builder = BackboneBuilder(None, recipe, settings, vectors=vectors, init=init, body="own")

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from rich.cells import cell_len
@@ -59,10 +60,7 @@ def confusion_section(title: str, scores: ClassScores) -> Section:
     header, corner = [*map(printable, classes)], "Label \\ Predicted"
     widths = [max(map(cell_len, [corner, *header]))]
     widths += map(max, map(cell_len, header), (len(f"{top:,}") for top in confusion.max(axis=0)))
-
-    def plot() -> str:
-        return confusion_plot(scores)
-
+    plot = partial(confusion_plot, scores)
     if sum(widths) + 2 * len(classes) <= TERMINAL_WIDTH:
         rows = [[name, *(f"{n:,}" for n in confusion[row])] for row, name in enumerate(classes)]
         return Section(title, [corner, *classes], rows, plot=plot)

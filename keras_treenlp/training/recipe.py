@@ -31,7 +31,7 @@ _SEED = Rule(lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
 _BINS = Rule(lambda value: 2 <= value <= 1000, "from 2 to 1000")
 _WINDOW = Rule(lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
 _LETTERS = Rule(lambda value: 0 <= value <= 20, "from 0 to 20")
-_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
+INNER_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
 
 
 def _setting(default: Value, meaning: str, rule: Rule | None = None, *, cell: bool = False) -> Any:
@@ -174,7 +174,7 @@ class Recipe:
         own = _own_settings(task, model)
         given = {key: _checked(key, value, own) for key, value in settings.items()}
         if given.get("dropout") == 0:
-            given = dict.fromkeys(_DROPOUTS, 0.0) | given
+            given = dict.fromkeys(INNER_DROPOUTS, 0.0) | given
         values = {name: setting.default for name, setting in _FIELDS.items()}
         values |= {name: setting.default for name, setting in TASK_SETTINGS[task].settings.items()}
         defaults = _shipped_defaults(model) | for_task
@@ -201,7 +201,7 @@ class Recipe:
             recipe = cls.load(recipe)
         changes = {key: value for key, value in overrides.items() if value is not None}
         if changes.get("dropout") == 0:
-            changes = dict.fromkeys(_DROPOUTS, 0.0) | changes
+            changes = dict.fromkeys(INNER_DROPOUTS, 0.0) | changes
         return cls(**(recipe.given() | changes))
 
     def replace(self, **settings: Any) -> "Recipe":

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,10 @@ def test_dead_rectifiers_are_counted():
     model.encoder.cell.bias.assign([-1.0] * 6 + [1.0] * 2)
     finding = tn.check_health(model, TREES)["dead"]
     assert (finding.passed, finding.value) == (False, 0.75)
+
+
+def test_a_classifier_that_carries_a_parser_is_checked_on_its_own_words():
+    carried = tn.load_model(Path(__file__).parents[1] / "saved" / "v1-with_parser.keras").parser
+    models = [rnn(parser=parser, inherit_weight=0) for parser in (carried, None)]
+    found, expected = (tn.check_health(m, TREES).curves["gradient_by_depth"] for m in models)
+    assert found == pytest.approx(expected)

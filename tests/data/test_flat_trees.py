@@ -5,6 +5,10 @@ from keras_treenlp.data.flat_trees import FlatTrees
 from tests import strategies
 
 
+def per_node(column):
+    return column.values[column.rows].tolist()
+
+
 @given(st.lists(strategies.any_trees(), max_size=4))
 def test_flat_arrays_hold_what_the_trees_say(trees):
     flat = FlatTrees(iter(trees))
@@ -13,6 +17,6 @@ def test_flat_arrays_hold_what_the_trees_say(trees):
     assert flat.splits[-1] == len(nodes)
     assert flat.parents.tolist() == [parent for tree in trees for parent in tree.parents()]
     assert flat.positions.tolist() == [place for tree in trees for place in tree.positions()]
-    assert flat.tokens.per_node().tolist() == [node.token or "" for node in nodes]
-    assert flat.labels.per_node().tolist() == [node.label or "" for node in nodes]
-    assert flat.categories.per_node().tolist() == [node.category or "" for node in nodes]
+    assert per_node(flat.tokens) == [node.token or "" for node in nodes]
+    assert per_node(flat.labels) == [node.label or "" for node in nodes]
+    assert per_node(flat.categories) == [node.category or "" for node in nodes]

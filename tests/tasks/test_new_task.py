@@ -2,6 +2,7 @@
 
 import csv
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,12 @@ def test_a_search_varies_its_own_setting(as_json):
         tried = [float(row["top_rating"]) for row in csv.DictReader(table)]
     assert len(tried) == 2
     assert set(tried) <= {4, 8}
+
+
+def test_unlabelled_text_does_not_turn_it_into_a_classifier():
+    runpy.run_path(str(IMPORT[1]))["Rating"].options = ("unlabelled",)
+    with pytest.raises(tn.InputError, match="rating cannot use --unlabelled"):
+        tn.train(TREES, task="rating", unlabelled=TREES, monitor="loss", units=4, embedding_dim=4)
 
 
 def test_it_is_checked(as_json):
