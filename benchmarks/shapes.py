@@ -7,18 +7,17 @@ Memory is how far the process grows during a step. It needs Linux.
 
 import argparse
 import ctypes
-import timeit
-from collections.abc import Callable
-from functools import partial
+import gc
+import time
 from pathlib import Path
 from typing import Any
 
+import keras
+
 import keras_treenlp as tn
-from keras_treenlp.cli.runtime import start_tensorflow
 
 SIZES = (1_000, 10_000)
-ROUNDS = 5
-TRIM_THRESHOLD = -1  # glibc's name for the option
+ROUNDS = 10
 
 
 def leaves(count: int) -> list[tn.Tree]:
@@ -59,43 +58,47 @@ def kilobytes(key: str) -> int:
     return int(Path("/proc/self/status").read_text().partition(key + ":")[2].split()[0])
 
 
-def peak_of(step: Callable[[], Any]) -> int:
-    allocator = ctypes.CDLL(None)
-    allocator.mallopt(TRIM_THRESHOLD, 0)  # or it would use what an earlier step has freed
-    step()
-    allocator.malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    held = kilobytes("VmRSS")
-    step()
-    allocator.mallopt(TRIM_THRESHOLD, 128 << 20)
-    return kilobytes("VmHWM") - held
+class Meter(keras.callbacks.Callback):
+    """Times each epoch from its first batch to its last, and finds what memory they add."""
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.seconds: list[float] = []
+        ctypes.CDLL(None).malloc_trim(0)  # or it would use what an earlier fit has freed
+        Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+        self.held = kilobytes("VmRSS")
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if not batch:
+            self.seconds.append(0)
+            self.start = time.perf_counter()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.seconds[-1] = time.perf_counter() - self.start
+        self.added = kilobytes("VmHWM") - self.held
 
 
-def costs(model: Any, batches: list[list[tn.Tree]]) -> list[tuple[float, int]]:
-    """The least time, and the most memory, of a step on each batch. Scheduling is in the clock."""
-    ready = (next(iter(tn.to_dataset(trees, len(trees)))) for trees in batches)
-    steps = [partial(model.train_on_batch, *batch) for batch in ready]
-    # Ten small steps fill the clock as one large one does, or only they could dodge a busy spell.
-    repeated = list(zip(steps, (10, 1), strict=True))
-    seconds = [[timeit.timeit(step, number=n) / n for step, n in repeated] for _ in range(ROUNDS)]
-    # A reading is too low when the step finds room in pages that the process still holds.
-    peaks = [max(peak_of(step) for _ in range(ROUNDS)) for step in steps]
-    return list(zip(map(min, zip(*seconds, strict=True)), peaks, strict=True))
+def cost(model: Any, trees: list[tn.Tree]) -> tuple[float, int]:
+    """The least time of a pass of `fit`, with scheduling in the clock, and its memory."""
+    meter = Meter()
+    gc.collect()
+    model.fit(trees, batch_size=len(trees), epochs=ROUNDS, callbacks=[meter], verbose=0)
+    return min(meter.seconds), meter.added
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--listops", type=Path)
     shapes = batches_by_shape(parser.parse_args().listops)
-    start_tensorflow()
     everything = [tree for batches in shapes.values() for tree in batches[0]]
     print("| Cell | Shape | Nodes | µs a node | Time, to a tenth | Memory, to a tenth |")
     print("| --- " * 6 + "|")
     for cell in ("tree_lstm", "child_sum_lstm"):
-        model = tn.TreeClassifier.from_trees(everything, cell, units=50, embedding_dim=50)
+        model = tn.TreeClassifier.from_trees(
+            everything, cell, units=50, embedding_dim=50, average_steps=0
+        )
         model.compile()
         for shape, batches in shapes.items():
-            (short, small), (long, large) = costs(model, batches)
+            (short, small), (long, large) = (cost(model, trees) for trees in batches)
             nodes = sum(len(tree.nodes()) for tree in batches[1])
             row = f"{nodes:,} | {1e6 * long / nodes:.1f} | {long / short:.1f} | {large / small:.1f}"
             print(f"| `{cell}` | {shape} | {row} |", flush=True)
