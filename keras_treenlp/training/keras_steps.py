@@ -29,7 +29,6 @@ from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.position import Position
 
 _FEWEST_STEPS = 40  # Fewer do not repay planning ahead.
-_UNBUILT = "optimizer_is_unbuilt"
 Logs: TypeAlias = dict[str, tf.Tensor]
 
 
@@ -114,16 +113,20 @@ class SteppingModel(PrebuiltModel):
             config["jit_compile"] = self._jit_asked
         if config and self._engine_asked == TENSORFLOW:
             config["engine"] = self._engine_asked  # "native" might not hold on another machine.
-        if config and not self.optimizer.built:
-            config[_UNBUILT] = True
         return config
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        """The optimizer gets the variables that it was saved with, or loading them would warn."""
-        arguments = {key: value for key, value in config.items() if key != _UNBUILT}
-        self.compile(**keras.saving.deserialize_keras_object(arguments))
-        if _UNBUILT not in config:
-            self.optimizer.build(self.trainable_variables)
+        """Builds the optimizer only if the file holds its state. Keras would always, and warn."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        optimizer = self.optimizer
+
+        def load_state(store: Any) -> None:
+            del optimizer.load_own_variables
+            if len(store.keys()) > len(optimizer.variables):
+                optimizer.build(self.trainable_variables)
+            optimizer.load_own_variables(store)
+
+        optimizer.load_own_variables = load_state
 
     def batch_loss(self, data: Any, training: bool) -> tuple[tf.Tensor, Any]:
         """Gives the loss of one of `labelled_batches`, penalties included, and the predictions."""

@@ -80,7 +80,6 @@ class RowOptimizer(ExtensibleOptimizer, abc.ABC):
             learning_rate = float(learning_rate)
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.rate_scales = dict(rate_scales or {})
-        self._count_before_build = len(self.variables)
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         if self.built:
@@ -105,14 +104,6 @@ class RowOptimizer(ExtensibleOptimizer, abc.ABC):
 
     def _build_state(self, variables: Sequence[keras.Variable]) -> None:
         """Makes the optimizer's own variables."""
-
-    def load_own_variables(self, store: Any) -> None:
-        """A file that version 0.1.0 saved before `fit` has no state yet, and does not say so."""
-        if len(store.keys()) != self._count_before_build:
-            super().load_own_variables(store)
-            return
-        for index, variable in enumerate(self.variables[: self._count_before_build]):
-            variable.assign(store[str(index)])
 
     def rate_scale(self, variable: keras.Variable) -> float:
         return self._scales[self.index_of(variable)]

@@ -178,12 +178,25 @@ def test_steps_per_execution_changes_no_result(make, tmp_path, source):
     assert found[0] == found[1]
 
 
-@pytest.mark.parametrize(("optimizer", "is_old"), [(None, False), ("adam", False), (None, True)])
-def test_a_model_saved_before_fit_loads_without_a_warning(tmp_path, optimizer, is_old):
-    model = bag({"optimizer": optimizer})
-    if is_old:  # Version 0.1.0 wrote only Keras's own config.
-        model.get_compile_config = lambda: keras.Model.get_compile_config(model)
-    model.save(tmp_path / "model.keras")
+@pytest.mark.parametrize("optimizer", [None, "adam"])
+def test_a_model_saved_before_fit_loads_without_a_warning(tmp_path, optimizer):
+    bag({"optimizer": optimizer}).save(tmp_path / "model.keras")
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         assert tn.load_model(tmp_path / "model.keras").compiled
+
+
+@pytest.mark.parametrize("policy", ["float32", "mixed_float16"])
+def test_a_loaded_optimizer_has_the_state_that_it_was_saved_with(tmp_path, policy):
+    keras.config.set_dtype_policy(policy)
+    try:
+        model = bag({"optimizer": "adam"})
+    finally:
+        keras.config.set_dtype_policy("float32")
+    model.optimizer.build(model.trainable_variables)
+    for variable in model.optimizer.variables:
+        variable.assign(np.full(variable.shape, 3))
+    model.save(tmp_path / "model.keras")
+    loaded = tn.load_model(tmp_path / "model.keras").optimizer.variables
+    assert len(loaded) == len(model.optimizer.variables)
+    assert all((variable.numpy() == 3).all() for variable in loaded)
