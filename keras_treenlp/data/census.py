@@ -3,20 +3,10 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from keras_treenlp.data.stream import TreeStream
-from keras_treenlp.errors import InputError
 from keras_treenlp.trees import Tree
-
-
-def require_trees(trees: Iterable[Any]) -> list[Tree]:
-    trees = list(trees)
-    if wrong := [type(tree).__name__ for tree in trees if not isinstance(tree, Tree)]:
-        raise InputError(
-            f"This model takes Trees, from `tn.read_trees` for example. Received: {wrong[0]}"
-        )
-    return trees
+from keras_treenlp.trees.examples import require_trees
 
 
 class Census:

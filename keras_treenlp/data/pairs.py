@@ -19,6 +19,7 @@ from keras_treenlp.io.options import Target
 from keras_treenlp.io.splits import files_of_split, opened
 from keras_treenlp.io.tables import label_form, merge_spellings, read_table
 from keras_treenlp.trees import Tree
+from keras_treenlp.trees.examples import Pair
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.texts import IgnoredLabels
 
@@ -30,14 +31,6 @@ _FIRST_SIDES = ("a.parents", "a.cparents")
 _SICK_COLUMNS = ("pair_ID", "entailment_judgment")
 _WORD = re.compile(r"[^\s()]+", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)")
-
-
-class Pair(NamedTuple):
-    """Two trees, and either a score (a number) or a class (a string)."""
-
-    first: Tree
-    second: Tree
-    label: float | str | None = None
 
 
 class _Row(NamedTuple):

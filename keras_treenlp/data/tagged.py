@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, groupby
 from math import inf
 from sys import intern
-from typing import NamedTuple
 
 from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.files import PathLike
@@ -17,10 +16,9 @@ from keras_treenlp.io.reading import read_file
 from keras_treenlp.io.splits import files_of_split, opened
 from keras_treenlp.io.tables import unquoted
 from keras_treenlp.text.flat_tokenizer import split_texts
-from keras_treenlp.trees import Tree
+from keras_treenlp.trees.examples import TaggedSentence
 from keras_treenlp.trees.texts import Example, Text
 
-_TRACE = "-NONE-"  # The Penn Treebank's tag for what is not a word.
 _EITHER_KIND = (".txt", ".conll", ".tsv", ".csv")
 _OPENS_TREE = re.compile(r"[\s(]*\(([^\s()]|\s*$)")
 _WORD_HEADING = re.compile("(word|token|form|text)s?", re.IGNORECASE)
@@ -28,20 +26,6 @@ _TAG_HEADING = re.compile(r"([a-z]+[ _-])?(tag|label|[ux]?pos|ner|chunk|entity)s
 _OR_TEXT = "For a sentence on each line, pass --format text."
 # A word can be "#" too, so only "# key = value" is a comment.
 _COMMENT = re.compile(r"#\s*\w[\w .-]*=")
-
-
-class TaggedSentence(NamedTuple):
-    """Words, and a tag for each. A word whose tag is None is left out of loss and metrics."""
-
-    words: Sequence[str]
-    tags: Sequence[str | None]
-
-    @classmethod
-    def from_tree(cls, tree: Tree) -> "TaggedSentence":
-        """The words in their order, each with the label of its node."""
-        nodes = tree.nodes()
-        words = [nodes[index] for index in tree.token_nodes() if nodes[index].label != _TRACE]
-        return cls([word.token or "" for word in words], [word.label for word in words])
 
 
 def read_tagged(

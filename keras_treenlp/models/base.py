@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import keras
 import tensorflow as tf
@@ -39,10 +39,13 @@ class TaskModel(TrainingLoop):
         labels: Its classes, if it has any. The config holds them as `label_counts`.
         config_layers: The layers that its constructor takes, under the names of their attributes.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
+        predictor_kind: What `apply_head` gets a row for: "nodes", "roots", "pairs" or "words".
+            With "vectors", a predictor can only embed. See `models.description`.
     """
 
     task_name: str
     head: Head
+    predictor_kind = "vectors"
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
     labels: ClassLabels | None = None
@@ -76,6 +79,10 @@ class TaskModel(TrainingLoop):
 
     def logits(self, features: tf.Tensor, training: bool) -> tf.Tensor:
         return self.output_layer(self.output_dropout(features, training=training))
+
+    def apply_head(self, features: tf.Tensor, training: bool) -> tf.Tensor:
+        """All that follows the backbone, row by row. A saved file holds it as a program."""
+        return cast(OutputHead, self.head).activate(self.logits(features, training))
 
     def penalize_activations(self, activations: tf.Tensor, training: bool) -> None:
         if training and self.recipe.sparsity:

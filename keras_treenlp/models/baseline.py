@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.data.census import Census, require_trees
+from keras_treenlp.data.census import Census
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
@@ -20,6 +20,7 @@ from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
+from keras_treenlp.trees.examples import require_trees
 
 _TREES_PER_SCAN = 1024
 

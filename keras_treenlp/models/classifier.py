@@ -45,6 +45,7 @@ class TreeClassifier(NodeModel):
     saved with it.
     """
 
+    predictor_kind = "nodes"
     config_layers = ("embedding", "parser", "encoder")
 
     def __init__(

@@ -105,6 +105,14 @@ class OutputHead(Head):
     def output_layer(self) -> keras.layers.Dense:
         """A new layer from features to logits."""
 
+    def activate(self, logits: tf.Tensor) -> tf.Tensor:
+        """From the output layer to what calling the model gives."""
+        return keras.activations.softmax(logits)
+
+    def predictions(self, outputs: tf.Tensor) -> tf.Tensor:
+        """From that to what `predict` gives, row by row."""
+        return outputs
+
     @abc.abstractmethod
     def answers(self, outputs: Batch) -> tf.Tensor:
         """Gives (predictions,): the class or score of each node, word or example in turn."""
@@ -228,6 +236,9 @@ class ScoreHead(OutputHead):
 
     def answers(self, outputs: Batch) -> tf.Tensor:
         return self.to_scores(outputs)[:, 0]
+
+    def predictions(self, outputs: tf.Tensor) -> tf.Tensor:
+        return self.answers(outputs)
 
     def encode(
         self, inputs: Any, labels: Batch, weights: Batch | None, class_weight: ClassWeight

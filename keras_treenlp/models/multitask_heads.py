@@ -12,13 +12,14 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.classifier import TreeClassifier
-from keras_treenlp.models.pair import PairModel, has_inner_words, require_pairs
+from keras_treenlp.models.pair import PairModel, has_inner_words
 from keras_treenlp.models.pair_classifier import PairClassifier
 from keras_treenlp.models.pair_scorer import PairScorer
 from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.models.unsupervised import TreeAutoencoder
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.trees.examples import require_pairs
 
 _KINDS = {k.__name__: k for k in (TreeClassifier, PairScorer, PairClassifier, TreeAutoencoder)}
 

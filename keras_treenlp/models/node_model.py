@@ -10,7 +10,6 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import accept_any_input
-from keras_treenlp.data.census import require_trees
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.engine.forest import rows_of_values
@@ -37,6 +36,7 @@ from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.training.loop import PREDICTION_BATCH
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -59,6 +59,7 @@ class NodeModel(TaskModel):
 
     head: NodeHead
     labels: ClassLabels
+    predictor_kind = "nodes"
     reads_streams = True
     task_name = "classify"
 
@@ -137,7 +138,7 @@ class NodeModel(TaskModel):
         self.penalize_activations(features, training)
         logits = self.logits(features, training)
         logits = logits if rows is None else tf.gather(logits, rows)
-        return inputs["parents"].with_values(keras.activations.softmax(logits))
+        return inputs["parents"].with_values(self.head.activate(logits))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         if not isinstance(inputs, Mapping):

@@ -22,19 +22,7 @@ from keras_treenlp.models.heads import OutputHead
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
-
-
-def require_pairs(examples: Iterable[Any]) -> list[Pair]:
-    pairs: list[Pair] = []
-    for example in examples:
-        fits = isinstance(example, tuple | list) and len(example) in (2, 3)
-        if not fits or not all(isinstance(side, Tree) for side in example[:2]):
-            raise InputError(
-                f"Item {len(pairs)} is not (tree, tree) or (tree, tree, label). "
-                "Make pairs with `tn.read_pairs` or `tn.Pair`."
-            )
-        pairs.append(Pair(*example))
-    return pairs
+from keras_treenlp.trees.examples import require_pairs
 
 
 def has_inner_words(trees: Iterable[Tree]) -> bool:
@@ -52,6 +40,7 @@ class PairModel(TaskModel):
     """
 
     task_name = "pair"
+    predictor_kind = "pairs"
     own_layers = ("hidden_layer",)
     monitors: tuple[str, ...]
     """The metrics that can choose an epoch. The first is the default."""
@@ -130,9 +119,12 @@ class PairModel(TaskModel):
         nodes = self.backbone.node_vectors(inputs, bool(training))
         self.penalize_activations(nodes, training)
         roots = tf.gather(nodes, indices_of(inputs["parents"].values < 0))
-        sides = tf.unstack(tf.reshape(roots, [-1, 2, nodes.shape[-1]]), axis=1)
-        hidden = self.hidden_layer(self.pair_features(*sides))
-        return keras.activations.softmax(self.logits(hidden, training))
+        return self.apply_head(tf.reshape(roots, [-1, 2, nodes.shape[-1]]), training)
+
+    def apply_head(self, features: tf.Tensor, training: bool) -> tf.Tensor:
+        """`features` is (pairs, 2, units)."""
+        hidden = self.hidden_layer(self.pair_features(*tf.unstack(features, axis=1)))
+        return super().apply_head(hidden, training)
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.output_layer.units), self.variable_dtype)

@@ -27,6 +27,7 @@ class PairScorer(PairModel):
     """
 
     head: ScoreHead
+    predictor_kind = "pairs"
     monitors = ScoreHead.monitors
 
     def __init__(
@@ -61,7 +62,7 @@ class PairScorer(PairModel):
         return self.head.to_scores(distribution)
 
     def predict_step(self, data: Any) -> tf.Tensor:
-        return self.head.answers(super().predict_step(data))
+        return self.head.predictions(super().predict_step(data))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "score_range": list(self.score_range)}

@@ -8,7 +8,6 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.data.batch_order import check_batch_size
-from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.native_backbone import NativeBackbone, as_ragged
@@ -17,6 +16,7 @@ from keras_treenlp.native import heads
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.batch_functions import for_any_batch
 from keras_treenlp.trees import Tree
+from keras_treenlp.trees.examples import require_trees
 
 
 def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -> Any:

@@ -24,33 +24,7 @@ from keras_treenlp.models.heads import TagHead
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
-
-
-def as_sentences(examples: Iterable[Any]) -> list[TaggedSentence]:
-    """From `TaggedSentence`s, trees, `(words, tags)` or plain lists of words."""
-    sentences: list[TaggedSentence] = []
-    for example in examples:
-        if isinstance(example, Tree):
-            example = TaggedSentence.from_tree(example)
-        elif _is_list_of(example, str):
-            example = (example, [None] * len(example))
-        if not (
-            _is_list_of(example, list | tuple)
-            and len(example) == 2
-            and _is_list_of(example[0], str)
-            and _is_list_of(example[1], str | None)
-            and len(example[0]) == len(example[1])
-        ):
-            raise InputError(
-                f"Item {len(sentences)} must be a list of words, a Tree, or (words, tags) with a "
-                f"string or None for each word. Received: {shorten(str(example))}"
-            )
-        sentences.append(TaggedSentence(*example))
-    return sentences
-
-
-def _is_list_of(value: Any, kind: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(item, kind) for item in value)
+from keras_treenlp.trees.examples import as_sentences
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -65,6 +39,7 @@ class Tagger(TaskModel):
     head: TagHead
     labels: ClassLabels
     task_name = "tag"
+    predictor_kind = "words"
     config_layers = ("embedding", "spelling")
     own_layers = ("hidden_layer",)
 
@@ -140,9 +115,13 @@ class Tagger(TaskModel):
         sizes = self.recipe.suffix_length, self.recipe.capitals
         vectors = with_spelling(vectors, words, self.spelling, *sizes, bool(training))
         windows = window_rows(inputs.with_values(rows), self.recipe.window)
-        hidden = self.hidden_layer(window_vectors(vectors, windows))
+        return inputs.with_values(self.apply_head(window_vectors(vectors, windows), training))
+
+    def apply_head(self, features: tf.Tensor, training: bool) -> tf.Tensor:
+        """`features` is (words, window * width)."""
+        hidden = self.hidden_layer(features)
         self.penalize_activations(hidden, training)
-        return inputs.with_values(keras.activations.softmax(self.logits(hidden, training)))
+        return super().apply_head(hidden, training)
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         shape = (inputs.shape[0], None, len(self.classes))

@@ -7,7 +7,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.data.census import require_trees
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.errors import InputError
@@ -25,6 +24,7 @@ from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
+from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.texts import MAX_TOKENS
 from keras_treenlp.trees.tree import from_rows, to_rows
 

@@ -95,7 +95,7 @@ class Walker:
         # Half of the units are leaves, and the other half inner nodes.
         self._work = (work + 8 * sum(self._per_row.values())) / 2 + 100
         saved = [ops[place] for place, each in walk.stored.items() if each.is_saved]
-        floats = sum(op.size for op in saved if op.rows) / 2 + sum(walk.tables.values())
+        floats = sum(op.size for op in saved if op.rows) / 2 + sum(walk.tables.values()) + 1
         # A piece should fit the cache. But each reads all matrices at each of its levels, so
         # where those are too large for the cache anyway, pieces grow with them.
         matrices = sum(depth * width for _, depth, width in walk.matrices.values())

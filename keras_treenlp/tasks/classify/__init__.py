@@ -12,6 +12,7 @@ from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_warning
 from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
@@ -76,8 +77,6 @@ class Classify(Task[Tree]):
     def to_score(
         self, model: NodeModel, examples: Iterable[Any], labels: Iterable[Any] | None
     ) -> list[Tree]:
-        from keras_treenlp.data.census import require_trees
-
         trees = require_trees(model.as_examples(examples, labels))
         located = [LocatedTree(tree, f"trees[{index}]", 0) for index, tree in enumerate(trees)]
         return _checked(model, located, "`trees`", "call `model.predict`")

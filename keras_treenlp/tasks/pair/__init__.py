@@ -9,6 +9,7 @@ from keras_treenlp.data.pairs import Pair, iter_unlabelled_pairs, read_pairs
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import MakeTrees, Record, Task
+from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
 
 if TYPE_CHECKING:
@@ -41,8 +42,6 @@ class ComparePairs(Task[Pair]):
         self, source: Source, split: str | None = None, like: Sequence[Pair] = ()
     ) -> list[Pair]:
         if source.in_memory:
-            from keras_treenlp.models.pair import require_pairs
-
             return require_pairs(source.in_memory)
         classes = sorted({name for pair in like for name in self.labels(pair)})
         if like:

@@ -10,6 +10,7 @@ from keras_treenlp.reports.class_sections import confusion_section, recall_secti
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.predictions import describe_class, predict_batch
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
 
 
@@ -37,8 +38,6 @@ def pair_records(model: Any, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
 
 def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation") -> Report:
     """Scores a `PairScorer` or a `PairClassifier` on the pairs that have a label."""
-    from keras_treenlp.models.pair import require_pairs  # Imports TensorFlow.
-
     given = require_pairs(pairs)
     labelled = [given[index] for index in model.usable_examples(given)]
     labels: list[Any] = [pair.label for pair in labelled]

@@ -7,6 +7,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.reports.class_sections import percent
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.texts import Example
 
 _METHOD = (
@@ -36,8 +37,6 @@ def bracket_scores(gold: Sequence[Tree], found: Sequence[Tree]) -> dict[str, Any
 
 def evaluate_parser(model: Any, trees: Iterable[Tree], subject: str = "Evaluation") -> Report:
     """Parses the words of each tree anew."""
-    from keras_treenlp.data.census import require_trees  # Imports TensorFlow.
-
     gold = require_trees(trees)
     if not gold:
         raise InputError("There are no trees to score.")

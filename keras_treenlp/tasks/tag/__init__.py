@@ -10,6 +10,7 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
+from keras_treenlp.trees.examples import as_sentences
 from keras_treenlp.trees.grouping import node_batches
 
 if TYPE_CHECKING:
@@ -74,7 +75,6 @@ class Tag(Task[TaggedSentence]):
         return signatures(model)
 
     def exam(self, model: Tagger, examples: list[TaggedSentence]) -> Exam:
-        from keras_treenlp.models.tagger import as_sentences
         from keras_treenlp.tasks.exam import exam_on_targets
 
         edge = [""] * (model.recipe.window // 2)
@@ -88,8 +88,6 @@ class Tag(Task[TaggedSentence]):
 
 def _sentences(source: Source, split: str | None) -> Iterable[TaggedSentence]:
     if source.in_memory:
-        from keras_treenlp.models.tagger import as_sentences
-
         return as_sentences(source.in_memory)
     options = source.options
     columns = column_names(options.columns, _COLUMNS, needed=2)

@@ -18,6 +18,7 @@ from keras_treenlp.reports.class_sections import (
 from keras_treenlp.reports.classification import ClassScores, share
 from keras_treenlp.reports.predictions import predict_batch
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.trees.examples import as_sentences
 from keras_treenlp.trees.grouping import node_batches
 
 
@@ -51,8 +52,6 @@ def tag_records(model: Any, batch: Sequence[TaggedSentence]) -> Iterator[dict[st
 
 def evaluate_tagger(model: Any, sentences: Iterable[Any], subject: str = "Evaluation") -> Report:
     """Scores a `Tagger` on the words that have a tag."""
-    from keras_treenlp.models.tagger import as_sentences  # Imports TensorFlow.
-
     given = as_sentences(sentences)
     tagged = [given[index] for index in model.usable_examples(given)]
     batches = node_batches(tagged, size_of=sentence_size)
