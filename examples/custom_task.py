@@ -28,6 +28,8 @@ class RatingHead(ScoreHead):
 
 @keras.saving.register_keras_serializable("custom_task")
 class Rater(TaskModel):
+    predictor_kind = "roots"  # for `tn.load_predictor`
+
     def __init__(self, embedding, encoder, recipe, **kwargs):
         super().__init__(recipe, **kwargs)
         self.embedding, self.encoder = embedding, encoder
@@ -36,10 +38,10 @@ class Rater(TaskModel):
 
     def call(self, trees, training=False):
         roots = root_rows(trees, self.backbone.node_vectors(trees, training))
-        return keras.activations.softmax(self.logits(roots, training))  # (trees, bins)
+        return self.apply_head(roots, training)  # (trees, bins)
 
     def predict_step(self, data):
-        return self.head.answers(super().predict_step(data))
+        return self.head.predictions(super().predict_step(data))
 
 
 @tn.register_task

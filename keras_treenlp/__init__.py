@@ -33,6 +33,7 @@ _LAZY = {
     "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",
+    "load_predictor": "runtime.loading",
     "parse": "text.parse_texts",
     "pretrain": "models.pretraining",
     "read_pairs": "data.pairs",

@@ -33,6 +33,8 @@ AGAINST_THE_GRAIN = {
     ("text.stored_parsers", "models.parser_lookup"),  # a parser that needs TensorFlow
     ("text.parse_texts", "models.parser_lookup"),  # a type annotation
     ("models.transfer", "models.loading"),  # and so may its first weights
+    ("runtime.loading", "models.loading"),  # a file without programs
+    ("runtime.loading", "models.keras_backend"),
     ("tasks.task", "tasks.model_file"),  # a type annotation
 }
 

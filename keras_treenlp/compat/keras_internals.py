@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 import keras
 import tensorflow as tf
+from keras.src.saving import saving_lib
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 Direction = Literal["up", "down"]
@@ -118,3 +119,25 @@ class ExtensibleOptimizer(keras.optimizers.Optimizer):
 
     def _clip_gradients(self, grads: Sequence[Any]) -> Sequence[Any]:
         return self.clip(grads)
+
+
+def saved_paths(model: keras.Model) -> dict[int, str]:
+    """Where a `.keras` file's `model.weights.h5` holds each variable, by the variable's id."""
+    groups: dict[str, dict[str, Any]] = {}
+
+    class Noting(saving_lib.H5IOStore):
+        def __init__(self) -> None:
+            """It opens no file."""
+
+        def make(self, path: str, metadata: Any = None) -> dict[str, Any]:
+            return groups.setdefault(path, {})
+
+        def __bool__(self) -> bool:
+            return True
+
+    saving_lib._save_state(model, Noting(), None, inner_path="", visited_saveables=set())
+    return {
+        id(variable): f"{path}/vars/{key}".lstrip("/")
+        for path, group in groups.items()
+        for key, variable in group.items()
+    }

@@ -1,6 +1,7 @@
 """Sentences with a tag per word: from trees, or from columns as in CoNLL-2000 and CoNLL-2003."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, groupby
 from math import inf
@@ -207,3 +208,18 @@ def _are_numbered(rows: list[list[str]]) -> bool:
     firsts = [row[0] for row in rows]
     counts = ([str(start + index) for index in range(len(rows))] for start in (0, 1))
     return len(rows) > 3 and firsts in counts
+
+
+def usable_sentences(sentences: Sequence[TaggedSentence], classes: Sequence[str]) -> list[int]:
+    """The indices of those with a tag. Refuses tags that are mostly not among `classes`."""
+    counts = Counter(tag for sentence in sentences for tag in sentence.tags if tag)
+    if not counts:
+        raise InputError("None of these words has a tag.")
+    unseen = Counter({tag: n for tag, n in counts.items() if tag not in classes})
+    if 2 * unseen.total() > counts.total():
+        raise InputError(
+            f"Most of these tags, such as {shorten(unseen.most_common(1)[0][0])}, did not "
+            f"occur in training, which had {shorten(', '.join(classes))}. "
+            "Is it the same column?"
+        )
+    return [index for index, sentence in enumerate(sentences) if any(sentence.tags)]

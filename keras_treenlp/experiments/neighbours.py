@@ -10,7 +10,7 @@ from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
 if TYPE_CHECKING:
-    from keras_treenlp.models.base import TaskModel
+    from keras_treenlp.runtime.predictor import Predictor
 
 
 class Neighbour(NamedTuple):
@@ -24,7 +24,7 @@ class Neighbour(NamedTuple):
 
 
 def nearest_phrases(
-    model: "TaskModel",
+    model: "Predictor",
     query: np.ndarray,
     trees: Iterable[LocatedTree],
     count: int,
@@ -34,7 +34,7 @@ def nearest_phrases(
     best: dict[str, Neighbour] = {}
     for batch in node_batches(trees, size_of=lambda each: len(each.tree.nodes())):
         found = model.embed([each.tree for each in batch], phrases=True)
-        vectors, starts = found.values.numpy(), found.row_splits.numpy()
+        vectors, starts = np.concatenate(found), np.cumsum([0, *map(len, found)])
         cosines = _unit(vectors) @ _unit(query)
         rows = starts[:-1] if roots_only else np.arange(len(vectors))
         nodes = [node for each in batch for node in each.tree.nodes()]

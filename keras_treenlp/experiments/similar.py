@@ -33,6 +33,7 @@ def similar(
     sentences: bool = False,
     plot: PathLike | None = None,
     split: str | None = None,
+    engine: str = "auto",
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Neighbour]:
@@ -46,6 +47,7 @@ def similar(
         sentences: Look at whole texts only, not at their phrases.
         plot: A PNG, SVG or PDF file for a map of the nearest 40.
         split: The part of a folder to search. By default "train".
+        engine: For a model in a file, as in `tn.load_predictor`.
         progress: Lets the command show a bar.
         **options: How to read, as in `tn.train`.
 
@@ -60,7 +62,7 @@ def similar(
     reading, unknown = split_options(options)
     if unknown:
         raise TypeError(f"similar() got an unexpected keyword argument {min(unknown)!r}")
-    saved = ModelFile(model) if isinstance(model, str | os.PathLike) else None
+    saved = ModelFile(model, engine) if isinstance(model, str | os.PathLike) else None
     if not text.strip():
         raise InputError('The text is empty. Give a phrase to look for, such as "not bad".')
     if top < 1:
@@ -71,7 +73,9 @@ def similar(
     examples = Source(data, reading).examples(split, labels="ignored")
     examples = chain([next(examples)], examples)  # A bad file shows before the model loads.
 
-    loaded: Any = saved.model if saved else model
+    from keras_treenlp.runtime.loading import as_predictor
+
+    loaded = saved.predictor if saved else as_predictor(model)
     parsing = Parsing(reading, default=loaded.text_parser)
     asked = [each.tree for each in parsing([Text(text.strip(), place=Place("TEXT"))])]
     if not asked:  # It was too long, and skipped.

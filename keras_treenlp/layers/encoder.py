@@ -20,10 +20,8 @@ from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
 from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
 from keras_treenlp.layers.padding import without_padding
-from keras_treenlp.native import heads
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.program import Program
-from keras_treenlp.stored.record import Description, describe_equations
 
 # One level is too little work to share between cores, so two loops run side by side.
 _LANES = 2
@@ -212,11 +210,6 @@ class TreeEncoder(keras.layers.Layer):
         """By their names in `program`."""
         weights = {weight_name(place): weight for place, weight in enumerate(self.cell.weights)}
         return weights | ({CATEGORY_VECTORS: self.category_vectors} if self.num_categories else {})
-
-    def describe(self, has_categories: bool) -> Description:
-        """The equations that give each node's vector, for `stored.network.Network`."""
-        program = heads.with_vectors(self.program(has_categories, training=False))
-        return describe_equations(program, self.program_weights())
 
     def program_for_trace(self, has_categories: bool, training: bool) -> Program | None:
         """None if the graph being traced is to hold stock ops alone, as any for export must."""

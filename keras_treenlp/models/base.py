@@ -13,6 +13,7 @@ from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.models.class_labels import ClassLabels
+from keras_treenlp.models.description import save_description
 from keras_treenlp.models.heads import Head, OutputHead
 from keras_treenlp.models.native_backbone import NativeBackbone
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
@@ -165,6 +166,11 @@ class TaskModel(TrainingLoop):
             return
         with replacing(filepath) as scratch:
             super().save(scratch, **kwargs)
+
+    def save_assets(self, dir_path: str) -> None:
+        """Keras calls this whenever it saves the model. It adds what `tn.load_predictor` reads."""
+        if Path(dir_path).name == "assets":  # Else this model is a part of another.
+            save_description(self, Path(dir_path))
 
     def export(
         self,

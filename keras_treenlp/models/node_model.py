@@ -11,10 +11,8 @@ import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import accept_any_input
 from keras_treenlp.drawing.explanation import Explanation
-from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.engine.forest import rows_of_values
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
 from keras_treenlp.models.node_head import NodeHead
@@ -29,7 +27,7 @@ from keras_treenlp.models.text_input import (
 from keras_treenlp.models.transfer import Init, Transfer
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.presets import BALANCED, ENGLISH
-from keras_treenlp.text.batches import parse_examples
+from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.text.tokens import checked_texts
@@ -38,7 +36,6 @@ from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import are_numbers
-from keras_treenlp.trees.texts import LocatedTree
 
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
@@ -175,26 +172,7 @@ class NodeModel(TaskModel):
 
         Each result also lists its `phrases`, and draws itself in a notebook.
         """
-        if holds_texts(examples := listed(examples)):
-            located = list(parse_examples(checked_texts(examples), self.text_parser()))
-        else:
-            located = [LocatedTree(tree, "", 0) for tree in require_trees(examples)]
-        return self.explain_located(located)
-
-    def explain_located(self, located: Sequence[LocatedTree]) -> list[Explanation]:
-        """As `explain`, for texts that are parsed already."""
-        if not located:
-            return []
-        rows = self.predict([each.tree for each in located], verbose=0).numpy()
-        counts = self.labels.class_counts
-        shares = counts / counts.sum() if self.recipe.class_weight == "none" else None
-        scale = Scale(self.classes, self.class_names, shares)
-        words = list({word for each in located for word in each.tree.tokens()})
-        ids = self.embedding.look_up_words(as_tensor(words)).numpy()
-        unknown = {word for word, id in zip(words, ids, strict=True) if not id}
-        return [
-            Explanation(each, row, scale, unknown) for each, row in zip(located, rows, strict=True)
-        ]
+        return as_predictor(self).explain(listed(examples))
 
     def usable_examples(self, examples: list[Tree]) -> list[int]:
         counts = count_labels(require_trees(examples))

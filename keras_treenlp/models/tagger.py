@@ -12,8 +12,8 @@ from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.dataset import follow
 from keras_treenlp.data.flat_trees import flat_weights
 from keras_treenlp.data.spans import are_span_tags
-from keras_treenlp.data.tagged import TaggedSentence
-from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.data.tagged import TaggedSentence, usable_sentences
+from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.spelling import with_spelling
 from keras_treenlp.layers.windows import window_rows, window_vectors
@@ -128,18 +128,7 @@ class Tagger(TaskModel):
         return keras.KerasTensor(shape, self.variable_dtype, ragged=True)
 
     def usable_examples(self, examples: list[Any]) -> list[int]:
-        sentences = as_sentences(examples)
-        counts = Counter(tag for sentence in sentences for tag in sentence.tags if tag)
-        if not counts:
-            raise InputError("None of these words has a tag.")
-        unseen = Counter({tag: n for tag, n in counts.items() if tag not in self.labels.ids})
-        if 2 * unseen.total() > counts.total():
-            raise InputError(
-                f"Most of these tags, such as {shorten(unseen.most_common(1)[0][0])}, did not "
-                f"occur in training, which had {shorten(', '.join(self.classes))}. "
-                "Is it the same column?"
-            )
-        return [index for index, sentence in enumerate(sentences) if any(sentence.tags)]
+        return usable_sentences(as_sentences(examples), self.classes)
 
     def batch_examples(
         self, examples: list[Any], batch_size: int, seed: int | None, sample_weight: Any

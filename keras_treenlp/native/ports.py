@@ -12,6 +12,8 @@ It must give the states of `leaf` and `node`, and may give the three results nam
 """
 
 FEATURES = "head/features"
+INPUTS = "head/inputs"
+"""The column for a head that runs apart from any walk."""
 LOSS = "head/loss"
 """One number per node. Training lowers their sum."""
 SCORES = "head/scores"

@@ -1,4 +1,4 @@
-"""Runs a model over one batch, and describes its predictions."""
+"""Checks and describes a model's predictions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +9,7 @@ from keras_treenlp.drawing.phrases import DECIMALS
 from keras_treenlp.errors import InputError
 
 
-def predict_batch(model: Any, inputs: Any) -> np.ndarray:
-    """Gives the predictions for one batch of tensors, with ragged rows laid end to end."""
-    # `model.predict` would build a tf.data pipeline for every batch.
-    outputs = model.predict_on_batch(inputs)
-    probabilities = np.asarray(getattr(outputs, "values", outputs))
+def finite(probabilities: np.ndarray) -> np.ndarray:
     if not np.isfinite(probabilities).all():
         raise InputError(
             "The model predicts NaN, as after training that diverged. "

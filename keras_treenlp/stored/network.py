@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from keras_treenlp.native import ports
-from keras_treenlp.native.checking import check_walk
+from keras_treenlp.native.checking import BadProgram, check_walk
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.program import Shape
 from keras_treenlp.native.walker import Walker, Words
@@ -38,11 +38,14 @@ class Network:
     ) -> None:
         check_walk(equations.program, is_binary, words.trained.shape[1], columns)
         self._equations, self.is_binary, self._words = equations, is_binary, words
-        self.shape = equations.program.results()[ports.OUTPUT].shape[1:]
+        output = equations.program.results()[ports.OUTPUT]
+        if output.shape[:1] != (1,):
+            raise BadProgram("a program does not give one row for each node")
+        self.shape = output.shape[1:]
         self._idle: list[Walker] = []
 
     def run(self, forest: Forest) -> np.ndarray:
-        """Gives `(nodes, width)`, with zeros for the nodes that the forest does not score."""
+        """Gives `(nodes, *shape)`, with zeros for the nodes that the forest does not score."""
         try:
             walker = self._idle.pop()
         except IndexError:
@@ -52,7 +55,7 @@ class Network:
         output = walker.use_forest(forest)
         walker.run(np.arange(len(forest)))
         self._idle.append(walker)
-        return output
+        return output.reshape(-1, *self.shape)
 
     def on_rows(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         """For equations that read only `columns`, which have equally many rows."""

@@ -6,6 +6,7 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keras_treenlp.engine_names import AUTO, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.options import ReadingOptions
@@ -24,9 +25,11 @@ class ModelFile:
 
     Args:
         path: A `.keras` file or a preset.
+        engine: As in `tn.load_predictor`.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, engine: str = AUTO) -> None:
+        self._engine = checked_engine(engine)
         if not model_file(path).is_file():
             problem = "is not a file" if Path(path).exists() else "does not exist"
             raise InputError(f"The model {path} {problem}. Name a file that `treenlp train` wrote.")
@@ -49,11 +52,25 @@ class ModelFile:
     def source(self, data: Data, options: ReadingOptions) -> Source:
         """Data to run the model on. By default its own parser gives the texts their trees."""
         self.task.check_reading(options)
-        return Source(data, options, Parsing(options, default=lambda: self.model.text_parser()))
+        return Source(data, options, Parsing(options, default=lambda: self.predictor.text_parser()))
+
+    @property
+    def for_task(self) -> Any:
+        """What the task's `report` takes."""
+        return self.predictor if self.task.uses_predictor else self.model
+
+    @functools.cached_property
+    def predictor(self) -> Any:
+        """It needs no TensorFlow if the file holds programs."""
+        from keras_treenlp.runtime.loading import load_predictor
+
+        return load_predictor(self.path, engine=self._engine)
 
     @functools.cached_property
     def model(self) -> Any:
-        """The model, ready to predict."""
+        """The Keras model."""
         from keras_treenlp.models.loading import load_model
 
-        return load_model(self.path, compile=False)
+        model = load_model(self.path, compile=False)
+        model.use_engine(self._engine)
+        return model

@@ -49,6 +49,7 @@ class Task(abc.ABC, Generic[Example]):
             and "unlabelled".
         settings: Its own settings, which recipes, `--set` and search spaces then know.
         defaults: Its values for the settings of every recipe, such as `monitor`.
+        uses_predictor: Whether `report` also takes a predictor, which `evaluate` then gives it.
     """
 
     name: ClassVar[str]
@@ -59,6 +60,7 @@ class Task(abc.ABC, Generic[Example]):
     options: ClassVar[tuple[str, ...]] = ()
     settings: ClassVar[Mapping[str, Setting]] = {}
     defaults: ClassVar[Mapping[str, Any]] = {}
+    uses_predictor: ClassVar[bool] = False
 
     @abc.abstractmethod
     def read(

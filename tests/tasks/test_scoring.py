@@ -170,7 +170,8 @@ def test_batches_score_as_one_does():
 
 def test_scoring_holds_the_probabilities_of_one_batch_at_a_time(monkeypatch):
     ids = {f"c{column}": column for column in range(200)}
-    model = SimpleNamespace(classes=list(ids), labels=SimpleNamespace(ids=ids))
+    model = SimpleNamespace(classes=list(ids), columns=ids)
+    monkeypatch.setattr(report, "as_predictor", lambda predictor: predictor)
     trees = [Tree("c0", children=[Tree(token="word") for _ in range(99)])] * 2000
     monkeypatch.setattr(report, "predict_nodes", lambda _, batch: np.ones((100 * len(batch), 200)))
     tracemalloc.start()

@@ -7,6 +7,7 @@ import typer
 
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.options import DataArgument, SplitOption, reads_data
+from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.experiments.progress import counted
@@ -45,5 +46,5 @@ def convert(
         labels = drop == "labels"
         trees = (transforms.without(tree, labels=labels, categories=not labels) for tree in trees)
         brackets = "category" if labels else "label"
-    count = write_trees(trees, out, format=to, brackets=brackets)
+    count = write_trees(Terminal().track(trees, "Writing"), out, format=to, brackets=brackets)
     tell(f"Wrote {counted(count, 'tree')} to {out}.")

@@ -9,6 +9,7 @@ from keras_treenlp.cli.console import show
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     DataArgument,
+    EngineOption,
     ImportOption,
     JsonOption,
     ModelArgument,
@@ -29,13 +30,14 @@ def evaluate(
         typer.Option(metavar="FILE", help="Also write the report as one page, with plots."),
     ] = None,
     as_json: JsonOption = False,
+    engine: EngineOption = "auto",
     imports: ImportOption = None,
     split: SplitOption = None,
     **reading: Any,
 ) -> None:
     """Score a model on a labelled file or on a split (test, unless you name one)."""
     import_files(imports)
-    saved = ModelFile(model)
+    saved = ModelFile(model, engine)
     source = saved.source(data, ReadingOptions(**reading))
     check_output("--html", html, model, data, source.options.parser)
     name = "standard input" if data == "-" else Path(data).name or data
@@ -43,5 +45,5 @@ def evaluate(
     if source.splits():
         subject += f", {split or 'test'}"
     examples = saved.task.read_for(saved, source, split)
-    report = saved.task.report(saved.model, Terminal().track(examples, "Scoring"), subject)
+    report = saved.task.report(saved.for_task, Terminal().track(examples, "Scoring"), subject)
     show(report, as_json, html)

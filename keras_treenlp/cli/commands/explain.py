@@ -6,7 +6,7 @@ import typer
 
 from keras_treenlp.cli.console import show
 from keras_treenlp.cli.imports import import_files
-from keras_treenlp.cli.options import ImportOption, JsonOption, reads_data
+from keras_treenlp.cli.options import EngineOption, ImportOption, JsonOption, reads_data
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.io.lines import STANDARD_INPUT, read_lines
@@ -33,12 +33,13 @@ def explain(
         str | None, typer.Option(metavar="FILE", help="Also write the drawing as one page.")
     ] = None,
     as_json: JsonOption = False,
+    engine: EngineOption = "auto",
     imports: ImportOption = None,
     **reading: Any,
 ) -> None:
     """Draw the tree of a text, with the label and the probability of every phrase."""
     import_files(imports)
-    saved = ModelFile(model)
+    saved = ModelFile(model, engine)
     if "phrases" not in saved.task.options:
         raise InputError(f"explain needs a classifier, and {model} is a {saved.task.name} model.")
     check_output("--html", html, model, reading["parser"])
@@ -49,5 +50,5 @@ def explain(
     if not text.strip():
         raise InputError('The text is empty. Try: treenlp explain "It is not bad at all."')
     source = saved.source([Text(text.strip(), place=Place("TEXT"))], ReadingOptions(**reading))
-    for explanation in saved.model.explain_located(list(source.parsing(source.examples()))):
+    for explanation in saved.predictor.explain_located(list(source.parsing(source.examples()))):
         show(explanation, as_json, html)

@@ -10,6 +10,7 @@ from keras_treenlp.cli.console import print_json, progress_bar, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     DataArgument,
+    EngineOption,
     ImportOption,
     ModelArgument,
     SplitOption,
@@ -26,13 +27,14 @@ def predict(
     phrases: Annotated[
         bool, typer.Option("--phrases", help="Add the prediction for every node.")
     ] = False,
+    engine: EngineOption = "auto",
     imports: ImportOption = None,
     split: SplitOption = None,
     **reading: Any,
 ) -> None:
     """Print one line of JSON for each example of a file or a split (test, unless you name one)."""
     import_files(imports)
-    saved = ModelFile(model)
+    saved = ModelFile(model, engine)
     saved.task.check_options(phrases=phrases or None)
     source = saved.source(data, ReadingOptions(**reading))
     if data == "-":

@@ -6,7 +6,13 @@ import typer
 
 from keras_treenlp.cli.console import plain, print_json, tell
 from keras_treenlp.cli.imports import import_files
-from keras_treenlp.cli.options import ImportOption, JsonOption, SplitOption, reads_data
+from keras_treenlp.cli.options import (
+    EngineOption,
+    ImportOption,
+    JsonOption,
+    SplitOption,
+    reads_data,
+)
 from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.experiments.similar import MOST_PLOTTED
 from keras_treenlp.experiments.similar import similar as find_similar
@@ -31,6 +37,7 @@ def similar(
         typer.Option(metavar="FILE", help=f"Draw the nearest {MOST_PLOTTED} as PNG, SVG or PDF."),
     ] = None,
     as_json: JsonOption = False,
+    engine: EngineOption = "auto",
     imports: ImportOption = None,
     split: SplitOption = None,
     **reading: Any,
@@ -46,6 +53,7 @@ def similar(
         sentences=sentences,
         plot=plot,
         split=split,
+        engine=engine,
         progress=Terminal(),
         **reading,
     )

@@ -6,6 +6,7 @@ from rich.table import Column, Table
 
 from keras_treenlp.cli.console import plain, print_json, results
 from keras_treenlp.cli.options import DataArgument, JsonOption, SplitOption, reads_data
+from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.tasks import ReadingOptions, Source
 from keras_treenlp.trees.statistics import describe
 
@@ -31,7 +32,7 @@ def stats(
 ) -> None:
     """Count the trees, tokens and labels of a file or a split (train, unless you name one)."""
     source = Source(data, ReadingOptions(**reading))
-    counts = describe(source.trees(split))
+    counts = describe(Terminal().track(source.trees(split), "Counting"))
     if splits := source.splits():
         counts |= {"split": split or "train", "splits": splits}
     if as_json:

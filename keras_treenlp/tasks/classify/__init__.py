@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from keras_treenlp.models.node_model import NodeModel
     from keras_treenlp.reports.report import Report
+    from keras_treenlp.runtime.predictor import Predictor
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -40,6 +41,7 @@ class Classify(Task[Tree]):
         "binary_root_accuracy": "Binary root",
     }
     options = ("parser", "ignore_label", "class_names", "phrases", "unlabelled")
+    uses_predictor = True
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
@@ -72,14 +74,16 @@ class Classify(Task[Tree]):
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Tree]:
         located = source.located(split, default="test", known=saved.labels)
-        return _checked(saved.model, located, located[0].source, "run `treenlp predict`")
+        return _checked(saved.predictor, located, located[0].source, "run `treenlp predict`")
 
     def to_score(
         self, model: NodeModel, examples: Iterable[Any], labels: Iterable[Any] | None
     ) -> list[Tree]:
+        from keras_treenlp.runtime.loading import as_predictor
+
         trees = require_trees(model.as_examples(examples, labels))
         located = [LocatedTree(tree, f"trees[{index}]", 0) for index, tree in enumerate(trees)]
-        return _checked(model, located, "`trees`", "call `model.predict`")
+        return _checked(as_predictor(model), located, "`trees`", "call `model.predict`")
 
     def report(self, model: NodeModel, examples: Iterable[Tree], subject: str) -> Report:
         from keras_treenlp.tasks.classify.report import score_model, tree_report
@@ -91,7 +95,7 @@ class Classify(Task[Tree]):
     ) -> Iterator[Iterable[Record]]:
         from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
 
-        trees, model = source.parsing(source.to_label(split)), saved.model
+        trees, model = source.parsing(source.to_label(split)), saved.predictor
         for batch in node_batches(trees, stalled=source.parsing.stalled, size_of=_size):
             nodes = predict_nodes(model, [each.tree for each in batch])
             yield prediction_records(batch, nodes, model.classes, phrases, model.class_names)
@@ -125,17 +129,17 @@ def _size(located: LocatedTree) -> int:
     return len(located.tree.nodes())
 
 
-def _checked(model: NodeModel, located: list[LocatedTree], name: str, remedy: str) -> list[Tree]:
+def _checked(model: Predictor, located: list[LocatedTree], name: str, remedy: str) -> list[Tree]:
     """The trees with the model's own labels. Data may call a class by its display name."""
     named = zip(model.class_names, model.classes, strict=True)
     renames: dict[str | None, str] = {
-        shown: label for shown, label in named if shown not in (label, *model.labels.ids)
+        shown: label for shown, label in named if shown not in (label, *model.columns)
     }
     trees = []
     for tree, source, line, *_ in located:
         if renames:
             tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
-        check_labels(tree, model.labels.ids, str(Place(source, line)))
+        check_labels(tree, model.columns, str(Place(source, line)))
         trees.append(tree)
     if not any(node.label for tree in trees for node in tree.nodes()):
         raise InputError(f"{name} has no labels to score. To label it, {remedy}.")

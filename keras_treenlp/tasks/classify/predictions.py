@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from keras_treenlp.drawing.phrases import phrase_texts
-from keras_treenlp.reports.predictions import describe_class, predict_batch
+from keras_treenlp.reports.predictions import describe_class, finite
+from keras_treenlp.runtime.tree_predictors import NodePredictor
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import LocatedTree
 
 
-def predict_nodes(model: Any, batch: Sequence[Tree]) -> np.ndarray:
+def predict_nodes(predictor: NodePredictor, batch: Sequence[Tree]) -> np.ndarray:
     """Gives `[node, class]` probabilities for the nodes of one batch laid end to end."""
-    from keras_treenlp.data.dataset import TreeArrays  # Imports TensorFlow.
-
-    return predict_batch(model, TreeArrays(batch).take(np.arange(len(batch)))[0])
+    return finite(np.concatenate(predictor.predict_nodes(batch)))
 
 
 def prediction_records(

@@ -11,6 +11,7 @@ from keras_treenlp.reports.class_sections import (
 )
 from keras_treenlp.reports.plots import accuracy_plot
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.tasks.classify.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
 from keras_treenlp.tasks.classify.predictions import predict_nodes
 from keras_treenlp.tasks.classify.scoring import LengthBand, TreeScores, score_trees
@@ -26,8 +27,9 @@ _CASE_TITLES = {
 
 def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
     """Scores a model on trees whose labels it knows."""
-    batches = ((batch, predict_nodes(model, batch)) for batch in node_batches(trees))
-    return score_trees(batches, model.classes, model.labels.ids)
+    predictor = as_predictor(model)
+    batches = ((batch, predict_nodes(predictor, batch)) for batch in node_batches(trees))
+    return score_trees(batches, predictor.classes, predictor.columns)
 
 
 def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:

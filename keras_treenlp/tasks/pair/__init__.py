@@ -15,6 +15,7 @@ from keras_treenlp.trees.grouping import node_batches
 if TYPE_CHECKING:
     from keras_treenlp.models.pair import PairModel
     from keras_treenlp.reports.report import Report
+    from keras_treenlp.runtime.pair_predictor import PairPredictor
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -37,6 +38,7 @@ class ComparePairs(Task[Pair]):
         "macro_f1": "Macro-F1",
     }
     options = ("target", "ignore_label", "unlabelled")
+    uses_predictor = True
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Pair] = ()
@@ -60,8 +62,8 @@ class ComparePairs(Task[Pair]):
         return kind_for_pairs(examples).from_pairs(examples, recipe=recipe, **options)
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Pair]:
-        classes = getattr(saved.model, "classes", ())
-        source = _as_in_training(saved.model, source).at(target="class" if classes else "score")
+        classes = saved.predictor.classes
+        source = _as_in_training(saved.predictor, source).at(target="class" if classes else "score")
         return _read(source, source.choose_split(split, "test"), classes)
 
     def report(self, model: PairModel, examples: Iterable[Pair], subject: str) -> Report:
@@ -74,11 +76,11 @@ class ComparePairs(Task[Pair]):
     ) -> Iterator[Iterable[Record]]:
         from keras_treenlp.tasks.pair.report import pair_records, pair_size
 
-        source = _as_in_training(saved.model, source)
+        source = _as_in_training(saved.predictor, source)
         split = source.choose_split(split, "test")
         pairs = iter_unlabelled_pairs(source.name, split=split, **_file_options(source))
         for batch in node_batches(pairs, stalled=source.parsing.stalled, size_of=pair_size):
-            yield pair_records(saved.model, batch)
+            yield pair_records(saved.predictor, batch)
 
     def signatures(self, model: PairModel, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.tasks.pair.signatures import signatures
@@ -96,7 +98,7 @@ class ComparePairs(Task[Pair]):
         return list(map(Pair, sides, sides[1:], labels))
 
 
-def _as_in_training(model: PairModel, source: Source) -> Source:
+def _as_in_training(model: PairPredictor, source: Source) -> Source:
     """A folder has two kinds of tree, and a model reads the kind that it learnt from."""
     learnt_from = "parents" if model.inner_words else "cparents"
     return source.at(format=source.options.format or learnt_from)

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from keras_treenlp.data.pairs import Pair
+from keras_treenlp.errors import InputError
 from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.predictions import describe_class, predict_batch
+from keras_treenlp.reports.predictions import describe_class, finite
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.runtime.loading import as_predictor
+from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
 
@@ -18,17 +21,9 @@ def pair_size(pair: Pair) -> int:
     return len(pair.first.nodes()) + len(pair.second.nodes())
 
 
-def predict_pairs(model: Any, batch: Sequence[Pair]) -> np.ndarray:
-    """Gives a score, or the probability of each class, for each pair of one batch."""
-    from keras_treenlp.data.dataset import TreeArrays  # Imports TensorFlow.
-
-    trees = TreeArrays(tree for pair in batch for tree in (pair.first, pair.second))
-    return predict_batch(model, trees.take(np.arange(len(trees)))[0])
-
-
-def pair_records(model: Any, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+def pair_records(model: Predictor, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
     """Yields each pair's two texts, with its `score` or its `label` and `probabilities`."""
-    for pair, row in zip(batch, predict_pairs(model, batch), strict=True):
+    for pair, row in zip(batch, finite(model.predict(batch)), strict=True):
         texts = {"first": " ".join(pair.first.tokens()), "second": " ".join(pair.second.tokens())}
         # Through `str`, a float32 keeps only the digits that it has.
         yield texts | (
@@ -39,14 +34,18 @@ def pair_records(model: Any, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
 def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation") -> Report:
     """Scores a `PairScorer` or a `PairClassifier` on the pairs that have a label."""
     given = require_pairs(pairs)
-    labelled = [given[index] for index in model.usable_examples(given)]
+    if not isinstance(model, Predictor):  # A predictor's pairs were checked as they were read.
+        model.usable_examples(given)
+    model = as_predictor(model)
+    if not (labelled := [pair for pair in given if pair.label is not None]):
+        raise InputError("None of these pairs has a label.")
     labels: list[Any] = [pair.label for pair in labelled]
-    outputs = (predict_pairs(model, batch) for batch in node_batches(labelled, size_of=pair_size))
+    outputs = (finite(model.predict(batch)) for batch in node_batches(labelled, size_of=pair_size))
     predicted = np.concatenate([rows.argmax(axis=1) if rows.ndim > 1 else rows for rows in outputs])
     title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
     if predicted.dtype.kind == "f":
         return score_report(title, np.array(labels, float), predicted.astype(float))
-    targets = [model.labels.ids[label] for label in labels]
+    targets = [model.columns[label] for label in labels]
     scores = ClassScores(model.classes, targets, predicted)
     groups = {"Pairs": scores}
     return Report(

@@ -31,6 +31,7 @@ class Tag(Task[TaggedSentence]):
     example_types = (TaggedSentence,)
     monitors = ("accuracy", "macro_f1", "span_f1", "loss")
     headline = {"span_f1": "Span F1", "accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+    uses_predictor = True
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[TaggedSentence] = ()
@@ -64,10 +65,9 @@ class Tag(Task[TaggedSentence]):
     ) -> Iterator[Iterable[Record]]:
         from keras_treenlp.tasks.tag.report import sentence_size, tag_records
 
-        model = saved.model  # First, since splitting a text into words starts TensorFlow.
         sentences = _sentences(source, source.choose_split(split, "test"))
         for batch in node_batches(sentences, stalled=source.parsing.stalled, size_of=sentence_size):
-            yield tag_records(model, batch)
+            yield tag_records(saved.predictor, batch)
 
     def signatures(self, model: Tagger, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.tasks.tag.signatures import signatures

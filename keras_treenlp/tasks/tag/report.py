@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predicted_spans
-from keras_treenlp.data.tagged import TaggedSentence
+from keras_treenlp.data.tagged import TaggedSentence, usable_sentences
 from keras_treenlp.drawing.phrases import DECIMALS
 from keras_treenlp.reports.class_sections import (
     confusion_section,
@@ -16,8 +16,10 @@ from keras_treenlp.reports.class_sections import (
     summary_section,
 )
 from keras_treenlp.reports.classification import ClassScores, share
-from keras_treenlp.reports.predictions import predict_batch
+from keras_treenlp.reports.predictions import finite
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.runtime.loading import as_predictor
+from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.trees.examples import as_sentences
 from keras_treenlp.trees.grouping import node_batches
 
@@ -26,14 +28,10 @@ def sentence_size(sentence: TaggedSentence) -> int:
     return len(sentence.words)
 
 
-def tag_records(model: Any, batch: Sequence[TaggedSentence]) -> Iterator[dict[str, Any]]:
+def tag_records(model: Predictor, batch: Sequence[TaggedSentence]) -> Iterator[dict[str, Any]]:
     """Yields each sentence's `tokens`, `tags` and `confidences`, and `spans` if tags mark any."""
-    import tensorflow as tf
-
     sizes, classes = [*map(sentence_size, batch)], model.classes
-    words = tf.constant([word for sentence in batch for word in sentence.words], tf.string)
-    probabilities = predict_batch(model, tf.RaggedTensor.from_row_lengths(words, sizes))
-    marks_spans = model.marks_spans
+    probabilities, marks_spans = finite(model.predict(batch)), are_span_tags(classes)
     for sentence, rows in zip(batch, np.split(probabilities, np.cumsum(sizes)[:-1]), strict=True):
         tags = [classes[index] for index in rows.argmax(axis=1)]
         record: dict[str, Any] = {
@@ -52,8 +50,8 @@ def tag_records(model: Any, batch: Sequence[TaggedSentence]) -> Iterator[dict[st
 
 def evaluate_tagger(model: Any, sentences: Iterable[Any], subject: str = "Evaluation") -> Report:
     """Scores a `Tagger` on the words that have a tag."""
-    given = as_sentences(sentences)
-    tagged = [given[index] for index in model.usable_examples(given)]
+    given, model = as_sentences(sentences), as_predictor(model)
+    tagged = [given[index] for index in usable_sentences(given, model.classes)]
     batches = node_batches(tagged, size_of=sentence_size)
     predicted = [record["tags"] for batch in batches for record in tag_records(model, batch)]
     title = f"{subject}: {len(tagged):,} {'sentence' if len(tagged) == 1 else 'sentences'}"

@@ -1,0 +1,32 @@
+"""The predictor for two sentences together."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.runtime.backend import Backend
+from keras_treenlp.runtime.predictor import Predictor, in_batches, listed
+from keras_treenlp.stored.record import Record
+
+
+class PairPredictor(Predictor):
+    """A class or a score for each pair.
+
+    Attributes:
+        inner_words: Whether the training trees had words on inner nodes, as dependency trees do.
+    """
+
+    def __init__(self, facts: Record, backend: Backend) -> None:
+        super().__init__(facts, backend)
+        self.inner_words = facts.flag("inner_words")
+
+    def predict(self, examples: Iterable[Any]) -> np.ndarray:
+        """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
+        sides = []
+        for index, pair in enumerate(listed(examples)):
+            if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
+                raise InputError(f"Item {index} is not a pair of two trees or two texts.")
+            sides += pair[:2]
+        return in_batches(self._backend.outputs, self._trees(sides), roots_only=True)

@@ -1,0 +1,62 @@
+"""Predictors for one text or tree at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_treenlp.drawing.explanation import Explanation
+from keras_treenlp.drawing.phrases import Scale
+from keras_treenlp.runtime.backend import Backend
+from keras_treenlp.runtime.predictor import Examples, Predictor, by_tree, in_batches, listed
+from keras_treenlp.stored.record import BadRecord, Record
+from keras_treenlp.text.batches import example_batches
+from keras_treenlp.text.tokens import checked_texts
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.texts import LocatedTree
+
+
+class RootPredictor(Predictor):
+    """One answer for each text or tree."""
+
+    def predict(self, examples: Examples) -> np.ndarray:
+        """Gives `[example, class]`, or `[example]` from a model of scores. Labels are not read."""
+        items = listed(examples)
+        if any(isinstance(item, Tree) for item in items):
+            return in_batches(self._backend.outputs, self._trees(items), roots_only=True)
+        batches = enumerate(example_batches(checked_texts(items), "refuse"))
+        parser, compute = self.text_parser(), self._backend.outputs_of_texts
+        return np.concatenate([compute(batch, parser, warn=not at) for at, batch in batches])
+
+
+class NodePredictor(RootPredictor):
+    """A classifier of every phrase."""
+
+    def __init__(self, facts: Record, backend: Backend) -> None:
+        super().__init__(facts, backend)
+        self._shares = None
+        if len(set(self.classes)) < max(len(self.classes), 2):
+            raise BadRecord("it lacks two classes that differ")
+        if facts.has("class_counts"):
+            counts = np.array(facts.integers("class_counts", len(self.classes), 0, 2**53))
+            self._shares = counts / max(counts.sum(), 1)
+
+    def predict_nodes(self, examples: Examples) -> list[np.ndarray]:
+        """Gives `[node, class]` for each text or tree, in pre-order."""
+        trees = self._trees(listed(examples))
+        return by_tree(in_batches(self._backend.outputs, trees, roots_only=False), trees)
+
+    def explain(self, examples: Examples) -> list[Explanation]:
+        """Gives each text's tree, or each tree, with the predicted label on every node.
+
+        Each result also lists its `phrases`, and draws itself in a notebook.
+        """
+        return self.explain_located(self.parse(examples))
+
+    def explain_located(self, located: Sequence[LocatedTree]) -> list[Explanation]:
+        """As `explain`, for texts that are parsed already."""
+        if not (trees := [each.tree for each in located]):
+            return []
+        scale = Scale(self.classes, self.class_names, self._shares)
+        unknown = self._backend.unknown({word for tree in trees for word in tree.tokens()})
+        answers = zip(located, self.predict_nodes(trees), strict=True)
+        return [Explanation(each, rows, scale, unknown) for each, rows in answers]
