@@ -15,7 +15,6 @@ from keras_treenlp.native.building import Builder, Unsupported, Value
 from keras_treenlp.native.program import CHILD, LEAF, NODE, Program, Shape
 
 CATEGORY_VECTORS = "category vectors"
-_SIDES = ("left", "right")
 # Streams of random draws. A cell's own count up from 0, and word dropout has -1.
 _VECTOR_STREAM, _CHILD_STREAM = -2, -3
 
@@ -83,8 +82,8 @@ def _compose_call(
 
     arguments: dict[str, Any] = {}
     if is_binary:
-        arguments |= {side: states(side, _CHILD_STREAM - i) for i, side in enumerate(_SIDES)}
-        sides = [builder.input(f"{side}/category", NODE, (1, 1)) for side in _SIDES]
+        arguments |= {side: states(side, _CHILD_STREAM - i) for i, side in enumerate(ports.SIDES)}
+        sides = [builder.input(f"{side}/category", NODE, (1, 1)) for side in ports.SIDES]
         below = builder.concat(sides, 1)
     else:
         arguments["states"], arguments["parents"] = states(CHILD, _CHILD_STREAM), Parents()

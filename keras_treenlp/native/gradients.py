@@ -9,6 +9,7 @@ import numpy as np
 from keras_treenlp.native import ports
 from keras_treenlp.native.building import Builder, Value
 from keras_treenlp.native.program import Program
+from keras_treenlp.native.sending import with_sent_products
 
 _Rule = Callable[..., Value]
 
@@ -70,6 +71,7 @@ _RULES: dict[str, tuple[_Rule | None, ...]] = {
 
 def with_gradients(program: Program, weights: Collection[str], of_words: bool) -> Program:
     """Adds the gradients of the loss by `weights`, by the children's states, and maybe by words."""
+    program = with_sent_products(program)
     builder = Builder(program.ops)
     outputs = {name: Value(builder, place) for name, place in program.outputs}
     sources = {}
@@ -85,7 +87,7 @@ def with_gradients(program: Program, weights: Collection[str], of_words: bool) -
     for name, value in outputs.items():
         if name == ports.LOSS:
             shares[value.place].whole.append(builder.fill(1, value.rows, value.shape))
-        elif value.rows and ports.parse(name)[2].startswith("state"):
+        elif value.rows and ports.is_passed_up(name):
             given = builder.input(ports.gradient(name), value.rows, value.shape)
             shares[value.place].whole.append(given)
     for place in sorted(varying, reverse=True):
@@ -99,10 +101,9 @@ def with_gradients(program: Program, weights: Collection[str], of_words: bool) -
 
 
 def _is_wanted(name: str, weights: Collection[str], of_words: bool) -> bool:
-    part = ports.parse(name)[2]
-    if name in weights or name == ports.FEATURES:
+    if name in weights or name == ports.FEATURES or ports.is_passed_up(name):
         return True
-    return part.removeprefix("state").isdigit() or (of_words and part == "vector")
+    return of_words and ports.parse(name)[2] == "vector"
 
 
 class _Shares:

@@ -85,14 +85,20 @@ class Loops:
 
     def write_stage(self, stage: Stage) -> None:
         for place, storage in self.stored.items():
-            if storage.stage == stage:
+            rows = self._looped(place).rows
+            if storage.stage == stage and (rows is None or rows in self.ranges):
                 self._compute(place)
         for name, place in self.program.outputs:
             op = self.ops[place]
-            if op.rows and stage_of_output(name, op) == stage:
+            if op.rows in self.ranges and stage_of_output(name, op) == stage:
                 for row in self._rows(op):
                     target, adds = self.wiring.sink(name, op.size, row)
                     self._copy(place, row, target, combine=_add if adds else None)
+
+    def _looped(self, place: int) -> Op:
+        """The value whose rows are gone through to compute this one."""
+        op = self.ops[place]
+        return self.ops[op.operands[0]] if op.kind in ROW_SUMS else op
 
     def _rows(self, op: Op) -> Iterator[Register]:
         return self.code.range(*self.ranges[op.rows]) if op.rows else self.code.range(0, 1)
@@ -102,7 +108,7 @@ class Loops:
         if op.kind in ("matmul", "outer"):
             self._product(place)
             return
-        for row in self._rows(self.ops[op.operands[0]] if op.kind in ROW_SUMS else op):
+        for row in self._rows(self._looped(place)):
             target = (
                 self.code.own(buffer_name(place))
                 if op.kind in ROW_SUMS

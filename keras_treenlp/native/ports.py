@@ -21,6 +21,7 @@ SCORES = "head/scores"
 OUTPUT = "head/output"
 """Is handed to the caller, with a row per node."""
 
+SIDES = ("left", "right")
 _GRADIENT = "gradient of "
 
 
@@ -37,3 +38,13 @@ def parse(name: str) -> tuple[bool, str, str]:
     """Gives whether a port is a gradient, its place and its part."""
     place, _, part = name.removeprefix(_GRADIENT).partition("/")
     return name.startswith(_GRADIENT), place, part
+
+
+def is_passed_up(name: str) -> bool:
+    """Whether a port is a part of a state, or a term: see `native.sending`."""
+    return parse(name)[2].rstrip("0123456789") in ("state", "term")
+
+
+def is_block(name: str) -> bool:
+    """Whether the rows of an input lie one after another."""
+    return name.startswith(_GRADIENT) or name in ("leaf/vector", "node/vector")

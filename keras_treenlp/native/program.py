@@ -11,6 +11,9 @@ LEAF, NODE, CHILD, HEAD = "leaf", "node", "child", "head"
 A value whose `rows` is None is shared by all rows, as a weight is.
 """
 
+SENDERS = ("left sender", "right sender")
+"""Two more kinds of rows, which only `native.sending` makes."""
+
 VIEWS = ("reshape", "slice", "transpose", "broadcast", "repeat")
 """Operations that only rearrange their operand."""
 

@@ -6,25 +6,28 @@ the levels are done, and then takes the rows of all levels at once.
 """
 
 from collections import Counter
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from keras_treenlp.native import ports
 from keras_treenlp.native.maths import POINTWISE
-from keras_treenlp.native.program import HEAD, LEAF, ROW_SUMS, VIEWS, Op, Program, squeezed
+from keras_treenlp.native.program import HEAD, LEAF, ROW_SUMS, SENDERS, VIEWS, Op, Program, squeezed
 
 
 class Stage(IntEnum):
-    PREPARE = 0
+    PREPARE = auto()
     """Work on weights alone."""
-    LEAVES = 1
-    COMPOSE = 2
-    HEAD = 3
+    LEAVES = auto()
+    SEND = auto()
+    COMPOSE = auto()
+    HEAD = auto()
     """Forward and backward at once."""
-    COMPOSE_BACK = 4
-    COMPOSE_SUMS = 5
-    LEAVES_BACK = 6
-    FINISH = 7
+    COMPOSE_BACK = auto()
+    SEND_BACK = auto()
+    COMPOSE_SUMS = auto()
+    SEND_SUMS = auto()
+    LEAVES_BACK = auto()
+    FINISH = auto()
     """From the sums over rows back to the weights."""
 
 
@@ -63,6 +66,8 @@ def stage_of_output(name: str, op: Op) -> Stage:
         return Stage.HEAD
     if place == LEAF:
         return Stage.LEAVES_BACK if is_gradient else Stage.LEAVES
+    if place in SENDERS:
+        return Stage.SEND_BACK if is_gradient else Stage.SEND
     if not is_gradient:
         return Stage.COMPOSE
     return Stage.COMPOSE_SUMS if part == "vector" else Stage.COMPOSE_BACK
@@ -100,7 +105,7 @@ def _gets_memory(op: Op, need: _Need, reads: int) -> bool:
     if op.kind in ("reshape", "weight", "constant"):
         return False
     if op.kind in HAVE_ADDRESSES:
-        return need == _Need.BLOCK
+        return need == _Need.BLOCK and not (op.kind == "input" and ports.is_block(op.attributes[0]))
     if op.kind in (*VIEWS, "fill", "stop_gradient"):
         return need > _Need.NUMBERS
     if op.kind in (*POINTWISE, "uniform"):
@@ -115,6 +120,7 @@ def _fixed_stages(program: Program) -> dict[int, Stage]:
         if op.kind in ROW_SUMS:
             rows = program.ops[op.operands[0]].rows
             by_rows = {HEAD: Stage.HEAD, LEAF: Stage.LEAVES_BACK}
+            by_rows |= dict.fromkeys(SENDERS, Stage.SEND_SUMS)
             stages[place] = by_rows.get(rows or "", Stage.COMPOSE_SUMS)
         elif op.rows is None:
             is_late = any(stages[operand] > Stage.PREPARE for operand in op.operands)

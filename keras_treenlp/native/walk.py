@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from keras_treenlp.native import maths, planning, ports, products, wiring
+from keras_treenlp.native import maths, planning, ports, products, sending, wiring
 from keras_treenlp.native.assembler import DOUBLE, FLOAT, HALF, ID, Array, Module, Register
 from keras_treenlp.native.frame import Task
 from keras_treenlp.native.loops import Loops, Ranges, buffer_name, packed_name
 from keras_treenlp.native.machine import Library, Processor
-from keras_treenlp.native.program import CHILD, HEAD, LEAF, NODE, ROW_SUMS, Program
+from keras_treenlp.native.program import CHILD, HEAD, LEAF, NODE, ROW_SUMS, SENDERS, Program
 from keras_treenlp.native.storage import Stage, plan_storage
 
 _FLOATS_PER_CHUNK = 64_000  # What a stage makes and reads again should stay in the second cache.
@@ -30,6 +30,8 @@ class Walk:
     """
 
     def __init__(self, program: Program, processor: Processor) -> None:
+        if not any(ports.parse(name)[0] for name in program.results()):
+            program = sending.with_sent_products(program)
         self.program, self.processor = program, processor
         self.stored, self.results = plan_storage(program), program.results()
         self.inputs = program.named("input")
@@ -39,9 +41,12 @@ class Walk:
         self.has_word_gradients = any(name.endswith("/vector") for name in self.results)
         self.classes = self.results[ports.SCORES].size if ports.SCORES in self.results else 0
         self.tables = {"vector": self.word_width}
+        self._senders: dict[str, str] = {}  # of each term
         for name, op in self.results.items():
             is_gradient, place, part = ports.parse(name)
-            if place == LEAF and not is_gradient:
+            if place in SENDERS and not is_gradient:
+                self._senders[part] = place
+            if place in (LEAF, *SENDERS) and not is_gradient:
                 self.tables |= {part: op.size, ports.gradient(part): op.size * self.goes_back}
         ops = program.ops
         self.sums = {buffer_name(p): ops[p].size for p in self.stored if ops[p].kind in ROW_SUMS}
@@ -103,6 +108,8 @@ class Walk:
         for piece in code.range(first, last, code.parts):
             code.own("extent", ID)[planning.PIECE] = piece
             code.call(planning.planner()[0].addresses["plan"], code.arguments)
+            if self._senders:
+                sending.write_plan(code)
             self._write_piece(code)
 
     def _write_piece(self, code: Task) -> None:
@@ -111,23 +118,35 @@ class Walk:
         leaves, rows, zero = ends[0], ends[levels - 1], code.index(0)
         self._stage(code, Stage.LEAVES, LEAF, zero, leaves)
         for level in code.range(1, levels):
+            self._send(code, Stage.SEND, level - 1, level)
             self._stage(code, Stage.COMPOSE, NODE, ends[level - 1], ends[level])
         for name, size in self.tables.items():
-            if size and ports.parse(name)[0]:
-                code.own(name).clear(rows * size)
+            is_gradient, part, _ = ports.parse(name)
+            if size and is_gradient:
+                senders = self._senders.get(part)
+                count = code.own(f"{senders} ends", ID)[levels - 1] if senders else rows
+                code.own(name).clear(count * size)
         self._stage(code, Stage.HEAD, HEAD, zero, extent[planning.HEAD_ROWS])
         if self.goes_back:
             for step in code.range(1, levels):
                 level = levels - step
                 self._stage(code, Stage.COMPOSE_BACK, NODE, ends[level - 1], ends[level])
+                self._send(code, Stage.SEND_BACK, level - 1, level)
             self._stage(code, Stage.COMPOSE_SUMS, NODE, leaves, rows)
+            self._send(code, Stage.SEND_SUMS, zero, levels - 1)
             self._stage(code, Stage.LEAVES_BACK, LEAF, zero, leaves)
+
+    def _send(self, code: Task, stage: Stage, below: Register, top: Register) -> None:
+        """Takes the senders of the levels above `below`, up to `top`."""
+        for senders in dict.fromkeys(self._senders.values()):
+            ends = code.own(f"{senders} ends", ID)
+            self._stage(code, stage, senders, ends[below], ends[top])
 
     def _stage(
         self, caller: Task, stage: Stage, rows: str, start: Register, stop: Register
     ) -> None:
         """A function of its own compiles sooner, and has its name in a profile."""
-        code = Task(self.module, stage.name.lower(), self.slots, further=2)
+        code = Task(self.module, f"{stage.name.lower()}.{rows.split()[0]}", self.slots, further=2)
         caller.call(code, [*caller.arguments, start, stop])
         for first, last in self._chunks(code, stage, *code.further):
             ranges = {rows: (first, last)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.native import crew, planning, ports, products, wiring
+from keras_treenlp.native import crew, planning, ports, products, sending, wiring
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.frame import Frame, allocate
 from keras_treenlp.native.loops import buffer_name, holder
@@ -20,7 +20,7 @@ from keras_treenlp.native.walk import compiled
 _WORK_PER_LANE = 400_000  # multiplications; less does not repay handing it to a thread
 _UNITS_PER_LANE = 64  # Fewer would not repay the lane's own copy of the gradients.
 _WORK_PER_CALL = 4e9  # Python hears of Ctrl-C between calls.
-_FLOATS_PER_PIECE = 100_000
+_FLOATS_PER_PIECE, _MOST_FLOATS_PER_PIECE, _PIECE_TO_MATRICES = 100_000, 20_000_000, 50
 _SPARE_SHARE = 0.25  # of new arrays, for the next batch that is a little larger
 _SLACK = 64  # floats after a sum, which is added up in whole vectors
 
@@ -57,8 +57,8 @@ class Walker:
     def __init__(
         self, program: Program, is_binary: bool, processor: Processor | None = None
     ) -> None:
-        self.program, self._is_binary = program, is_binary
         self._walk, self._library = compiled(program, processor or host())
+        self.program, self._is_binary = self._walk.program, is_binary
         self._tasks, self._planning = self._library.addresses, planning.planner()[0].addresses
         self._frame, self._alone, self._most_lanes = (
             Frame(self._walk.slots),
@@ -97,9 +97,10 @@ class Walker:
         saved = [ops[place] for place, each in walk.stored.items() if each.is_saved]
         floats = sum(op.size for op in saved if op.rows) / 2 + sum(walk.tables.values()) + 1
         # A piece should fit the cache. But each reads all matrices at each of its levels, so
-        # where those are too large for the cache anyway, pieces grow with them.
+        # where those are large, pieces grow with them, and more of their words repeat.
         matrices = sum(depth * width for _, depth, width in walk.matrices.values())
-        self._piece = max(int(max(_FLOATS_PER_PIECE, 6 * matrices) / floats), 2 * _UNITS_PER_LANE)
+        room = min(max(_FLOATS_PER_PIECE, _PIECE_TO_MATRICES * matrices), _MOST_FLOATS_PER_PIECE)
+        self._piece = max(int(room / floats), 2 * _UNITS_PER_LANE)
         self._per_row |= walk.tables | {ports.LOSS: 1, ports.SCORES: walk.classes}
 
     def use_weights(self, weights: Mapping[str, np.ndarray], words: Words) -> None:
@@ -248,7 +249,10 @@ class Walker:
         frame.make("slot_words", slots)
         for lane in range(lanes):
             frame.put("tally", self._tallies[lane], lane)
-            sizes = dict.fromkeys(planning.PER_ROW, rows) | {"extent": 3, "slot_leaves": slots}
+            sizes = dict.fromkeys(planning.PER_ROW + sending.PER_ROW, rows) | {
+                "extent": 3,
+                "slot_leaves": slots,
+            }
             sizes |= {name: rows * floats for name, floats in self._per_row.items()}
             sizes["word_gradients"] = slots * walk.word_width + _SLACK
             if lane >= max(self._lanes, 1):

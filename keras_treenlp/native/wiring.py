@@ -3,13 +3,12 @@
 from keras_treenlp.native import ports
 from keras_treenlp.native.assembler import DOUBLE, FLOAT, ID, Array, Register
 from keras_treenlp.native.frame import Task
-from keras_treenlp.native.program import CHILD, HEAD
+from keras_treenlp.native.program import CHILD, HEAD, SENDERS
 
 LOSS, BAD_INDEX, COUNTS = 0, 1, 2
 """Places in a lane's `tally`. From `COUNTS` on it holds `[all nodes or roots, kind, class]`, and
 the kinds count the right predictions, the labels and the predictions."""
 
-_SIDES = {"left": 0, "right": 1}
 _PER_ROW = {"category": "row_categories", "word": "row_words", "key": "row_units"}
 
 
@@ -27,12 +26,15 @@ class PlanWiring:
     def _ids(self, name: str) -> Array:
         return self.code.own(name, ID)
 
-    def _state_row(self, place: str, row: Register) -> Register:
-        if place in _SIDES:
-            return self._ids("child_rows")[self._ids("child_splits")[row] + _SIDES[place]]
+    def _row(self, place: str, part: str, row: Register) -> Register:
+        """The row in the table of `part`."""
+        is_term = part.startswith("term")
+        if place in ports.SIDES:
+            child = self._ids("child_splits")[row] + ports.SIDES.index(place)
+            return self._ids("sender_of_child" if is_term else "child_rows")[child]
         if place in (CHILD, HEAD):
             return self._ids(f"{place}_rows")[row]
-        return row
+        return self._ids(f"{place} rows")[row] if place in SENDERS and not is_term else row
 
     def source(self, name: str, size: int, row: Register) -> Array:
         is_gradient, place, part = ports.parse(name)
@@ -41,7 +43,7 @@ class PlanWiring:
             return Array(keys.at(row).pointer, FLOAT)
         if place == HEAD and part != "features":
             return self.code.array(name).at(self._ids("head_nodes")[row] * size)
-        row = self._state_row(place, row)
+        row = self._row(place, part, row)
         if part in _PER_ROW:  # A category is stored as a float, and the others serve as mere bits.
             return Array(self._ids(_PER_ROW[part]).at(row).pointer, FLOAT)
         part = "state0" if part == "features" else part

@@ -44,6 +44,24 @@ def test_widths_that_fill_no_vector_and_more_rows_than_a_tile(width, units):
     Recursion(encoder, width).check(random_trees(12, random.Random(units)))
 
 
+class WideCell(cells.Cell):
+    """Multiplies one child alone, and by a transposed matrix."""
+
+    def build(self, input_shape):
+        self.kernel = self.add_weight((self.units, self.units))
+
+    def leaf(self, inputs):
+        return (inputs,)
+
+    def compose(self, children, **_):
+        (left,), (right,) = children
+        return (tf.tanh(tf.matmul(right, self.kernel, transpose_b=True) / 4 + left),)
+
+
+def test_products_of_a_single_wide_child():
+    Recursion(built_encoder(WideCell(64), 64), 64).check(MIXED)
+
+
 def test_the_nodes_of_a_tree_may_come_in_any_order():
     recursion = Recursion(built_encoder(cells.ChildSumLSTMCell(4), 3), 3)
     batch, probe = batch_of(MIXED[:1], False), np.ones((9, 4), np.float32)

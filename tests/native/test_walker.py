@@ -35,8 +35,10 @@ ARM = machine.Processor("aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32)
 
 class Subject:
     def __init__(self, cell):
+        # Wide children that come without dropout send their products: see `native.sending`.
+        settings = {"units": 65, "composition_dropout": 0} if cell == "tree_lstm" else {"units": 19}
         model = tn.TreeClassifier.from_trees(
-            TREES, cell, units=19, embedding_dim=21, seed=0, **DROPOUTS
+            TREES, cell, embedding_dim=21, seed=0, **DROPOUTS | settings
         )
         backbone = model.native_backbone()
         self.weights = {name: weight.numpy() for name, weight in program_weights(model).items()}
@@ -63,7 +65,7 @@ class Subject:
         )
 
 
-@pytest.fixture(scope="module", params=["rntn", "child_sum_lstm"])
+@pytest.fixture(scope="module", params=["rntn", "child_sum_lstm", "tree_lstm"])
 def subject(request):
     return Subject(request.param)
 
@@ -101,14 +103,15 @@ def test_all_code_compiles_for_other_processors(processor, machine_number):
         assert int.from_bytes(elf[18:20], "little") == machine_number
 
 
-def with_lanes(monkeypatch, lanes, floats_per_piece=100_000):
+def with_lanes(monkeypatch, lanes, floats_per_piece=10**9):
     monkeypatch.setattr(crew, "most_lanes", lambda: lanes)
     monkeypatch.setattr(walking, "_WORK_PER_LANE", 1)
-    monkeypatch.setattr(walking, "_FLOATS_PER_PIECE", floats_per_piece)
+    monkeypatch.setattr(walking, "_MOST_FLOATS_PER_PIECE", floats_per_piece)
 
 
 def test_lanes_and_pieces_change_only_the_rounding_and_threads_not_even_that(subject, monkeypatch):
-    with_lanes(monkeypatch, 1, 10**9)
+    with_lanes(monkeypatch, 1)
+    monkeypatch.setattr(walking, "_FLOATS_PER_PIECE", 10**9)
     whole = subject.results(subject.walker())
     with_lanes(monkeypatch, 7, 1)
     monkeypatch.setattr(walking, "_WORK_PER_CALL", 1)
@@ -252,3 +255,8 @@ def test_threads_that_lack_cores_are_sent_away_for_longer_and_longer():
 def test_a_program_prints_as_it_reads():
     program = built_encoder(tn.cells.TreeRNNCell(3), 3).program(False, training=False)
     assert "v7: f32[node, 1, 3] = matmul v6 v1 False" in str(program).splitlines()
+
+
+def test_a_word_sends_its_product_once_to_all_its_parents():
+    walker = Subject("tree_lstm").walker()
+    assert {"left sender/term0", "right sender/term1"} <= walker.program.results().keys()
