@@ -49,7 +49,7 @@ def examples_per_second(model: Any, examples: list[Any]) -> float:
 
     moments = []
     clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: moments.append(time.perf_counter())
+        on_train_batch_end=lambda batch, logs: moments.append(time.perf_counter())
     )
     model.fit(examples, batch_size=BATCH_SIZE, epochs=1, verbose=0, callbacks=[clock])
     return BATCH_SIZE * (len(moments) - 1 - WARM_UP) / (moments[-1] - moments[WARM_UP])

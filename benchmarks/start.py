@@ -48,7 +48,7 @@ def run_script(data: str, model: str, moments: list[float]) -> None:
     classifier = tn.TreeClassifier.from_trees(trees, model)
     classifier.compile()
     clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: moments.append(time.perf_counter())
+        on_train_batch_end=lambda batch, logs: moments.append(time.perf_counter())
     )
     classifier.fit(trees, epochs=1, verbose=0, callbacks=[clock])
 
