@@ -1,7 +1,6 @@
 """The task of labelling every node of a tree, whatever computes the nodes' features."""
 
 import abc
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -35,13 +34,9 @@ from keras_treenlp.training.loop import PREDICTION_BATCH
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
-from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.trees.labels import are_numbers, count_labels
 
 ClassNames = Sequence[str] | Mapping[Any, str] | None
-
-
-def count_labels(trees: Iterable[Tree]) -> Counter[str]:
-    return Counter(node.label for tree in trees for node in tree.nodes() if node.label)
 
 
 class NodeModel(TaskModel):

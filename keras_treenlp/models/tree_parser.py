@@ -15,7 +15,6 @@ from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import NO_LABEL, ClassLabels, ClassWeight
 from keras_treenlp.models.heads import Batch, Head, node_loss
-from keras_treenlp.models.node_model import count_labels
 from keras_treenlp.models.text_input import listed
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.text.greedy_parser import GreedyParser
@@ -25,6 +24,7 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.examples import require_trees
+from keras_treenlp.trees.labels import count_labels
 from keras_treenlp.trees.texts import MAX_TOKENS
 from keras_treenlp.trees.tree import from_rows, to_rows
 

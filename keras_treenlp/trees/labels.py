@@ -25,6 +25,17 @@ def sort_classes(labels: Iterable[str | None]) -> list[str]:
     return sorted(classes, key=float if are_numbers(classes) else str.casefold)
 
 
+def count_labels(trees: Iterable[Tree]) -> Counter[str]:
+    """In no set order: going level by level is quicker than `nodes()`."""
+    labels = []
+    for tree in trees:
+        nodes = [tree]
+        for node in nodes:
+            nodes += node.children
+        labels += [node.label for node in nodes if node.label]
+    return Counter(labels)
+
+
 def unseen_label(label: str, known: Iterable[str]) -> str:
     """The message, less its first word."""
     return (
@@ -60,6 +71,9 @@ def _are_few_and_full(counts: Counter[str], single: int) -> bool:
 
 def stray_label_warning(located_trees: Iterable[LocatedTree]) -> str | None:
     """A warning if a few labels look like slips, as when `(2 rain)` loses its 2."""
+    located_trees = list(located_trees)
+    if are_numbers(count_labels(each.tree for each in located_trees)):
+        return None
     counts: Counter[str] = Counter()
     first_seen: dict[str, str] = {}
     for tree, source, line, *_ in located_trees:

@@ -212,6 +212,19 @@ _set_category, _set_children, _set_label, _set_position, _set_token = (
 )
 
 
+def unchecked_tree(
+    label: str | None, children: Iterable[Tree], token: str | None, category: str | None
+) -> Tree:
+    """As `Tree` but faster, for a reader that is sure of its types and has no empty string."""
+    tree = object.__new__(Tree)
+    _set_label(tree, label)
+    _set_children(tree, tuple(children))
+    _set_token(tree, token)
+    _set_category(tree, category)
+    _set_position(tree, None)
+    return tree
+
+
 def to_rows(tree: Tree) -> list[Row]:
     """Flattens a tree into one row per node, in pre-order."""
     return [

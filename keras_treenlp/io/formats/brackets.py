@@ -6,7 +6,14 @@ from sys import intern
 
 from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.io.limits import MAX_NODES, TOO_MANY_NODES
-from keras_treenlp.trees.tree import Brackets, Tree, children_before_word, from_rows, to_rows
+from keras_treenlp.trees.tree import (
+    Brackets,
+    Tree,
+    children_before_word,
+    from_rows,
+    to_rows,
+    unchecked_tree,
+)
 
 _NO_TAG = "_"
 COMMENT_MARKS = ("#", "*x*")
@@ -43,11 +50,11 @@ def read_brackets(
     as_category = brackets == "category"
 
     def node(tag: str, word: str | None, children: Iterable[Tree] = ()) -> Tree:
-        name = None if tag == _NO_TAG else intern(tag)
+        name = None if tag in (_NO_TAG, "") else intern(tag)
         token = word and intern(decode_word(word))
         if as_category:
-            return Tree(category=name, token=token, children=children)
-        return Tree(name, token=token, children=children)
+            return unchecked_tree(None, children, token, name)
+        return unchecked_tree(name, children, token, None)
 
     # Per open bracket: its tag, its children, and its words with the children before each.
     stack: list[tuple[str, list[Tree], list[tuple[int, str]]]] = []

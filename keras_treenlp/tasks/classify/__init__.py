@@ -14,7 +14,7 @@ from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.grouping import node_batches
-from keras_treenlp.trees.labels import check_labels, sort_classes, stray_label_warning
+from keras_treenlp.trees.labels import check_labels, count_labels, sort_classes, stray_label_warning
 from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Classify(Task[Tree]):
         located = source.located(split, known=roots)
         if not like and (warning := stray_label_warning(located)):
             warnings.warn(warning, stacklevel=2)
-        if known := dict.fromkeys(sort_classes({x for tree in like for x in self.labels(tree)})):
+        if known := dict.fromkeys(sort_classes(count_labels(like))):
             for each in located:
                 check_labels(each.tree, known, str(Place(each.source, each.line)))
         return [each.tree for each in located]
