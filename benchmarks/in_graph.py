@@ -44,7 +44,9 @@ def make(case: str, trees: list[tn.Tree], engine: str) -> tuple[Any, Any]:
     examples, optimizer = trees, None
     sizes = dict(zip(("embedding_dim", "units"), SIZES.get(cell, ()), strict=False))
     if kind == "functional":
-        return make_functional(trees, cell, engine), tn.to_dataset(trees, BATCH_SIZE, classes=CLASSES)
+        return make_functional(trees, cell, engine), tn.to_dataset(
+            trees, BATCH_SIZE, classes=CLASSES
+        )
     if kind == "pairs":
         examples = [tn.Pair(a, b, a.label) for a, b in zip(trees, trees[::-1], strict=True)]
         model = tn.PairClassifier.from_pairs(examples, cell, **sizes)

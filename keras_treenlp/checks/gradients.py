@@ -64,7 +64,7 @@ def check_gradients(subject: keras.Layer, data: Any = None, *, seed: int = 0) ->
             raise
         except Exception as error:  # The user's code may raise anything.
             findings = [Finding("loss", False, describe_error(error), advice=FLOAT64_ADVICE)]
-    if isinstance(subject, TaskModel) and subject.engine == NATIVE:
+    if isinstance(subject, TaskModel) and subject.encoder and subject.engine == NATIVE:
         with seeded(seed) as generator:
             findings.append(compare_engines(subject.encoder, generator))
     return CheckResult("Gradients", findings)

@@ -164,7 +164,7 @@ EngineOption = Annotated[
     EngineName,
     typer.Option(
         "--engine",
-        help="auto runs native code where it can, native insists on it, and tensorflow avoids it.",
+        help="Native code where it is faster, wherever it can run, or nowhere.",
     ),
 ]
 SetOption = Annotated[

@@ -18,7 +18,7 @@ from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
 from keras_treenlp.engine.step import Column, Step
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
-from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
+from keras_treenlp.engine_names import AUTO, NATIVE, checked_engine
 from keras_treenlp.layers.padding import without_padding
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.program import Program
@@ -67,9 +67,13 @@ class TreeEncoder(keras.layers.Layer):
         roots_only: Return a dense `[tree, units]` tensor of the roots.
         jit_compile: Walk the trees with XLA. Keras cannot compile a model of ragged tensors as a
             whole, so in a model of your own, set it here.
-        engine: "auto" walks the trees in native code where it can: in training, inside a
-            `tf.function`. "native" raises an error where that fails; "tensorflow" never tries.
+        engine: "native" walks the trees in native code in training, inside a `tf.function`, or
+            raises an error. "auto" uses stock ops there, which are faster, but lets a model take
+            its whole step natively. "tensorflow" rules that out too.
     """
+
+    walks_chains = False
+    """Inside a graph, native code beats stock ops on chains alone, so "auto" takes it only then."""
 
     def __init__(
         self,
@@ -216,12 +220,14 @@ class TreeEncoder(keras.layers.Layer):
         of_model = choice.engine_of_trace()
         if not tf.inside_function() or is_being_saved() or not (training or of_model):
             return None
-        asked = of_model if of_model == TENSORFLOW else self.engine
+        asked = self.engine if of_model in (None, AUTO) else of_model
+        if asked == AUTO and not self.walks_chains:
+            return None
         try:
             choice.check_native_is_wanted(asked, self.jit_compile, tf.distribute.get_strategy())
             return self.program(has_categories, training)
         except Unsupported as reason:
-            if asked == NATIVE:
+            if asked == self.engine == NATIVE:
                 raise choice.refusal(reason) from None
             return None
 

@@ -122,8 +122,8 @@ class TaskModel(TrainingLoop):
     ) -> None:
         """As in Keras, with defaults from the recipe. `metrics` come on top of the task's own.
 
-        `engine` is "auto" for native code wherever it can run, "native" for the same but an error
-        if it cannot, or "tensorflow" for stock ops alone. `model.engine` tells which runs.
+        `engine` is "auto" for native code where it is the faster, "native" for wherever it can run
+        and else an error, or "tensorflow" for stock ops alone. `model.engine` tells which.
         """
         if optimizer is None:
             optimizer = make_optimizer(self.recipe, self.trainable_weights)

@@ -24,6 +24,8 @@ class Context(keras.layers.Layer):
             TreeEncoder(ChildSumLSTMCell(units, dtype=self.dtype_policy), name=name)
             for name in WAYS
         ]
+        for encoder in self.directions:
+            encoder.walks_chains = True
         self.dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:

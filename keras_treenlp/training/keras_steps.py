@@ -12,6 +12,7 @@ import tensorflow as tf
 from keras_treenlp.compat.keras_internals import (
     PrebuiltModel,
     forget_losses,
+    layers_of,
     replace_strategy,
     set_jit_compile,
     track_loss,
@@ -19,7 +20,7 @@ from keras_treenlp.compat.keras_internals import (
 from keras_treenlp.engine import choice
 from keras_treenlp.engine.executors import has_accelerator, inlined
 from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
-from keras_treenlp.layers import TreeEmbedding
+from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import plan_batch
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training import replicas
@@ -78,28 +79,38 @@ class SteppingModel(PrebuiltModel):
             return choice.Engine(NATIVE, "the whole step")
         except Unsupported as reason:
             why_not_all = str(reason)
+        # A parser has no cell, but trains the encoders of its BiLSTM.
+        chains = [each for each in layers_of(self) if getattr(each, "walks_chains", False)]
+        encoder: Any = self.encoder or next((each for each in chains if each.trainable), None)
         try:
-            self.check_native_is_wanted()
-            self.encoder.program(bool(self.embedding.num_categories), training=True)
+            asked = self._check_is_wanted_for(encoder)
+            encoder.program(bool(self.encoder and self.embedding.num_categories), training=True)
         except Unsupported as reason:
             return choice.Engine(TENSORFLOW, str(reason))
+        if asked == AUTO and not encoder.walks_chains:
+            return choice.Engine(TENSORFLOW, why_not_all)
         return choice.Engine(NATIVE, f"the walk over the trees only, since {why_not_all}")
 
     def check_native_is_wanted(self) -> None:
         """This and the next raise `Unsupported` with the reason, or else pass."""
-        if self.encoder is None:
-            raise Unsupported("the model has no cell")
-        jit_compile = self._jit_asked is True or self.encoder.jit_compile
-        asked = self.encoder.engine if self._engine_asked == AUTO else self._engine_asked
-        choice.check_native_is_wanted(asked, jit_compile, self.distribute_strategy)
-        if self.run_eagerly:
-            raise Unsupported("`run_eagerly` is set")
+        self._check_is_wanted_for(self.encoder)
 
     def check_native_steps(self) -> None:
         raise Unsupported("native code takes the whole step only for a TreeClassifier")
 
+    def _check_is_wanted_for(self, encoder: TreeEncoder | None) -> str:
+        """Gives the engine that was asked for."""
+        if encoder is None:
+            raise Unsupported("the model has no cell")
+        jit_compile = self._jit_asked is True or encoder.jit_compile
+        asked = encoder.engine if self._engine_asked == AUTO else self._engine_asked
+        choice.check_native_is_wanted(asked, jit_compile, self.distribute_strategy)
+        if self.run_eagerly:
+            raise Unsupported("`run_eagerly` is set")
+        return asked
+
     def in_own_graph(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """`step`, traced so that it walks trees in native code where it can."""
+        """`step`, traced so that it walks trees in native code where that is chosen."""
 
         def traced(batch: Any) -> Any:
             with choice.tracing_for(TENSORFLOW if self.jit_compile else self._engine_asked):

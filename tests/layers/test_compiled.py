@@ -15,7 +15,7 @@ from keras_treenlp.engine import executors as inline
 from keras_treenlp.engine.compiled_traversal import NotCompiledWarning
 from keras_treenlp.layers import TreeEncoder
 from keras_treenlp.layers.encoding import plan_batch
-from keras_treenlp.training import stepping
+from keras_treenlp.training import keras_steps
 from tests import custom_cells
 from tests.layers.test_against_reference import BUILT_IN, CATEGORY_IDS, MIXED, batch_of
 
@@ -131,7 +131,7 @@ def test_auto_compiles_on_a_gpu_only(monkeypatch):
     model = small()
     model.compile(engine="tensorflow")
     assert not uses_xla(model)
-    for module in (stepping, choice):
+    for module in (keras_steps, choice):
         monkeypatch.setattr(module, "has_accelerator", lambda: True)
     model.compile()
     assert str(model.engine) == "tensorflow: TensorFlow sees a GPU"

@@ -40,13 +40,8 @@ def mean(cell, left, right, count):
     return (left + right) / tf.cast(count, tf.float32)
 
 
-@pytest.fixture(params=["auto", "tensorflow"])
-def engine(request):
-    return request.param
-
-
-def step_of(cell, engine):
-    encoder = TreeEncoder(cell, engine=engine)
+def step_of(cell):
+    encoder = TreeEncoder(cell, engine="tensorflow")
 
     def step(training):
         with tf.GradientTape() as tape:
@@ -57,25 +52,23 @@ def step_of(cell, engine):
 
 
 @pytest.mark.parametrize("equation", [correlation, mean])
-def test_complex_numbers_and_integer_states_get_true_gradients(equation, engine):
-    step = step_of(Unusual(equation, counts=equation is mean), engine)
+def test_complex_numbers_and_integer_states_get_true_gradients(equation):
+    step = step_of(Unusual(equation, counts=equation is mean))
     np.testing.assert_allclose(step(True)[1], step(False)[1], rtol=1e-4, atol=1e-5)
 
 
-def test_the_global_seed_moves_on(engine):
-    step = step_of(
-        Unusual(lambda cell, left, right: keras.random.dropout(left + right, 0.5)), engine
-    )
+def test_the_global_seed_moves_on():
+    step = step_of(Unusual(lambda cell, left, right: keras.random.dropout(left + right, 0.5)))
     assert len({float(step(True)[0]) for _ in range(5)}) > 1
 
 
-def test_a_loss_in_compose_is_refused(engine):
+def test_a_loss_in_compose_is_refused():
     def penalized(cell, left, right):
         cell.add_loss(tf.reduce_sum(left))
         return left + right
 
     with pytest.raises(ValueError, match="adds a loss"):
-        step_of(Unusual(penalized), engine)(True)
+        step_of(Unusual(penalized))(True)
 
 
 def test_vectors_of_ragged_width_are_refused():

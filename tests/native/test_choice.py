@@ -31,10 +31,11 @@ def test_every_default_recipe_runs_whole(cell):
         ({"engine": "tensorflow"}, "tensorflow", "asked for"),
         ({"jit_compile": True}, "tensorflow", "XLA"),
         ({"run_eagerly": True}, "tensorflow", "run_eagerly"),
-        ({"optimizer": "adam"}, "native", "trees only, since the optimizer Adam"),
-        ({"optimizer": tn.training.SGD(weight_decay=0.1)}, "native", "weight_decay"),
-        ({"loss": "categorical_focal_crossentropy"}, "native", "the loss"),
-        ({"metrics": ["sparse_top_k_categorical_accuracy"]}, "native", "the metric"),
+        ({"optimizer": "adam"}, "tensorflow", "the optimizer Adam"),
+        ({"optimizer": "adam", "engine": "native"}, "native", "trees only, since the optimizer"),
+        ({"optimizer": tn.training.SGD(weight_decay=0.1)}, "tensorflow", "weight_decay"),
+        ({"loss": "categorical_focal_crossentropy"}, "tensorflow", "the loss"),
+        ({"metrics": ["sparse_top_k_categorical_accuracy"]}, "tensorflow", "the metric"),
     ],
 )
 def test_the_reason_is_given(options, engine, reason):
@@ -91,8 +92,19 @@ def calls_python(function, *arguments):
     return any("PyFunc" in op.type for op in graph.get_operations())
 
 
+def test_a_parser_walks_its_chains_natively_by_default():
+    trees = tn.toy_treebank(8)
+    model = tn.TreeParser.from_trees(trees, units=4, embedding_dim=4)
+    model.compile()
+    assert model.engine == "native"
+    batch = next(iter(model.labelled_batches(trees)))
+    assert calls_python(model.in_own_graph(lambda batch: model.batch_loss(batch, True)[0]), batch)
+
+
 def test_a_graph_that_could_be_exported_has_stock_ops_alone():
     model, (inputs, _) = model_of(), next(iter(tn.to_dataset(TREES)))
+    assert not calls_python(lambda batch: model(batch, training=True), inputs)
+    model.encoder.engine = "native"
     assert calls_python(lambda batch: model(batch, training=True), inputs)
     assert not calls_python(lambda batch: model(batch, training=False), inputs)
 
