@@ -5,7 +5,6 @@ the two calls, so the graph may be run, repeated or dropped in any way.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -64,9 +63,10 @@ class _Calls:
         self._backward = Walkers(backward, is_binary)
 
     def _forest(
-        self, parents: Any, ids: Any, positions: Any, categories: Any, gradient: Any = None
+        self, arrays: Sequence[np.ndarray], gradient: np.ndarray | None = None
     ) -> tuple[Forest, np.ndarray]:
         """Also gives the order in which it has the nodes, which is tree by tree."""
+        parents, ids, positions, categories = arrays
         roots = _roots(parents)
         order = roots.argsort(kind="stable")
         splits = np.append(np.flatnonzero(np.diff(roots[order], prepend=-1)), len(order))
@@ -84,7 +84,7 @@ class _Calls:
         return forest, order
 
     def forward(self, *arrays: np.ndarray) -> np.ndarray:
-        forest, order = self._forest(*arrays[:4])
+        forest, order = self._forest(arrays[:4])
         seed, words, *weights = arrays[4:]
         with self._forward.lend() as walker:
             walker.use_weights(dict(zip(self._names, weights, strict=True)), Words(words))
@@ -95,7 +95,7 @@ class _Calls:
         return outputs
 
     def backward(self, gradient: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
-        forest, _ = self._forest(*arrays[:4], gradient)
+        forest, _ = self._forest(arrays[:4], gradient)
         seed, words, *weights = arrays[4:]
         named = dict(zip(self._names, weights, strict=True))
         with self._backward.lend() as walker:

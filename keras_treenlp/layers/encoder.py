@@ -329,7 +329,8 @@ class TreeEncoder(keras.layers.Layer):
             used = tf.minimum(tf.size(keys), tf.shape(words)[0])
             return padded(tf.slice(words, [0, 0], [used, self.input_width]), tf.size(keys))
         if plan.categories and (count := self.num_categories):
-            table = 1.0 * self.category_vectors  # Its gradient is then dense, as in native code.
+            # The product makes its gradient dense, as it is in native code.
+            table = 1.0 * tf.convert_to_tensor(self.category_vectors)
             return tf.gather(vectors, keys // count) + tf.gather(table, keys % count)
         return tf.gather(vectors, keys)
 

@@ -14,12 +14,9 @@ from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
-from keras_treenlp.models.native_classifier import (
-    NativeClassifier,
-    check_layers,
-    check_training,
-    predict_nodes,
-)
+from keras_treenlp.models.native_classifier import NativeClassifier
+from keras_treenlp.models.native_coverage import check_layers, check_training
+from keras_treenlp.models.native_prediction import predict_nodes
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.transfer import Init, Vectors

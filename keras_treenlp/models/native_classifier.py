@@ -1,6 +1,6 @@
-"""A classifier's whole steps in native code."""
+"""A classifier's steps of `fit` and `evaluate`, whole in native code."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -9,24 +9,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.compat.keras_internals import compile_arguments, layers_of
 from keras_treenlp.compat.variable_memory import VariableMemory
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.flat_trees import FlatTrees
 from keras_treenlp.data.stream import TreeStream
-from keras_treenlp.errors import InputError
 from keras_treenlp.models.class_labels import NO_LABEL
-from keras_treenlp.models.native_backbone import Arrays, BadTree, NativeBackbone, as_ragged
-from keras_treenlp.models.native_texts import HeldTexts
-from keras_treenlp.models.node_head import ArrayNodes, NodeHead
+from keras_treenlp.models.native_backbone import Arrays, BadTree, as_ragged
+from keras_treenlp.models.native_sparsity import Sparsity
+from keras_treenlp.models.node_head import ArrayNodes
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.native import heads
-from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.gradients import with_gradients
 from keras_treenlp.native.walker import Walker
-from keras_treenlp.training.losses import NodeLoss, weights_per_node
-from keras_treenlp.training.native_logs import NativeLogs, check_metrics
+from keras_treenlp.training.losses import weights_per_node
+from keras_treenlp.training.native_logs import NativeLogs
 from keras_treenlp.training.native_loop import (
     ArrivingTrees,
     Batch,
@@ -34,81 +31,13 @@ from keras_treenlp.training.native_loop import (
     NativeData,
     NativeSteps,
     Step,
-    predict_natively,
 )
-from keras_treenlp.training.native_update import WORDS, NativeUpdate, check_optimizer, penalties
-from keras_treenlp.training.regularizers import KLSparsity
-from keras_treenlp.trees import Text
+from keras_treenlp.training.native_update import WORDS, NativeUpdate, penalties
 
 
 def program_weights(model: NodeModel) -> dict[str, keras.Variable]:
     output = {heads.KERNEL: model.output_layer.kernel, heads.BIAS: model.output_layer.bias}
     return model.encoder.program_weights() | output
-
-
-def check_layers(model: NodeModel) -> None:
-    """This and the next raise `Unsupported` with the reason, unless native code can stand in."""
-    output = model.output_layer
-    is_plain = type(output) is keras.layers.Dense and output.activation is keras.activations.linear
-    if type(model.head) is not NodeHead or not is_plain or len(output.weights) != 2:
-        raise Unsupported("the model has a head of its own")
-    if any(layer.activity_regularizer for layer in layers_of(model)):
-        raise Unsupported("a layer has an activity regularizer")
-
-
-def check_training(model: NodeModel) -> None:
-    known = {id(weight) for weight in (*program_weights(model).values(), model.embedding.words)}
-    for weight in model.trainable_weights:
-        penalties(weight.regularizer)
-        if id(weight) not in known or weight.constraint:
-            raise Unsupported(f"the weight `{weight.name}` is a further one, or has a constraint")
-    penalties(model.embedding.regularizer)
-    if model.embedding.words.regularizer:
-        raise Unsupported("the whole table of word vectors has a regularizer")
-    if not model.compiled:
-        return
-    check_optimizer(model.optimizer)
-    given = compile_arguments(model)
-    if given["weighted_metrics"] or given["loss_weights"] is not None:
-        raise Unsupported("`weighted_metrics` or `loss_weights` are given")
-    check_metrics(given["metrics"])
-    if type(model.loss) is not NodeLoss or not _is_cross_entropy(model.loss.loss):
-        raise Unsupported("the loss is not the sparse cross-entropy")
-
-
-def _is_cross_entropy(loss: Any) -> bool:
-    if type(loss) is keras.losses.SparseCategoricalCrossentropy:
-        return loss.get_config()["ignore_class"] is None
-    return loss is keras.losses.sparse_categorical_crossentropy
-
-
-def predict_nodes(
-    model: NodeModel, x: Any, batch_size: int, verbose: Any, **options: Any
-) -> tf.RaggedTensor | np.ndarray:
-    """As `model.predict` on trees, or on a list of `Text`s."""
-    if isinstance(x, tf.data.Dataset):
-        inputs = x.element_spec[0] if isinstance(x.element_spec, tuple) else x.element_spec
-        if not isinstance(inputs, Mapping):
-            raise Unsupported("a dataset of texts is parsed inside the graph")
-    backbone = model.native_backbone()
-    program = heads.with_probabilities(backbone.program(training=False), len(model.classes))
-    are_texts = isinstance(x, list) and bool(x) and isinstance(x[0], Text)
-    if are_texts:
-        data: NativeData = HeldTexts(x, batch_size, model.text_parser(), backbone)
-    else:
-        data = backbone.unlabelled(x, batch_size)
-    with backbone.predicting(program, program_weights(model)) as step:
-
-        def outputs(batch: Batch) -> tf.RaggedTensor | np.ndarray:
-            rows, splits = step(batch)
-            return rows[splits[:-1]] if are_texts else as_ragged(rows, splits)
-
-        batches = predict_natively(model, outputs, data, verbose, **options)
-    if not batches:
-        raise InputError("The dataset is empty.")
-    if are_texts:
-        return np.concatenate(batches)
-    return batches[0] if len(batches) == 1 else tf.concat(batches, axis=0)
 
 
 class NativeClassifier(NativeSteps):
@@ -118,12 +47,9 @@ class NativeClassifier(NativeSteps):
         self._model, self._backbone = model, model.native_backbone()
         loss, own = model.metrics[:2]
         if not own.built:  # Keras builds them from a first batch: this one has no label.
-            unlabelled = as_ragged(np.array([NO_LABEL]), np.arange(2))
-            model.compute_metrics(
-                None,
-                unlabelled,
-                as_ragged(np.ones((1, len(model.classes)), np.float32), np.arange(2)),
-            )
+            splits, scores = np.arange(2), np.ones((1, len(model.classes)), np.float32)
+            unlabelled = as_ragged(np.array([NO_LABEL]), splits)
+            model.compute_metrics(None, unlabelled, as_ragged(scores, splits))
         self._logs = NativeLogs([loss, *own.metrics])
         self._weights, self._classes = program_weights(model), len(model.classes)
         self._scale = np.ones((), np.float32)
@@ -143,10 +69,11 @@ class NativeClassifier(NativeSteps):
         if isinstance(data, tf.data.Dataset | TreeStream):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
-            return ArrivingTrees(
-                batches.map(flatten, synchronous=True).prefetch(2),
-                lambda element: self._forest(*element, None, training),
-            )
+
+            def to_forest(element: tuple[Arrays, np.ndarray, np.ndarray]) -> Forest:
+                return self._forest(*element, class_weight=None, training=training)
+
+            return ArrivingTrees(batches.map(flatten, synchronous=True).prefetch(2), to_forest)
         examples, sample_weight = model.usable_with_weights(data, sample_weight)
         trees = FlatTrees(examples)
         ids = [model.labels.ids.get(label, NO_LABEL) for label in trees.labels.values]
@@ -209,11 +136,9 @@ class NativeClassifier(NativeSteps):
     def training(self) -> Iterator[Step]:
         model, backbone, recipe = self._model, self._backbone, self._model.recipe
         trainable, trained = set(map(id, model.trainable_weights)), self._trained
-        sparsity = (
-            _Sparsity(backbone, recipe.sparsity, recipe.sparsity_target)
-            if recipe.sparsity
-            else None
-        )
+        sparsity = None
+        if recipe.sparsity:
+            sparsity = Sparsity(backbone, recipe.sparsity, recipe.sparsity_target)
         walker = self._walker.result()
         update = NativeUpdate(
             walker, trained, backbone.embedding.regularizer, model.optimizer, model.average
@@ -273,29 +198,3 @@ def _next_seed(state: np.ndarray) -> int:
     seed, count = state.tolist()
     state[1] = count + 1
     return (seed * 0x9E3779B1 + count * 0x85EBCA77) % 2**31
-
-
-class _Sparsity:
-    """The KL penalty needs each unit's mean over the batch, so a first walk finds those.
-
-    The main walk then takes the penalty's slope at the means as a cost per activation.
-    """
-
-    def __init__(self, backbone: NativeBackbone, weight: float, target: float) -> None:
-        self.walker = Walker(heads.with_activation_sums(backbone.program(True)), backbone.is_binary)
-        self._costs = np.zeros(backbone.encoder.units, np.float32)
-        self.weights, self._penalty = (
-            {heads.ACTIVATION_COSTS: self._costs},
-            KLSparsity(weight, target),
-        )
-
-    def prepare(self, batch: Batch, seed: int) -> float:
-        """Sets the costs, and gives what the main walk's loss then lacks of the true one."""
-        forest, trees = batch
-        self.walker.use_forest(forest)
-        self.walker.run(trees, seed, then=lambda *_: None)  # The weights are about to change.
-        sums = self.walker.gradient(heads.ACTIVATION_COSTS)
-        nodes = (forest.splits[trees + 1] - forest.splits[trees]).sum()
-        penalty, slopes = self._penalty.with_slopes(sums / nodes)
-        self._costs[:] = slopes / nodes
-        return penalty - float(self._costs @ sums)

@@ -34,7 +34,7 @@ class Wiring(Protocol):
 class _Spot(NamedTuple):
     """A place in a row, and `lanes` numbers from there along `axis`. With None, all are one."""
 
-    index: tuple[Register, ...]
+    indices: tuple[Register, ...]
     axis: int | None
     lanes: int
 
@@ -218,12 +218,14 @@ class Loops:
             return
         axis = axes[0]
         for first, lanes in self.code.spans(shape[axis], width if axis == along else 1):
-            index = (*spot.index[:axis], first, *spot.index[axis + 1 :])
-            inner = _Spot(index, axis, lanes) if axis == along else spot._replace(index=index)
+            index = (*spot.indices[:axis], first, *spot.indices[axis + 1 :])
+            inner = _Spot(index, axis, lanes) if axis == along else spot._replace(indices=index)
             yield from self._spots(shape, axes[1:], along, width, inner)
 
     def _offset(self, spot: _Spot, strides: Shape) -> Register:
-        terms = [i * stride for i, stride in zip(spot.index, strides, strict=True) if i.name != "0"]
+        terms = [
+            i * stride for i, stride in zip(spot.indices, strides, strict=True) if i.name != "0"
+        ]
         return sum(terms, self.code.index(0))
 
     def _has_address(self, place: int) -> bool:
@@ -299,7 +301,7 @@ class Loops:
     def _behind_view(self, op: Op, spot: _Spot) -> _Spot:
         """The spot of a view's operand that shows at `spot`."""
         shape = self.ops[op.operands[0]].shape
-        index = list(spot.index)
+        index = list(spot.indices)
         # For each axis of the view, the operand's axis that it runs along.
         origins = {axis: axis for axis, size in enumerate(shape) if size > 1}
         if op.kind == "slice":

@@ -22,7 +22,8 @@ PER_ROW = (
 
 def with_sent_products(program: Program) -> Program:
     """The same equations. `program` must have no gradients yet."""
-    builder, outputs = Builder(), {}
+    builder = Builder()
+    outputs: dict[str, Value] = {}
     values: list[Value] = []
     for op in program.ops:
         operands = [values[place] for place in op.operands]

@@ -49,7 +49,7 @@ class HeldTrees(NativeData):
     order: BatchOrder
 
     @property
-    def dataset(self) -> tf.data.Dataset:  # type: ignore[override]
+    def dataset(self) -> tf.data.Dataset:
         return tf.data.Dataset.range(len(self.order))
 
     def read(self, iterator: Iterator[Any], epochs: Iterator[int]) -> Iterator[Batch]:

@@ -1,0 +1,49 @@
+"""Whether native code can take a classifier's step. Each check raises `Unsupported` if not."""
+
+from typing import Any
+
+import keras
+
+from keras_treenlp.compat.keras_internals import compile_arguments, layers_of
+from keras_treenlp.models.native_classifier import program_weights
+from keras_treenlp.models.node_head import NodeHead
+from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.native.building import Unsupported
+from keras_treenlp.training.losses import NodeLoss
+from keras_treenlp.training.native_logs import check_metrics
+from keras_treenlp.training.native_update import check_optimizer, penalties
+
+
+def check_layers(model: NodeModel) -> None:
+    output = model.output_layer
+    is_plain = type(output) is keras.layers.Dense and output.activation is keras.activations.linear
+    if type(model.head) is not NodeHead or not is_plain or len(output.weights) != 2:
+        raise Unsupported("the model has a head of its own")
+    if any(layer.activity_regularizer for layer in layers_of(model)):
+        raise Unsupported("a layer has an activity regularizer")
+
+
+def check_training(model: NodeModel) -> None:
+    known = {id(weight) for weight in (*program_weights(model).values(), model.embedding.words)}
+    for weight in model.trainable_weights:
+        penalties(weight.regularizer)
+        if id(weight) not in known or weight.constraint:
+            raise Unsupported(f"the weight `{weight.name}` is a further one, or has a constraint")
+    penalties(model.embedding.regularizer)
+    if model.embedding.words.regularizer:
+        raise Unsupported("the whole table of word vectors has a regularizer")
+    if not model.compiled:
+        return
+    check_optimizer(model.optimizer)
+    given = compile_arguments(model)
+    if given["weighted_metrics"] or given["loss_weights"] is not None:
+        raise Unsupported("`weighted_metrics` or `loss_weights` are given")
+    check_metrics(given["metrics"])
+    if type(model.loss) is not NodeLoss or not _is_cross_entropy(model.loss.loss):
+        raise Unsupported("the loss is not the sparse cross-entropy")
+
+
+def _is_cross_entropy(loss: Any) -> bool:
+    if type(loss) is keras.losses.SparseCategoricalCrossentropy:
+        return loss.get_config()["ignore_class"] is None
+    return loss is keras.losses.sparse_categorical_crossentropy
