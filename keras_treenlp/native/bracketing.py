@@ -2,13 +2,12 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_treenlp.native.assembler import ID, INDEX, POINTER, Array, Function, Module, Register
-from keras_treenlp.native.machine import Library, host
+from keras_treenlp.native.machine import Library, host, made_once
 from keras_treenlp.trees.texts import MAX_TOKENS
 
 BAND = 1 << MAX_TOKENS.bit_length()
@@ -35,13 +34,14 @@ def bracket(splits: np.ndarray, order: ArrayLike, ends: ArrayLike, bonds: ArrayL
     table[_SPLITS, : texts + 1] = splits
     for line, given in (_ORDER, order), (_ENDS, ends), (_BONDS, bonds):
         table[line, :tokens] = given
-    run, _library = _compiled()  # The code lives only as long as its library.
+    run, _ = _compiled()
     run(table.ctypes.data, table.shape[1], texts)
     return table[_PARENTS:, : 2 * tokens - texts]
 
 
-@cache
+@made_once
 def _compiled() -> tuple[Callable[..., None], Library]:
+    """The code lives only as long as its library."""
     library = Library(bracketing_module(), host())
     return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(library.addresses["bracket"]), library
 

@@ -7,19 +7,18 @@ The frame's `splits` says where each sentence begins. No sentence may be empty. 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 
 from keras_treenlp.native.assembler import ID, INDEX, POINTER, Array, Integer, Module, Register
 from keras_treenlp.native.frame import Slots, Task
-from keras_treenlp.native.machine import Library, host
+from keras_treenlp.native.machine import Library, host, made_once
 from keras_treenlp.native.row_functions import COLUMNS
 
 _LOWEST = float(np.finfo(np.float32).min)
 
 
-@cache
+@made_once
 def sentence_loops() -> tuple[Library, Slots]:
     slots: Slots = {}
     return Library(sentence_module(slots), host()), slots

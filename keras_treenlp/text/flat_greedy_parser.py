@@ -149,8 +149,8 @@ class _Machine:
         self._add(_equations(record, "score"), children, {SCORE: (self._scores, _GAP)})
 
     def _compile(self) -> Frame:
-        self._library, slots = sentence_loops()
-        self._alone, frame = crew.Alone(), Frame(slots)
+        library, slots = sentence_loops()
+        self._tasks, self._alone, frame = library.addresses, crew.Alone(), Frame(slots)
         frame.put("functions", np.array([each.compile() for each in self._functions], np.int64))
         frame.put("scores", self._scores)
         frame.set_integers(no_state=2 * _ROWS)
@@ -186,7 +186,7 @@ class _Machine:
 
             def run_job(task: str, function: int, rows: int, ways: int, lanes: int) -> None:
                 frame.set_integers(function=function, rows=rows, ways=ways)
-                workers.run(self._library.addresses[task], frame, max(lanes // ways, 1) * ways)
+                workers.run(self._tasks[task], frame, max(lanes // ways, 1) * ways)
 
             for layer in range(self._layers):
                 if layer == 1:
