@@ -16,6 +16,7 @@ from keras_treenlp.native.machine import Library, Processor, made_once
 
 TILE_ROWS = 6
 """The sums of so many rows of a panel fill the registers."""
+_PANELS_PER_ROW = 4  # A row alone would wait on its own sums, so it takes several panels at once.
 _PACKED_ROWS = 128  # of a gradient at a time, so that the panel stays in the first cache
 
 
@@ -63,11 +64,15 @@ def multiply(
     width: int,
 ) -> None:
     """`out = left @ packed`, with shapes `(rows, depth)` and `(depth, width)`."""
+    done: Integer = 0
+    if wide := width - width % (_PANELS_PER_ROW * panel_width(processor)):
+        with code.when(rows.equals(1)):
+            code.call(_row_kernel(processor).addresses["row"], [out, left, packed, depth, wide])
+        done = rows.equals(1).select(wide, 0)
     for start, columns in code.spans(width, panel_width(processor)):
-        kernel = _kernel(columns, processor).addresses["panel"]
-        code.call(
-            kernel, [out.at(start), width, left, depth, 1, packed.at(start * depth), rows, depth, 0]
-        )
+        kernel, panel = _kernel(columns, processor).addresses["panel"], packed.at(start * depth)
+        with code.when(start >= done):
+            code.call(kernel, [out.at(start), width, left, depth, 1, panel, rows, depth, 0])
 
 
 def add_outer(
@@ -98,6 +103,30 @@ def add_outer(
 @made_once
 def _kernel(columns: int, processor: Processor) -> Library:
     return Library(panel_module(columns, processor), processor)
+
+
+@made_once
+def _row_kernel(processor: Processor) -> Library:
+    return Library(row_module(processor), processor)
+
+
+def row_module(processor: Processor) -> Module:
+    """The product of one row with whole groups of panels. It rounds as `panel_module` does."""
+    module, lanes = Module(), panel_width(processor)
+    code = Function(module, "row", [POINTER, POINTER, POINTER, INDEX, INDEX])
+    out, left, packed = (Array(each, FLOAT) for each in code.arguments[:3])
+    depth, width = code.arguments[3:]
+    for first in code.range(0, width, _PANELS_PER_ROW * lanes):
+        starts = [first + panel * lanes for panel in range(_PANELS_PER_ROW)]
+        panels = [packed.at(start * depth) for start in starts]
+        sums = [Variable(code.constant(0, FLOAT, lanes)) for _ in starts]
+        for step in code.range(0, depth):
+            factor = left[step]
+            for panel, total in zip(panels, sums, strict=True):
+                total.value += factor * panel.load(step * lanes, lanes)
+        for start, total in zip(starts, sums, strict=True):
+            out[start] = total.value
+    return module
 
 
 def panel_module(columns: int, processor: Processor) -> Module:

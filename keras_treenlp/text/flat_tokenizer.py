@@ -98,27 +98,38 @@ _kept_piece = lru_cache(MOST_KEPT)(_split_piece)
 
 
 def _marked(piece: str) -> str:
+    if not (piece.isascii() and piece.isprintable()):
+        piece = replaced(well_formed(piece), patterns.BLANK, " ")
     if is_plain(piece):
         marked = f"{MARK}{piece}{MARK}"
     else:
-        marked = replaced(well_formed(piece), patterns.BLANK, " ")
-        marked = replaced(marked, patterns.TOKEN, rf"{MARK}\0{MARK}")
-    if _split_finder().Match(marked):
-        for pattern in patterns.SPLITS:
+        marked = replaced(piece, patterns.TOKEN, rf"{MARK}\0{MARK}")
+    found = _split_finder().Match(marked) or ()
+    for place, pattern in enumerate(patterns.SPLITS):
+        if place in found:
             marked = replaced(marked, pattern, rf"\1{MARK}{MARK}\2")
+            found = _split_finder().Match(marked) or ()
     return marked
 
 
 def _respelled(token: str) -> str:
     # Of the tokens in ASCII, only runs of dots and of hyphens have another spelling.
-    if not token.isascii() or token.startswith(("..", "--")):
-        for pattern, spelling in patterns.RESPELLINGS:
-            token = replaced(token, pattern, spelling)
+    if token.isascii() and not token.startswith(("..", "--")):
+        return token
+    return _kept_spelling(token) if len(token) <= LONGEST_KEPT else _spelling(token)
+
+
+def _spelling(token: str) -> str:
+    for pattern, spelling in patterns.RESPELLINGS:
+        token = replaced(token, pattern, spelling)
     return token
 
 
+_kept_spelling = lru_cache(MOST_KEPT)(_spelling)
+
+
 def _kinds_of(token: str) -> int:
-    return sum(1 << place for place in _kind_finder().Match(token) or ())
+    return sum([1 << place for place in _kind_finder().Match(token) or ()])
 
 
 @cache

@@ -12,7 +12,18 @@ import tensorflow as tf
 import keras_treenlp as tn
 from keras_treenlp.data.flat_trees import FlatTrees
 from keras_treenlp.models.native_classifier import program_weights
-from keras_treenlp.native import crew, frame, heads, linking, machine, planning, products, updates
+from keras_treenlp.native import (
+    bracketing,
+    crew,
+    frame,
+    heads,
+    linking,
+    machine,
+    planning,
+    products,
+    sentence_loops,
+    updates,
+)
 from keras_treenlp.native import walker as walking
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.gradients import with_gradients
@@ -93,6 +104,9 @@ def test_all_code_compiles_for_other_processors(processor, machine_number):
     modules = [
         Walk(Subject("tree_lstm").program, HOST).module,
         products.panel_module(products.panel_width(processor) - 1, processor),
+        products.row_module(processor),
+        bracketing.bracketing_module(),
+        sentence_loops.sentence_module({}),
         crew.crew_module(processor),
         planning.planning_module({}),
         linking.linking_module(True, {}),
