@@ -7,7 +7,6 @@ python benchmarks/serving.py memory --data ZIP   the preset's memory over 20,000
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -15,8 +14,8 @@ from typing import Any
 
 import numpy as np
 from fit_worker import common, make_model
-from speed import HERE, LIBRARY_PEERS, Run, measure, speed, spread
-from text import as_typed
+from speed import HERE, LIBRARY_PEERS, measure, race
+from text import as_typed, race_distilbert
 
 import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
@@ -27,19 +26,6 @@ def our_command(folder: Path, rows: list[Any], size: int) -> list[Any]:
     batches = [rows[start : start + size] for start in range(0, len(rows), size)]
     (folder / "batches.json").write_text(json.dumps(batches))
     return [sys.executable, HERE / "serving_worker.py", folder / "1", folder / "batches.json"]
-
-
-def race(commands: dict[str, list[Any]], size: int, rounds: int) -> dict[str, Run]:
-    """Prints a row for each contender, and gives the last round."""
-    runs = [{name: measure(command) for name, command in commands.items()} for _ in range(rounds)]
-    for name in commands:
-        rate, median, p99 = (
-            statistics.median(each[name][key] for each in runs)
-            for key in ("trees_per_second", "median_ms", "p99_ms")
-        )
-        ratio = "" if name == "ours" else spread([speed(r["ours"]) / speed(r[name]) for r in runs])
-        print(f"| {size} | {name} | {rate:,.0f} | {median:.1f} | {p99:.1f} | {ratio} |", flush=True)
-    return runs[-1]
 
 
 def on_trees(folder: Path, args: argparse.Namespace) -> None:
@@ -56,15 +42,8 @@ def on_trees(folder: Path, args: argparse.Namespace) -> None:
 
 def on_text(folder: Path, args: argparse.Namespace) -> None:
     tn.load_model(SENTIMENT).export(folder / "1")
-    texts = [as_typed(tree) for tree in tn.read_trees(args.data, split="test") if tree.label != "2"]
-    peer = [HERE / "peers/run", "distilbert", folder / "batches.json"]
-    # Sorted by length, so that DistilBERT spends little on padding.
-    for size, chosen in {1: texts[:400], 64: sorted(texts, key=lambda t: len(t.text))}.items():
-        ours = our_command(folder, [each.text for each in chosen], size)
-        runs = race({"ours": ours, "distilbert": peer}, size, args.rounds)
-    for name, run in runs.items():
-        right = np.mean(np.equal(run["positive"], [each.label in ("3", "4") for each in chosen]))
-        print(f"{name}: {right:.1%} right of {len(chosen):,}, {run['size_mb']:.0f} MB")
+    ours = [sys.executable, HERE / "serving_worker.py", folder / "1"]
+    race_distilbert(ours, args.data, args.rounds)
 
 
 def on_memory(folder: Path, args: argparse.Namespace) -> None:

@@ -79,6 +79,19 @@ def spread(ratios: list[float]) -> str:
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
+def race(commands: dict[str, list[Any]], size: int, rounds: int) -> dict[str, Run]:
+    """Prints a row for each contender, and gives the last round."""
+    runs = [{name: measure(command) for name, command in commands.items()} for _ in range(rounds)]
+    for name in commands:
+        rate, median, p99 = (
+            statistics.median(each[name][key] for each in runs)
+            for key in ("trees_per_second", "median_ms", "p99_ms")
+        )
+        ratio = "" if name == "ours" else spread([speed(r["ours"]) / speed(r[name]) for r in runs])
+        print(f"| {size} | {name} | {rate:,.0f} | {median:.2f} | {p99:.2f} | {ratio} |", flush=True)
+    return runs[-1]
+
+
 def table_row(rounds: list[dict[str, Run]]) -> list[str]:
     ours = [runs["ours"] for runs in rounds]
     ratios = [""]

@@ -3,10 +3,13 @@
 python benchmarks/text.py tokenizer FILE.conllu...   agreement with nltk's treebank tokenizer
 python benchmarks/text.py model SST [--model M]      gold trees against parsed and balanced ones
 python benchmarks/text.py phrases SST                what sentence labels alone teach about phrases
+python benchmarks/text.py speed SST                  the preset's predictor against DistilBERT
 """
 
 import argparse
 import json
+import sys
+import tempfile
 from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import mean
@@ -21,14 +24,13 @@ from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.presets import SENTIMENT
 from keras_treenlp.tasks import Source
 from keras_treenlp.tasks.parse.report import bracket_scores
+from keras_treenlp.text.flat_tokenizer import split_texts
 
 FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", ",", "."}
 
 
 def agreement_with_nltk(sentences: list[str]) -> float:
     """The share of nltk's tokens that we give too, in the same order."""
-    from keras_treenlp.text.flat_tokenizer import split_texts
-
     same = total = 0
     for sentence, words in zip(sentences, split_texts(sentences), strict=True):
         theirs = TreebankWordTokenizer().tokenize(sentence)
@@ -84,19 +86,46 @@ def measure_phrases(
     }
 
 
+def race_distilbert(ours: list, data: Path | str, rounds: int) -> None:
+    """`ours` is a command that takes a file of batches, as the peer does."""
+    from speed import HERE, race
+
+    texts = [as_typed(tree) for tree in tn.read_trees(data, split="test") if tree.label != "2"]
+    # Sorted by length, so that DistilBERT spends little on padding.
+    for size, chosen in {1: texts[:400], 64: sorted(texts, key=lambda t: len(t.text))}.items():
+        rows = [each.text for each in chosen]
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "batches.json")
+            file.write_text(json.dumps([rows[at : at + size] for at in range(0, len(rows), size)]))
+            commands = {
+                "ours": [*ours, file],
+                "distilbert": [HERE / "peers/run", "distilbert", file],
+            }
+            runs = race(commands, size, rounds)
+    for name, run in runs.items():
+        right = np.mean(np.equal(run["positive"], [each.label in ("3", "4") for each in chosen]))
+        print(f"{name}: {right:.1%} right of {len(chosen):,}, {run['size_mb']:.0f} MB")
+
+
 def main() -> None:
     options = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    options.add_argument("what", choices=["tokenizer", "model", "phrases"])
+    options.add_argument("what", choices=["tokenizer", "model", "phrases", "speed"])
     options.add_argument("data", nargs="+")
     options.add_argument("--split", default="test")
     options.add_argument("--model", default=SENTIMENT)
     options.add_argument("--parser", default="english")
     options.add_argument("--vectors")
     options.add_argument("--seeds", type=int, default=3)
+    options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--set", action="append", metavar="KEY=VALUE")
     args = options.parse_args()
+    if args.what == "speed":
+        print("| Batch | Who | Texts/s | Median ms | 99th percentile ms | Ours to it |")
+        worker = [sys.executable, Path(__file__).with_name("text_worker.py"), args.model]
+        race_distilbert(worker, args.data[0], args.rounds)
+        return
     start_tensorflow()
     if args.what == "tokenizer":
         treebanks = (conllu.parse(Path(name).read_text(encoding="utf-8")) for name in args.data)
