@@ -182,9 +182,7 @@ def test_the_english_parser_gives_the_same_trees_on_sst_and_web_text(shared_data
     parser, flat = get_parser("english"), find_parser("english")
     batches = (texts[start : start + 250] for start in range(0, len(texts), 250))
     # On another processor, two scores that all but tie may round the other way.
-    others = sum(count_other_trees(batch, parser, flat) for batch in batches)
-    print("OTHERS", others, len(texts))
-    assert others <= 2
+    assert sum(count_other_trees(batch, parser, flat) for batch in batches) <= 2
 
 
 def test_parsing_imports_neither_tensorflow_nor_keras():
