@@ -47,7 +47,7 @@ class FlatTrees:
                     f"Item {len(sizes)} is a {type(tree).__name__}, not a Tree. "
                     "Make trees with `tn.read_trees` or `tn.Tree.from_string`."
                 )
-            nodes = _walk(tree, parents)
+            nodes = nodes_and_parents(tree, parents)
             if {node.position for node in nodes} != {None}:
                 reordered[len(tokens)] = tree.positions()
             sizes.append(len(nodes))
@@ -100,7 +100,7 @@ def weight_entries(sample_weight: Any) -> list[Any]:
     return sample_weight.to_list() if hasattr(sample_weight, "to_list") else list(sample_weight)
 
 
-def _walk(tree: Tree, parents: list[int]) -> list[Tree]:
+def nodes_and_parents(tree: Tree, parents: list[int]) -> list[Tree]:
     """Gives `tree.nodes()` and appends `tree.parents()`, in one walk."""
     nodes: list[Tree] = []
     waiting, their_parents = [tree], [-1]

@@ -115,9 +115,9 @@ def _is_well_formed(op: Op, place: int) -> bool:
 
 def _fits(op: Op, operands: list[Op]) -> bool:
     if op.kind in POINTWISE:
-        count = len(inspect.signature(POINTWISE[op.kind]).parameters)
+        arity = len(inspect.signature(POINTWISE[op.kind]).parameters)
         alike = all((each.rows, each.shape) == (op.rows, op.shape) for each in operands)
-        return alike and len(operands) == count and not op.attributes
+        return alike and len(operands) == arity and not op.attributes
     if op.kind not in _RULES:
         return False
     count, types, rule = _RULES[op.kind]

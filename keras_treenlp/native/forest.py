@@ -1,6 +1,7 @@
 """Trees as flat arrays in which every index has been checked, as machine code needs them."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,17 @@ from keras_treenlp.native.frame import Frame
 from keras_treenlp.native.linking import linker
 
 MOST_NODES = 2**29
+# With the lowest id of each.
+_PER_NODE = {
+    "parents": -1,
+    "words": -1,
+    "positions": -(2**31),
+    "categories": 0,
+    "labels": -1,
+    "scored": 0,
+}
+_DEFAULTS = {"categories": 0, "labels": -1, "scored": 1}
+_SCRATCH = ("reached", "first", "next", "order", "items", "earliest")
 _PER_UNIT = ("unit_origins", "unit_heights", "unit_children", "unit_child_splits")
 
 
@@ -31,6 +43,7 @@ class Forest:
     Attributes:
         sizes: How many units each tree has: see `native.linking`.
         limits: One more than the highest of the `words`, `categories` and `labels`.
+        block, starts: All arrays of ids end to end, and where each begins, by its name.
     """
 
     def __init__(
@@ -50,61 +63,74 @@ class Forest:
         if self.nodes > MOST_NODES:
             raise InputError(f"At most {MOST_NODES:,} nodes fit at once. Use a `TreeStream`.")
         self.splits = _checked_splits(np.asarray(splits), np.asarray(parents))
-        self.arrays = {
-            "splits": self.splits,
-            "parents": self._ids("parents", parents, -1),
-            "words": self._ids("words", words, -1),
-            "positions": self._ids("positions", positions, -(2**31), np.arange(self.nodes)),
-            "categories": self._ids("categories", categories, 0, 0),
-            "labels": self._ids("labels", labels, -1, -1),
-            "scored": self._ids("scored", scored, 0, 1),
-        }
-        self.limits = {
-            name: int(self.arrays[name].max(initial=-1)) + 1
-            for name in ("words", "categories", "labels")
-        }
+        given = (parents, words, positions, categories, labels, scored)
+        self._make_block()
+        self.limits = self._fill(dict(zip(_PER_NODE, given, strict=True)))
         self.columns = {
             name: np.ascontiguousarray(column, np.float32)
             for name, column in (columns or {}).items()
         }
         self._link()
-        self.sizes = np.diff(self.arrays["unit_splits"])
+        unit_splits = self._part("unit_splits", len(self.splits))
+        self.sizes = unit_splits[1:] - unit_splits[:-1]
         self.largest = int(self.sizes.max(initial=0))
 
     def __len__(self) -> int:
         return len(self.splits) - 1
 
-    def _ids(self, name: str, given: Any, lowest: int, default: Any = None) -> np.ndarray:
-        ids = np.broadcast_to(default, self.nodes) if given is None else np.asarray(given)
-        if ids.shape != (self.nodes,):
-            raise InputError("Inputs differ in their nodes.")
-        if self.nodes and not lowest <= int(ids.min()) <= int(ids.max()) < 2**31 - 1:
-            raise InputError(f"`{name}` must be from {lowest} to below 2**31 - 1.")
-        return np.array(ids, np.int32)  # A copy, so that it stays as it was checked.
+    def _make_block(self) -> None:
+        """One array for all, since a forest of one tree should cost only a few calls of NumPy."""
+        sizes = dict.fromkeys((*_PER_NODE, "stand_ins"), self.nodes)
+        sizes |= dict.fromkeys(_PER_UNIT, 2 * self.nodes + 1)
+        sizes |= dict.fromkeys(("splits", "unit_splits"), len(self.splits))
+        *starts, size = accumulate(sizes.values(), initial=0)
+        self.block, self.starts = np.zeros(size, np.int32), dict(zip(sizes, starts, strict=True))
+        self._part("splits", len(self.splits))[:] = self.splits
+
+    def _part(self, name: str, count: int) -> np.ndarray:
+        return self.block[self.starts[name] : self.starts[name] + count]
+
+    def _fill(self, given: Mapping[str, Any]) -> dict[str, int]:
+        """Copies the ids, so that they stay as they were checked, and gives their limits."""
+        table = self.block[: len(given) * self.nodes].reshape(len(given), self.nodes)
+        for row, (name, ids) in zip(table, given.items(), strict=True):
+            if ids is None:
+                row[:] = np.arange(self.nodes) if name == "positions" else _DEFAULTS[name]
+                continue
+            if (ids := np.asarray(ids)).shape != row.shape:
+                raise InputError("Inputs differ in their nodes.")
+            if self.nodes and not np.can_cast(ids.dtype, np.int32):
+                _check_range(name, int(ids.min()), int(ids.max()))
+            row[:] = ids
+        lowest, highest = table.min(axis=1, initial=0), table.max(axis=1, initial=-1).tolist()
+        for name, low, high in zip(given, lowest.tolist(), highest, strict=True):
+            _check_range(name, low, high)
+        return {name: high + 1 for name, high in zip(given, highest, strict=True)}
 
     def _link(self) -> None:
         library, slots = linker(self.is_binary)
-        frame = Frame(slots)
-        frame.put_all(self.arrays)
+        frame, size = Frame(slots), self.nodes + 1
+        frame.put_parts("forest", self.block, self.starts)
         frame.set_integers(trees=len(self))
-        for name in ("first", "next", "order", "items", "earliest", "stand_ins", "reached"):
-            frame.make(name, self.nodes + 1)
-        for name in _PER_UNIT:
-            frame.make(name, 2 * self.nodes + 1)
-        frame.make("unit_splits", len(self) + 1)
+        scratch = np.zeros(len(_SCRATCH) * size, np.int32)
+        frame.put_parts("scratch", scratch, {name: at * size for at, name in enumerate(_SCRATCH)})
         Alone().run(library.addresses["link"], frame)
-        if frame.arrays["reached", 0][0] < self.nodes:
+        if scratch[0] < self.nodes:
             raise InputError("The parents of a tree form a cycle.")
-        self.arrays |= {n: frame.arrays[n, 0] for n in (*_PER_UNIT, "unit_splits", "stand_ins")}
+
+
+def _check_range(name: str, lowest: int, highest: int) -> None:
+    if lowest < _PER_NODE[name] or highest >= 2**31 - 1:
+        raise InputError(f"`{name}` must be from {_PER_NODE[name]} to below 2**31 - 1.")
 
 
 def _checked_splits(splits: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    sizes = np.diff(splits)
+    sizes = splits[1:] - splits[:-1]
     if not len(splits) or splits[0] != 0 or splits[-1] != len(parents) or (sizes < 0).any():
         raise InputError("Inputs differ in their nodes.")
-    if ((parents < -1) | (parents >= np.repeat(sizes, sizes))).any():
+    if ((parents < -1) | (parents >= sizes.repeat(sizes))).any():
         raise InputError("A parent is out of range: count within the tree, from 0.")
-    trees_of_roots = np.searchsorted(splits, np.flatnonzero(parents == -1), side="right") - 1
-    if not np.array_equal(trees_of_roots, np.arange(len(sizes))):
+    trees_of_roots = splits[1:].searchsorted((parents == -1).nonzero()[0], side="right")
+    if trees_of_roots.tolist() != list(range(len(sizes))):
         raise InputError("Each tree needs exactly one parent of -1.")
     return splits.astype(np.int32)

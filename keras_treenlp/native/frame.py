@@ -94,6 +94,15 @@ class Frame:
         for name, array in arrays.items():
             self.put(name, array)
 
+    def put_parts(self, name: str, block: np.ndarray, starts: Mapping[str, int]) -> None:
+        """Puts arrays of ids that lie in one `block`, far sooner than one by one."""
+        if block.dtype != np.int32 or not block.flags.c_contiguous:
+            raise TypeError(f"`{name}` must be a dense int32 array. Received: {block.dtype}")
+        self.arrays[name, 0], address = block, block.ctypes.data
+        for part, start in starts.items():
+            if part in self._slots:
+                self._integers[self._slots[part][0] * MOST_LANES] = address + 4 * start
+
     def make(self, name: str, count: int, lane: int = 0) -> None:
         """Puts new zeros there, if the code reads them."""
         if name in self._slots:

@@ -129,6 +129,11 @@ def row_module(processor: Processor) -> Module:
     return module
 
 
+def compile_panel_kernel(processor: Processor) -> None:
+    """That of a whole panel, which every wide product calls."""
+    _kernel(panel_width(processor), processor)
+
+
 def panel_module(columns: int, processor: Processor) -> Module:
     """The product of any number of rows with one panel of `columns`."""
     module = Module()

@@ -159,10 +159,12 @@ class Walker:
                 if forest.columns[name].size != forest.nodes * op.size:
                     raise InputError("Inputs differ in their nodes.")
                 self._put_lent(name, forest.columns[name])
-        for name, array in forest.arrays.items():
-            self._put_lent(name, array)
+        self._frame.put_parts("forest", forest.block, forest.starts)
+        self._lent.add("forest")
         self._forest = forest
-        self._extents = np.maximum(forest.sizes, np.diff(forest.splits)).astype(np.int64)
+        self._extents = np.maximum(
+            forest.sizes, forest.splits[1:] - forest.splits[:-1], dtype=np.int64
+        )
         self._put_lent("extents", self._extents)
         self._largest = int(self._extents.max(initial=0))
         width = walk.results[ports.OUTPUT].size if ports.OUTPUT in walk.results else 0

@@ -1,5 +1,6 @@
 """`tn.load_predictor`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from keras_treenlp.engine_names import AUTO, TENSORFLOW, checked_engine
@@ -13,6 +14,7 @@ from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.runtime.tag_predictor import TagPredictor
 from keras_treenlp.runtime.tree_predictors import NodePredictor, RootPredictor
 from keras_treenlp.stored.description_file import read_description, reporting_damage
+from keras_treenlp.stored.network import compile_shared_code
 from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.flat_parser import FlatParser
 from keras_treenlp.text.stored_parsers import find_parser, read_parser
@@ -47,7 +49,9 @@ def load_predictor(path: PathLike, *, engine: str = AUTO) -> Any:
         >>> predictor.predict(["Not bad.", "A mess."])  # [text, class]
     """
     if checked_engine(engine) != TENSORFLOW:
-        description = read_description(path)
+        with ThreadPoolExecutor(1) as other_core:  # Unpacking and compiling both leave the GIL.
+            other_core.submit(compile_shared_code)
+            description = read_description(path)
         if description and description.has("network"):
             # The preset's parser is the English one, which a process needs only once.
             parser = find_parser(ENGLISH) if path == SENTIMENT else None

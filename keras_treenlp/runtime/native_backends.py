@@ -1,10 +1,11 @@
 """Runs the programs of a description, for each kind of model that `models.description` writes."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from keras_treenlp.data.flat_trees import FlatTrees
+from keras_treenlp.data.flat_trees import FlatTrees, nodes_and_parents
 from keras_treenlp.engine_names import NATIVE
 from keras_treenlp.native import ports
 from keras_treenlp.native.forest import Forest
@@ -55,25 +56,31 @@ class OnTrees(NativeBackend):
     def outputs_of_texts(self, texts: Sequence[Text], parser: FlatParser, warn: bool) -> np.ndarray:
         parsed = parse_flat(texts, parser, warn)
         words = np.append(self._lexicon.ids(parsed.tokens), -1)[parsed.leaves]
-        is_root = parsed.parents < 0
-        forest = Forest(parsed.splits, parsed.parents, words, self._is_binary, scored=is_root)
-        return (self.head or self._encoder).run(forest)[is_root]
+        return self._run(self.head or self._encoder, parsed.splits, parsed.parents, words, True)
 
     def _walk(self, network: Network, trees: Sequence[Tree], roots_only: bool) -> np.ndarray:
-        flat, categories = FlatTrees(trees), None
+        # `FlatTrees` would also list the labels, and takes longer than the walk of one small tree.
+        nodes: list[Tree] = []
+        parents: list[int] = []
+        splits = [0]
+        for tree in trees:
+            nodes += nodes_and_parents(tree, parents)
+            splits.append(len(nodes))
+        more: dict[str, Any] = {}
+        if {node.position for node in nodes} != {None}:
+            more["positions"] = [position for tree in trees for position in tree.positions()]
         if self._has_categories:
-            categories = self._lexicon.category_ids(flat.categories.values)[flat.categories.rows]
-        forest = Forest(
-            flat.splits,
-            flat.parents,
-            self._lexicon.ids(flat.tokens.values)[flat.tokens.rows],
-            self._is_binary,
-            positions=flat.positions,
-            categories=categories,
-            scored=flat.parents < 0 if roots_only else None,
-        )
-        rows = network.run(forest)
-        return rows[flat.splits[:-1]] if roots_only else rows
+            more["categories"] = self._lexicon.category_ids(node.category or "" for node in nodes)
+        words = self._lexicon.ids([node.token or "" for node in nodes])
+        return self._run(network, splits, np.array(parents, np.int32), words, roots_only, **more)
+
+    def _run(
+        self, network: Network, splits: Any, parents: np.ndarray, words: np.ndarray,
+        roots_only: bool, **more: Any,
+    ) -> np.ndarray:  # fmt: skip
+        scored = parents < 0 if roots_only else None
+        rows = network.run(Forest(splits, parents, words, self._is_binary, scored=scored, **more))
+        return rows if scored is None else rows[scored]
 
 
 class OnPairs(OnTrees):

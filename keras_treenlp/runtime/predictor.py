@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -92,6 +93,8 @@ class Predictor:
         return other
 
     def _trees(self, items: list[Any]) -> list[Tree]:
+        if all(isinstance(item, Tree) for item in items):
+            return items
         return [each.tree for each in self.parse(items)]
 
 
@@ -112,4 +115,5 @@ def in_batches(
 
 
 def by_tree(rows: np.ndarray, trees: Sequence[Tree]) -> list[np.ndarray]:
-    return np.split(rows, np.cumsum([len(tree.nodes()) for tree in trees[:-1]], dtype=int))
+    bounds = [*accumulate((len(tree.nodes()) for tree in trees[:-1]), initial=0), len(rows)]
+    return [rows[start:stop] for start, stop in pairwise(bounds)]

@@ -7,6 +7,8 @@ config, so that neither is stored twice. No machine code is stored.
 import functools
 import io
 import json
+import shutil
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,7 +92,7 @@ def _read(path: Path) -> Record | None:
         config = config_in(archive, path)["config"]
         if MEMBER not in archive.namelist() or config.get("format_version") != FORMAT_VERSION:
             return None
-        text, weights = archive.read(MEMBER), archive.read("model.weights.h5")
+        text, weights = archive.read(MEMBER), _unpacked(archive, "model.weights.h5")
     with reporting_damage(path):
         try:
             if Record(json.loads(text)).integer("version", 1, 2**31) > _VERSION:
@@ -102,10 +104,17 @@ def _read(path: Path) -> Record | None:
             raise BadRecord(f"{MEMBER} is not JSON") from None
 
 
+def _unpacked(archive: zipfile.ZipFile, member: str) -> io.BytesIO:
+    """Bit by bit, since `read` would hold it twice."""
+    with archive.open(member) as packed:
+        shutil.copyfileobj(packed, unpacked := io.BytesIO(), 1 << 20)
+    return unpacked
+
+
 class _References:
     """What is named twice comes back as one object."""
 
-    def __init__(self, config: Mapping[str, Any], weights: bytes) -> None:
+    def __init__(self, config: Mapping[str, Any], weights: io.BytesIO) -> None:
         self._config, self._weights, self._places = config, weights, _places_of_arrays(weights)
         self._found: dict[str, Any] = {}
 
@@ -123,13 +132,13 @@ class _References:
     def _array(self, path: str) -> np.ndarray:
         shape, dtype, offset = self._places[path]
         # A copy, so that the optimizer's state, which lies in the same bytes, is not kept.
-        return np.ndarray(shape, dtype, self._weights, offset).copy()
+        return np.ndarray(shape, dtype, self._weights.getbuffer(), offset).copy()
 
     def _vocabulary(self, path: _ConfigPath) -> tuple[str, ...]:
         return tuple(functools.reduce(lambda part, key: part[key], path, self._config))
 
 
-def _places_of_arrays(weights: bytes) -> dict[str, tuple[tuple[int, ...], np.dtype, int]]:
+def _places_of_arrays(weights: io.BytesIO) -> dict[str, tuple[tuple[int, ...], np.dtype, int]]:
     """Lists the floats that lie plainly in the file. HDF5 could also name other files."""
     places = {}
 
@@ -140,7 +149,7 @@ def _places_of_arrays(weights: bytes) -> dict[str, tuple[tuple[int, ...], np.dty
                 places[path] = item.shape, item.dtype, offset
 
     try:
-        with h5py.File(io.BytesIO(weights)) as file:
+        with h5py.File(weights) as file:
             file.visititems(note)
     except (OSError, RuntimeError, LookupError, TypeError, ValueError, OverflowError):
         raise BadRecord("its weights cannot be read") from None

@@ -8,12 +8,22 @@ import numpy as np
 from keras_treenlp.native import ports
 from keras_treenlp.native.checking import BadProgram, check_walk
 from keras_treenlp.native.forest import Forest
+from keras_treenlp.native.machine import host
+from keras_treenlp.native.planning import planner
+from keras_treenlp.native.products import compile_panel_kernel
 from keras_treenlp.native.program import Shape
 from keras_treenlp.native.walker import Walker, Words
 from keras_treenlp.stored.record import Equations
 
 _NO_WORDS = Words(np.zeros((1, 1), np.float32))
 _STARTING = threading.Lock()  # Threads that start together then compile a program only once.
+
+
+def compile_shared_code() -> None:
+    """Compiles now what nearly every network will need, whatever its program."""
+    planner()
+    Forest([0, 1], [-1], [-1], is_binary=True)
+    compile_panel_kernel(host())
 
 
 class Network:
