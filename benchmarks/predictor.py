@@ -61,9 +61,7 @@ def on_trees(args: argparse.Namespace) -> None:
             commands = {"ours": [sys.executable, __file__, "worker", "--model", file, *options]}
             for peer in args.peers:
                 commands[peer] = [HERE / "peers/run", peer, "--mode", "infer", *options]
-            rounds = [
-                {n: measure(c) for n, c in commands.items()} for _ in range(args.rounds)
-            ]
+            rounds = [{n: measure(c) for n, c in commands.items()} for _ in range(args.rounds)]
             for name in commands:
                 rate, median, p99 = (
                     statistics.median(runs[name][key] for runs in rounds)

@@ -71,6 +71,8 @@ def describe_parser(model: Any) -> Description | None:
 
 
 def describe_network(model: Any) -> Description:
+    if model.encoder is None and model.predictor_kind != "words":
+        raise Unsupported("the model has no cell")
     declaring = next(each for each in type(model).__mro__ if "predictor_kind" in vars(each))
     stood_in_for = ["backbone"] if model.predictor_kind == "vectors" else _STOOD_IN_FOR
     for name in stood_in_for:
@@ -81,8 +83,6 @@ def describe_network(model: Any) -> Description:
 
 
 def _encoder_program(model: Any) -> Program:
-    if model.encoder is None:
-        raise Unsupported("the model has no cell")
     return NativeBackbone(model.embedding, model.encoder).program(training=False)
 
 
