@@ -3,6 +3,7 @@
 import inspect
 
 import grpc
+import h5py
 import keras
 import keras_tuner
 import numpy as np
@@ -203,3 +204,11 @@ def test_a_chief_is_known_by_its_variables_and_can_be_served(monkeypatch):
         monkeypatch.setenv(f"KERASTUNER_{name}", value)
     assert tuner_internals.has_chief_oracle() and tuner_internals.is_chief_oracle()
     assert not tuner_internals.add_oracle_service(Oracle([]), grpc.server(None)).stop_triggered
+
+
+def test_each_variable_is_saved_under_its_path(tmp_path):
+    (model := linear()).save_weights(tmp_path / "m.weights.h5")
+    paths = keras_internals.saved_paths(model)
+    with h5py.File(tmp_path / "m.weights.h5") as file:
+        for weight in model.weights:
+            np.testing.assert_array_equal(file[paths[id(weight)]][()], weight.numpy(), strict=True)
