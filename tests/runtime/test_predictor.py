@@ -197,3 +197,12 @@ def test_the_preset_gives_the_numbers_of_tensorflow_on_real_trees_and_texts(shar
     nodes = np.concatenate(predictor.predict_nodes(trees))
     assert_allclose(nodes, model.predict(trees, verbose=0).values, atol=1e-4)
     assert_allclose(predictor.predict(texts), model.predict(texts, verbose=0), atol=1e-4)
+
+
+def test_a_command_takes_the_engine_that_it_is_told(treenlp, tmp_path):
+    tn.write_trees([SECOND], data := tmp_path / "t.txt")
+    status, _, errors = treenlp("predict", SAVED / "v1-bag.keras", data, "--engine", "native")
+    assert status == 2
+    assert "native engine cannot run this" in errors
+    status, output, _ = treenlp("predict", SAVED / "v1-bag.keras", data, "--engine", "tensorflow")
+    assert (status, json.loads(output)["text"]) == (0, "very novel")
