@@ -39,7 +39,7 @@ def as_json(treenlp):
 
 
 def test_it_trains_evaluates_and_exports(treenlp, as_json):
-    options = ["--dev", "trees.txt", "--epochs", 20, "--batch-size", 10, "--set", "top_rating=5"]
+    options = ["--dev", "trees.txt", "--epochs", 40, "--batch-size", 10, "--set", "top_rating=5"]
     options += ["--set", "average_steps=0", "--set", "word_rate_scale=1", "--dropout", 0]
     trained = as_json("train", "trees.txt", *RATING, *options, "--out", "m.keras")
     assert (trained["monitor"], trained["recipe"]["top_rating"]) == ("mse", 5)
