@@ -141,7 +141,12 @@ RecipeOption = Annotated[
     ),
 ]
 EpochsOption = Annotated[
-    int | None, typer.Option("--epochs", metavar="N", help="Passes over the data.")
+    int | None,
+    typer.Option(
+        "--epochs",
+        metavar="N",
+        help="Passes over the data. Without it, a classifier of texts trains while dev improves.",
+    ),
 ]
 SeedOption = Annotated[
     int | None,

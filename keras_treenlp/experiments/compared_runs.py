@@ -64,11 +64,13 @@ class ComparedRuns:
         """Does what is left of one run."""
         out = self.folder / f"{name}-seed{recipe.seed}.keras"
         record_file = out.with_suffix(".json")
+        stopping = self.task.stopping(recipe, len(self.train), are_texts=self.parser is not None)
+        recipe = recipe.replace(**stopping)
         fingerprint = {**self.fingerprint, "recipe": recipe.to_dict()}
         with RunFolder.claim(out) as folder:
             record = self._finished_record(record_file, out, fingerprint)
             if record is None:
-                trained = asdict(self._train(recipe, folder))
+                trained = asdict(self._train(recipe, folder, "patience" in stopping))
                 record = {"identity": fingerprint, "outcome": trained, "scores": {}}
                 write_text(record_file, json.dumps(record))
                 gc.collect()
@@ -114,13 +116,12 @@ class ComparedRuns:
             outdated.unlink(missing_ok=True)
         return None
 
-    def _train(self, recipe: Recipe, folder: RunFolder) -> Outcome:
+    def _train(self, recipe: Recipe, folder: RunFolder, is_open_ended: bool) -> Outcome:
         model = self.task.build(self.train, recipe, vectors=self.vectors, parser=self.parser)
         compile_model(model, self.engine)
-        dev = self.scored["dev"]
-        outcome = Run(
-            model, self.train, dev, folder, self.fingerprint, self.progress, writes_history=True
-        ).finish()
+        run = Run(model, self.train, self.scored["dev"], folder, self.fingerprint, self.progress)
+        run.writes_history, run.is_open_ended = True, is_open_ended
+        outcome = run.finish()
         if self.progress.should_stop():
             raise KeyboardInterrupt
         return outcome

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from keras_treenlp.tasks.baselines import Baselines
+
 Ending = Literal["finished", "stopped_early", "diverged", "interrupted"]
 
 
@@ -19,6 +21,7 @@ class Outcome:
         saved: Whether the model file comes from this run.
         resumed_after: How many of the epochs an earlier process had done.
         train_examples: How many the model could learn from. `dev_examples` is the like.
+        baselines: What simple methods score on dev, if `train` ran to its end and the task has any.
     """
 
     monitor: str
@@ -29,6 +32,7 @@ class Outcome:
     resumed_after: int = 0
     train_examples: int = 0
     dev_examples: int = 0
+    baselines: Baselines | None = None
 
     @property
     def seconds(self) -> float:

@@ -41,6 +41,7 @@ class Run:
             caller has recorded the outcome and discards it. Without a folder nothing is written.
         fingerprint: An earlier run is resumed only if it had the same, and the same recipe.
         writes_history: Whether to write the table and the plot of the epochs beside the model.
+        is_open_ended: Whether it is meant to end when its patience does, which is then not early.
     """
 
     model: TaskModel
@@ -51,6 +52,7 @@ class Run:
     progress: Progress = field(default_factory=Progress)
     callbacks: Sequence[keras.callbacks.Callback] = ()
     writes_history: bool = False
+    is_open_ended: bool = False
 
     def finish(self, fit: Callable[..., object] | None = None) -> Outcome:
         """Trains the epochs that are left, with `fit` in place of the model's own if given."""
@@ -76,6 +78,8 @@ class Run:
                 table, plot = history_files(self.folder.out)
                 write_csv(table, outcome.history)
                 plot_history(outcome, plot)
+        if self.is_open_ended and outcome.best_epoch == recipe.epochs:
+            self.progress.tell("Dev was still improving. To train for longer, set --epochs.")
         return outcome
 
 
@@ -130,7 +134,7 @@ class _Keeper(keras.callbacks.Callback):
             outcome.ending, self.model.stop_training = "diverged", True
             return
         outcome.add_epoch(row, lower_is_better=monitor_mode(outcome.monitor) == "min")
-        if epoch + 1 == epochs:
+        if epoch + 1 == epochs or (self.run.is_open_ended and self._is_out_of_patience()):
             outcome.ending = "finished"
         elif self.model.stop_training:
             outcome.ending = "stopped_early"
@@ -151,6 +155,9 @@ class _Keeper(keras.callbacks.Callback):
         if _are_finite(self.model.weights):
             folder.save_model(self.model)
             self.outcome.saved = True
+
+    def _is_out_of_patience(self) -> bool:
+        return any(getattr(callback, "stopped_epoch", 0) for callback in self.schedule)
 
     def _has_diverged(self, row: dict[str, float]) -> bool:
         if not math.isfinite(row["loss"]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -77,12 +78,13 @@ def train(
         progress: Takes over that printing, as the command does to add bars.
         **options: How to read: `format`, `brackets`, `columns`, `encoding`, `ignore_label`,
             `target`, `parser` and `too_long`. Any other is a setting that beats `recipe`, such as
-            `task="tag"`, `model="rntn"` or `epochs=3`. The default `seed` is 0.
+            `task="tag"`, `model="rntn"` or `epochs=3`. The default `seed` is 0. Without `epochs`,
+            a classifier of texts trains for as long as dev improves.
 
     Returns:
         The model of the best epoch, compiled. Its `outcome` has `history`, `best_epoch`,
-        `dev_scores` and `ending`. If the first epoch diverged, there is no best one, and the
-        model comes back as it stands, with a warning.
+        `dev_scores`, `baselines` and `ending`. If the first epoch diverged, there is no best one,
+        and the model comes back as it stands, with a warning.
 
     Example:
         >>> model = tn.train("reviews.csv", out="reviews.keras", epochs=3)
@@ -124,6 +126,8 @@ def train(
             raise InputError("--fixed-vectors needs pretrained vectors. Add --vectors FILE.")
         # The parser is taken now, since unlabelled text alone gives the model none.
         parts = {"vectors": vectors, "init": origin(), "parser": parsing.parser}
+        stopping = task.stopping(resolved, len(examples), are_texts=parsing.parser is not None)
+        resolved = resolved.replace(**stopping)
         if unlabelled is None:
             model = task.build(examples, seeded(resolved), class_names=class_names, **parts)
         else:
@@ -140,16 +144,25 @@ def train(
             f"Training {task.model_name(model.recipe)} on {counted(train_size, 'example')}, and "
             f"picking the best epoch by {model.recipe.monitor} on {dev_size:,}."
         )
+        if stopping:
+            wait = counted(resolved.patience, "epoch")
+            progress.tell(f"It stops after {wait} without a better score, unless --epochs is set.")
         progress.tell(f"Engine: {model.engine.name} ({model.engine.reason}).")
         if tensorboard is not None:
             logs = keras.callbacks.TensorBoard(os.fspath(tensorboard), write_graph=False)
             callbacks = [*callbacks, logs]
         run = Run(model, examples, dev_examples, folder, fingerprint, progress, callbacks)
-        run.writes_history = out is not None
+        run.writes_history, run.is_open_ended = out is not None, "patience" in stopping
         outcome = run.finish()
         if outcome.ending != "interrupted":
             folder.discard_state()
         if outcome.saved:
             model = load_model(folder.out)
+    if outcome.ending in ("finished", "stopped_early") and outcome.dev_scores:
+        outcome.baselines = task.baselines(model.recipe, examples, dev_examples, outcome.dev_scores)
+    if outcome.baselines:
+        progress.tell(str(outcome.baselines))
+        if warning := outcome.baselines.warning():
+            warnings.warn(warning, stacklevel=3)
     model.outcome = replace(outcome, train_examples=train_size, dev_examples=dev_size)
     return model

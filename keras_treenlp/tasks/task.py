@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from keras_treenlp.models.base import TaskModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.baselines import Baselines
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
@@ -104,6 +105,20 @@ class Task(abc.ABC, Generic[Example]):
     def model_name(self, recipe: Recipe) -> str:
         """What messages call the model."""
         return recipe.model
+
+    def stopping(self, recipe: Recipe, examples: int, are_texts: bool) -> Mapping[str, int]:
+        """Settings that say when a job with dev data stops, in place of the default `epochs`."""
+        return {}
+
+    def baselines(
+        self,
+        recipe: Recipe,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        dev_scores: Mapping[str, float],
+    ) -> Baselines | None:
+        """What simple methods score on `dev`, where a model of `recipe` got `dev_scores`."""
+        return None
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Example]:
         """The examples to score a saved model on."""

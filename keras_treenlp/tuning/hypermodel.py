@@ -47,6 +47,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
 
     Attributes:
         objective: The recipe's `monitor` on the dev data, to give to the tuner.
+        stopping: The task's settings for when a trial stops, which `run_search` adds.
 
     Example:
         >>> hypermodel = tn.tuning.TreeHyperModel(train, "rntn", space={"units": [10, 20]})
@@ -79,6 +80,8 @@ class TreeHyperModel(keras_tuner.HyperModel):
         self.task.check_options(parser=parser)
         self.trees = self.task.read(self.source)
         self.parser = frozen_parser(parser or self.source.parsing.parser)
+        stopping = self.task.stopping(resolved, len(self.trees), are_texts=self.parser is not None)
+        self.stopping = {} if "epochs" in self.entries else stopping
         start = Transfer(vectors)
         self.fixed = defaults_for_text(self.parser, resolved, start)
         self.vectors = self._read(start.vectors)

@@ -62,6 +62,8 @@ def run_search(
     dev = hypermodel.task.read_held_out(hypermodel.source.at(dev), "dev", hypermodel.trees)
     # A trial needs a seed for its recipe to repeat it.
     base = hypermodel.space.base | {"seed": hypermodel.space.base["seed"] or 0}
+    if tuner != "hyperband":  # It chooses the epochs itself.
+        base |= hypermodel.stopping
     search = Search(_request(hypermodel, dev, tuner), replace(hypermodel.space, base=base))
     oracle = make_oracle(search, hypermodel.objective, trials)
     try:

@@ -1,5 +1,6 @@
 """`treenlp train`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -167,6 +168,7 @@ def _report(outcome: Outcome, out: Path, recipe: Recipe, as_json: bool) -> None:
                 "resumed_after": outcome.resumed_after,
                 "monitor": outcome.monitor,
                 "dev": outcome.dev_scores,
+                "baselines": asdict(outcome.baselines) if outcome.baselines else None,
                 "seconds": outcome.seconds,
                 "train_examples": outcome.train_examples,
                 "dev_examples": outcome.dev_examples,

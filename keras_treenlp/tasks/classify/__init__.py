@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import choose_format
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
+from keras_treenlp.tasks.stopping import while_dev_improves
 from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from keras_treenlp.reports.report import Report
     from keras_treenlp.runtime.predictor import Predictor
     from keras_treenlp.serving.signatures import Signature
+    from keras_treenlp.tasks.baselines import Baselines
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
@@ -71,6 +73,21 @@ class Classify(Task[Tree]):
             is_baseline = isinstance(init, BaselineClassifier)
         kind = BaselineClassifier if is_baseline else TreeClassifier
         return kind.from_trees(examples, recipe=recipe, **options)
+
+    def stopping(self, recipe: Recipe, examples: int, are_texts: bool) -> Mapping[str, int]:
+        """A treebank keeps the epochs that the model's recipe was tuned with."""
+        return while_dev_improves(recipe, examples) if are_texts else {}
+
+    def baselines(
+        self,
+        recipe: Recipe,
+        train: Sequence[Tree],
+        dev: Sequence[Tree],
+        dev_scores: Mapping[str, float],
+    ) -> Baselines | None:
+        from keras_treenlp.tasks.classify.baselines import score_baselines
+
+        return score_baselines(recipe, train, dev, dev_scores)
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Tree]:
         located = source.located(split, default="test", known=saved.labels)
