@@ -10,11 +10,15 @@ import tensorflow as tf
 from keras_treenlp.cells.cell import Shape
 from keras_treenlp.engine.forest import Forest, check, indices_of, subtree_sums
 from keras_treenlp.layers.baseline import Baseline
+from keras_treenlp.trees.texts import MAX_TOKENS
 
-MAX_WORDS = 5_000
-"""In one tree. A word is read once for each node above it, so a chain costs the square."""
+MAX_WORDS, MAX_READS = MAX_TOKENS, 25_000_000
+"""In one tree. A word is read once for each node above it, so a chain costs the square.
+
+The tree of any text is within both.
+"""
 WORDS_AT_ONCE = 16_384
-"""Padding included. This bounds the memory of a reader, however many phrases there are."""
+"""Padding included. This bounds the memory of a reader. A longer phrase is read alone."""
 
 
 class Phrases(NamedTuple):
@@ -32,9 +36,11 @@ def find_phrases(forest: Forest) -> Phrases:
     nodes = tf.range(tf.size(sizes))
     parent_ends = tf.gather(nodes + sizes, tf.maximum(forest.parents, 0))
     nested = (forest.parents < 0) | ((forest.parents < nodes) & (nodes + sizes <= parent_ends))
+    reads = subtree_sums(forest.parents, tf.cast(lengths, tf.int64))
     checks = [
         check(tf.reduce_all(nested), "The nodes must be in pre-order, as `to_dataset` gives them."),
         check(tf.reduce_all(lengths <= MAX_WORDS), f"A tree has more than {MAX_WORDS} words."),
+        check(tf.reduce_all(reads <= MAX_READS), "A tree is too deep for its number of words."),
     ]
     with tf.control_dependencies(checks):
         starts = tf.cumsum(has_word, exclusive=True)
@@ -74,7 +80,7 @@ class PhraseReader(Baseline):
 
         def read_bucket(first: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
             longest = tf.maximum(lengths[first], 1)
-            stop = tf.minimum(stops[first], first + WORDS_AT_ONCE // longest)
+            stop = tf.minimum(stops[first], first + tf.maximum(WORDS_AT_ONCE // longest, 1))
             steps = tf.range(longest)
             entries = tf.where(
                 steps < lengths[first:stop, None], starts[first:stop, None] + steps + 1, 0

@@ -10,7 +10,7 @@ from keras_treenlp.data.census import Census
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
-from keras_treenlp.layers.baseline_readers import MAX_WORDS, PhraseReader
+from keras_treenlp.layers.baseline_readers import MAX_READS, MAX_WORDS, PhraseReader
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.baseline_phrases import phrase_batches
@@ -21,6 +21,7 @@ from keras_treenlp.training.loop import Data
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.examples import require_trees
+from keras_treenlp.trees.statistics import word_counts
 
 _TREES_PER_SCAN = 1024
 
@@ -104,10 +105,11 @@ class BaselineClassifier(NodeModel):
         self, examples: list[Tree], batch_size: int, seed: int | None, sample_weight: Any
     ) -> tf.data.Dataset:
         if isinstance(self.baseline, PhraseReader):
-            longest = max(len(tree.tokens()) for tree in require_trees(examples))
-            if longest > MAX_WORDS:
-                raise InputError(
-                    f"A tree has {longest:,} words, and {self.recipe.model} reads at most "
-                    f"{MAX_WORDS:,}. Split it, or use a cell, bag or feedforward."
-                )
+            for counts in map(word_counts, require_trees(examples)):
+                if counts[0] > MAX_WORDS or sum(counts) > MAX_READS:
+                    raise InputError(
+                        f"A tree has {counts[0]:,} words, and its phrases {sum(counts):,} in all. "
+                        f"{self.recipe.model} reads at most {MAX_WORDS:,} and {MAX_READS:,}. "
+                        "Split it, or use a cell, bag or feedforward."
+                    )
         return super().batch_examples(examples, batch_size, seed, sample_weight)

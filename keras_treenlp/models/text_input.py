@@ -19,7 +19,7 @@ from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.texts import MAX_TOKENS
 
-_TEXTS_TO_JUDGE = 200
+_TEXTS_TO_JUDGE, _CHARACTERS_TO_JUDGE = 200, 2000
 
 
 def listed(data: Any) -> Any:
@@ -43,7 +43,8 @@ def parsed(texts: Any, labels: Any, parser: Parser) -> list[Tree]:
 
 def judge_language(texts: list[Text], parser: Parser) -> None:
     """Warns if a sample of the texts is foreign to the parser."""
-    sample = [each.text[:MAX_TOKENS] for each in texts[:: len(texts) // _TEXTS_TO_JUDGE + 1]]
+    chosen = texts[:: len(texts) // _TEXTS_TO_JUDGE + 1]
+    sample = [each.text[:_CHARACTERS_TO_JUDGE] for each in chosen]
     warn_if_foreign(parser.flat(), chain(*(words.tokens for words in split_texts(sample))))
 
 

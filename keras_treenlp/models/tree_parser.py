@@ -25,7 +25,7 @@ from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import count_labels
-from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.texts import MAX_SENTENCE_TOKENS, MAX_TOKENS
 from keras_treenlp.trees.tree import from_rows, to_rows
 
 _SPELLING_WIDTH = 50
@@ -34,7 +34,7 @@ _ADDED = "(added)"
 
 def as_bracketing(tree: Tree) -> Tree | None:
     """The binary tree over the words, or None if there is none that a parser could build."""
-    if not 0 < len(tree.tokens()) <= MAX_TOKENS:
+    if not 0 < len(tree.tokens()) <= MAX_SENTENCE_TOKENS:
         return None
     binary = binarize(tree)
     leaves = [node.token for node in binary.nodes() if not node.children]
@@ -222,7 +222,7 @@ class TreeParser(TaskModel):
         if self.labels:
             self.labels.check_known(count_labels(trees))
         kept = [index for index, tree in enumerate(trees) if as_bracketing(tree)]
-        reason = f"crossing branches, a leaf without a word, or over {MAX_TOKENS:,} words"
+        reason = f"crossing branches, a leaf without a word, or over {MAX_SENTENCE_TOKENS:,} words"
         if not kept:
             raise InputError(f"A parser cannot build any of these trees: each has {reason}.")
         if skipped := len(trees) - len(kept):

@@ -13,7 +13,7 @@ from keras_treenlp.native.sentence_loops import sentence_loops
 from keras_treenlp.stored.record import Equations, Record
 from keras_treenlp.text.flat_parser import FlatParser
 from keras_treenlp.text.lexicon import MOST_SUFFIX_LENGTH, Lexicon, Spelling
-from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.texts import MAX_SENTENCE_TOKENS
 
 GREEDY = "greedy"
 # The ports of the programs. A phrase has two sides: what it adds to its parent as either child.
@@ -25,7 +25,7 @@ WAYS = ("forward", "backward")
 # The columns of the picks in `sentence_loops`.
 _SOURCE, _BEFORE, _OWN = range(3)
 _LEFT, _RIGHT, _LAST, _GAP = range(4)
-_ROWS = MAX_TOKENS  # of each table. Whole sentences go through in pieces of so many tokens.
+_ROWS = MAX_SENTENCE_TOKENS  # of each table. Whole sentences go through in pieces of this size.
 _MOST_LANES = 16
 _TOKENS_PER_LANE = 32
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.native.bracketing import bracket
-from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.texts import MAX_SENTENCE_TOKENS, MAX_TOKENS
 
 
 class ParsedTexts(NamedTuple):
@@ -47,7 +47,7 @@ class FlatParser(abc.ABC):
 
     @abc.abstractmethod
     def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
-        """For each token, when the gap after it closes: a number up to `MAX_TOKENS`."""
+        """For each token, when the gap after it closes: a number up to `MAX_SENTENCE_TOKENS`."""
 
     def familiarity(self, words: list[str]) -> float:
         """From 0 if the parser knows nothing of these words to 1."""
@@ -73,6 +73,8 @@ class FlatParser(abc.ABC):
             raise InputError(f"A text needs 1 to {MAX_TOKENS} tokens.")
         tokens, splits = [*chain(*texts)], np.array([0, *accumulate(map(len, texts))])
         is_bound = np.array([*chain(*opens), True])
+        if len(tokens) > MAX_SENTENCE_TOKENS:
+            is_bound[:-1] = _places_in_sentence(is_bound.nonzero()[0]) % MAX_SENTENCE_TOKENS == 0
         order = self.gap_order(tokens, is_bound.nonzero()[0])
         nodes = bracket(splits, order, is_bound[1:], [*chain(*bonds)] if bonds else 0)
         return ParsedTexts(tokens, 2 * splits - np.arange(len(splits)), *nodes)
@@ -82,6 +84,10 @@ class FlatBalancedParser(FlatParser):
     """Pairs neighbours, round after round."""
 
     def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
-        firsts = sentence_splits[:-1].repeat(np.diff(sentence_splits))
-        gaps = np.arange(1, len(tokens) + 1) - firsts
+        gaps = _places_in_sentence(sentence_splits) + 1
         return gaps & -gaps
+
+
+def _places_in_sentence(sentence_splits: np.ndarray) -> np.ndarray:
+    """For each token, how many of its sentence come before it."""
+    return np.arange(sentence_splits[-1]) - sentence_splits[:-1].repeat(np.diff(sentence_splits))

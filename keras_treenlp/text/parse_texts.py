@@ -26,7 +26,7 @@ def parse(
     Args:
         texts: Strings, `Text` objects, or lists of words, which count as one sentence each.
         parser: "english", "balanced", or a `TreeParser` or its file.
-        too_long: What to do with a text of over 2,000 tokens: "refuse", "skip" or "truncate".
+        too_long: What to do with a text of over 20,000 tokens: "refuse", "skip" or "truncate".
     """
     if isinstance(texts, Iterable) and not isinstance(texts, str) and not hasattr(texts, "shape"):
         texts = list(texts)

@@ -19,7 +19,7 @@ from keras_treenlp.native.building import Unsupported
 from keras_treenlp.presets import BALANCED
 from keras_treenlp.stored.record import Description
 from keras_treenlp.text.flat_parser import FlatBalancedParser, FlatParser
-from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.texts import MAX_SENTENCE_TOKENS, MAX_TOKENS
 
 Words = Mapping[str, tf.RaggedTensor]
 _DOUBLINGS = MAX_TOKENS.bit_length()
@@ -39,7 +39,7 @@ class Parser(keras.layers.Layer, abc.ABC):
 
     @abc.abstractmethod
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
-        """For each token, when the gap after it closes: a number up to `MAX_TOKENS`."""
+        """For each token, when the gap after it closes: a number up to `MAX_SENTENCE_TOKENS`."""
 
     def familiarity(self, words: list[str]) -> float:
         """From 0 if the parser knows nothing of these words to 1."""
@@ -60,8 +60,8 @@ class Parser(keras.layers.Layer, abc.ABC):
         fits = tf.reduce_all((sizes > 0) & (sizes <= MAX_TOKENS))
         with tf.control_dependencies([check(fits, f"A text needs 1 to {MAX_TOKENS} tokens.")]):
             opens = tf.identity(words["opens_sentence"].values)
-        sentence_splits = tf.concat([indices_of(opens), splits[-1:]], axis=0)
-        order = self.gap_order(tokens.values, sentence_splits)
+        opens = tf.equal(_places_in_sentence(_splits_at(opens)) % MAX_SENTENCE_TOKENS, 0)
+        order = self.gap_order(tokens.values, _splits_at(opens))
 
         texts = rows_of_values(splits)
         sentences = tf.cumsum(tf.cast(opens, tf.int32))
@@ -100,8 +100,17 @@ class BalancedParser(Parser):
         return FlatBalancedParser() if type(self) is BalancedParser else super().flat()
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
-        firsts = tf.gather(sentence_splits, rows_of_values(sentence_splits))
-        return _lowest_bit(tf.range(tf.size(tokens)) - firsts + 1)
+        return _lowest_bit(_places_in_sentence(sentence_splits) + 1)
+
+
+def _splits_at(opens: tf.Tensor) -> tf.Tensor:
+    return indices_of(tf.pad(opens, [[0, 1]], constant_values=True))
+
+
+def _places_in_sentence(sentence_splits: tf.Tensor) -> tf.Tensor:
+    """For each token, how many of its sentence come before it."""
+    firsts = tf.gather(sentence_splits, rows_of_values(sentence_splits))
+    return tf.range(tf.size(firsts)) - firsts
 
 
 def _next(values: tf.Tensor, beyond: Any) -> tf.Tensor:
@@ -117,10 +126,12 @@ def _reach(order: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
     """For each gap, the index of the next one whose order is above its limit."""
     size = tf.size(order)
     # Level k holds the maximum of each run of 2^k gaps.
-    levels = [tf.pad(order, [[0, BAND + 1]], constant_values=tf.int32.max)]
-    for level in range(_DOUBLINGS - 1):
-        levels.append(tf.maximum(levels[-1][: -(1 << level)], levels[-1][1 << level :]))
+    levels = [tf.pad(order, [[0, 1]], constant_values=tf.int32.max)]
     places = tf.range(1, size + 1)
+    after_run = tf.concat([places, [size]], axis=0)
+    for _ in range(_DOUBLINGS - 1):
+        levels.append(tf.maximum(levels[-1], tf.gather(levels[-1], after_run)))
+        after_run = tf.gather(after_run, after_run)
     for level in reversed(range(_DOUBLINGS)):
         passes = tf.gather(levels[level], places) <= limits
         places = tf.where(passes, places + (1 << level), places)

@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 from keras_treenlp.trees.tree import Tree
 
-MAX_TOKENS = 2000
-MAX_CHARACTERS = 100_000
+MAX_TOKENS = 20_000
+MAX_CHARACTERS = 400_000
+MAX_SENTENCE_TOKENS = 2048
+"""A longer sentence is parsed in parts. With a power of two, a balanced tree shows no seam."""
 COLUMNS = ("text", "label", "id", "parse")
 Labels = Literal["required", "optional", "ignored"]
 IgnoredLabels = str | float | Iterable[str | float] | None

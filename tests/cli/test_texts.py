@@ -79,11 +79,11 @@ def test_predict_reads_plain_lines_from_a_pipe(treenlp, monkeypatch):
 
 
 def test_a_long_text_is_refused_before_any_output_unless_told_otherwise(treenlp):
-    Path("long.csv").write_text("text\n" + "fine\n" * 9000 + "a " * 2001)
+    Path("long.csv").write_text("text\n" + "fine\n" * 9000 + "a " * 20_001)
     code, output, message = treenlp("predict", "m.keras", "long.csv")
     assert (code, output) == (2, "")
     assert "long.csv, line 9002" in message
-    Path("long.csv").write_text("text\nfine\n" + "a " * 2001)
+    Path("long.csv").write_text("text\nfine\n" + "a " * 20_001)
     for choice, count in {"skip": 1, "truncate": 2}.items():
         _, output, message = treenlp("predict", "m.keras", "long.csv", "--too-long", choice)
         assert len(records(output)) == count

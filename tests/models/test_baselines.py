@@ -116,11 +116,20 @@ def test_a_reader_takes_a_bounded_number_of_words_at_once(monkeypatch):
     assert max(sizes) == 24
 
 
+def test_a_reader_takes_the_longest_text():
+    (tree,) = tn.parse(["good " * 20_000], "balanced")
+    rows = small("convolutional").predict([tree], verbose=0)[0].numpy()
+    # A filter's largest response is the same on any long run of one word.
+    assert_allclose(rows[0], rows[1], atol=1e-6)
+
+
 def test_a_reader_refuses_what_it_cannot_read():
     model = small("convolutional")
     model.compile()
-    with pytest.raises(tn.InputError, match=r"5,001 words.*at most 5,000"):
-        model.predict([chain(5_001)])
+    with pytest.raises(tn.InputError, match=r"8,000 words.*at most 20,000 and 25,000,000"):
+        model.predict([chain(8_000)])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too deep"):
+        model.predict(tn.to_dataset([chain(8_000)]), verbose=0)
     with pytest.raises(tn.InputError, match="repeat"):
         model.fit(tn.to_dataset(TOY).repeat(), steps_per_epoch=1)
     by_levels = {"parents": [[-1, 0, 0, 1]], "tokens": [["a", "b", "c", "d"]]}

@@ -83,6 +83,22 @@ def test_odd_texts_get_the_same_trees(greedy, kind):
     check()
 
 
+def test_the_longest_texts_get_the_same_trees():
+    texts = ["Short.", "so " * 20_000, "It is good. " * 5_000, "Well. " + "so " * 4_097 + ". Fine"]
+    assert count_other_trees(texts, BalancedParser()) == 0
+    words = ["so"] * 5_000
+    flat = tn.Tree(children=[tn.Tree(token=word) for word in words])
+    assert tn.parse([words], "balanced")[0].spans() == tn.binarize(flat).spans()
+
+
+def test_an_endless_sentence_is_parsed_in_parts(greedy):
+    words = [*filter(str.isalpha, some_texts(3_000)[0].split())][:2_100]
+    whole, *parts = tn.parse([words, words[:2048], words[2048:]], greedy.flat())
+    assert list(whole.children) == parts
+    found = in_graph(greedy)(as_tensor([" ".join(words)]))
+    assert (found["first"][0, 1], found["last"][0, 1]) == (0, 2047)
+
+
 def test_a_parser_without_context_or_spelling_gives_the_same_trees():
     parser = make_parser(context_layers=0, suffix_length=0, capitals=False)
     assert type(parser.flat()) is FlatGreedyParser
@@ -92,7 +108,7 @@ def test_a_parser_without_context_or_spelling_gives_the_same_trees():
 
 @pytest.mark.parametrize("lanes", [1, 2, 5])
 def test_a_tree_depends_neither_on_its_batch_nor_on_the_cores(greedy, lanes, monkeypatch):
-    sentences = [text.split() for text in some_texts(1, 2000, 2, 1, *range(1, 70), 1999, 1)]
+    sentences = [text.split() for text in some_texts(1, 2048, 2, 1, *range(1, 70), 2047, 1)]
     flat = greedy.flat()
     alone = [tn.parse([words], flat)[0] for words in sentences]
     monkeypatch.setattr(crew, "most_lanes", lambda: lanes)

@@ -89,18 +89,18 @@ def test_phrases_that_no_tree_can_hold_are_refused(phrases, message):
 
 
 def test_truncating_drops_the_phrases_that_are_cut_off():
-    text = tn.Text("fine " + "a " * 2000 + "soft", 1, (("fine", 3), ("soft", 4)))
+    text = tn.Text("fine " + "a " * 20_000 + "soft", 1, (("fine", 3), ("soft", 4)))
     with pytest.warns(UserWarning, match="Truncated"):
         (tree,) = tn.parse([text], BALANCED, too_long="truncate")
     assert [node.label for node in tree.nodes() if node.label] == ["1", "3"]
 
 
 def test_the_limit_on_tokens():
-    at_limit, past = "a " * 2000, "a " * 2001
-    assert len(tn.parse([at_limit], BALANCED)[0].tokens()) == 2000
-    with pytest.raises(tn.InputError, match=r"texts\[1\].*2,000 tokens"):
+    at_limit, past = "a " * 20_000, "a " * 20_001
+    assert len(tn.parse([at_limit], BALANCED)[0].tokens()) == 20_000
+    with pytest.raises(tn.InputError, match=r"texts\[1\].*20,000 tokens"):
         tn.parse(["fine", past], BALANCED)
-    for choice, sizes in {"skip": [1], "truncate": [1, 2000]}.items():
+    for choice, sizes in {"skip": [1], "truncate": [1, 20_000]}.items():
         with pytest.warns(UserWarning, match=r"texts\[1\]"):
             trees = tn.parse(["fine", past], BALANCED, too_long=choice)
         assert [len(tree.tokens()) for tree in trees] == sizes
