@@ -29,6 +29,7 @@ class Phrase(NamedTuple):
         side: What it speaks for: the low (0) or high (1) end of a scale, or else a class's index.
         overturns: The index of the opinion within it that it speaks against, if it does.
         parent: The index of its parent, or -1.
+        start, stop: Its place in the text, in code points.
     """
 
     text: str
@@ -39,6 +40,8 @@ class Phrase(NamedTuple):
     side: int
     overturns: int | None
     parent: int
+    start: int
+    stop: int
 
     @property
     def flips(self) -> bool:
@@ -55,7 +58,7 @@ class Phrase(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("text", "label", "name", "probabilities", "strength", "flips", "parent")
-        return {key: getattr(self, key) for key in keys}
+        return {key: getattr(self, key) for key in (*keys, "start", "stop")}
 
 
 class Scale:
@@ -117,6 +120,7 @@ def describe_phrases(
             strengths[node] = 0.0
     overturned = _flips(parents, sides, strengths)
     rounded = probabilities.astype(float).round(DECIMALS).tolist()
+    offsets = phrase_offsets(located)
     for node, text in enumerate(phrase_texts(located)):
         best = int(probabilities[node].argmax())
         yield Phrase(
@@ -128,6 +132,7 @@ def describe_phrases(
             sides[node],
             overturned.get(node),
             parents[node],
+            *offsets[node],
         )
 
 
@@ -148,6 +153,14 @@ def _flips(parents: list[int], sides: list[int], strengths: list[float]) -> dict
         if strengths[held] >= strengths[strongest.get(parents[node], held)]:
             strongest[parents[node]] = held
     return overturned
+
+
+def phrase_offsets(located: LocatedTree) -> list[tuple[int, int]]:
+    """Each node's place in the text that was parsed, or else in the words joined by spaces."""
+    if located.spans is not None:
+        return located.spans
+    starts = [0, *accumulate(len(word) + 1 for word in located.tree.tokens())]
+    return [(starts[start], max(starts[stop] - 1, 0)) for start, stop in located.tree.spans()]
 
 
 def phrase_texts(located: LocatedTree) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Predictors for one text or tree at a time."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.runtime.predictor import Examples, Predictor, by_tree, in_batches, listed
 from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.batches import example_batches
+from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import LocatedTree
@@ -59,4 +61,13 @@ class NodePredictor(RootPredictor):
         scale = Scale(self.classes, self.class_names, self._shares)
         unknown = self._backend.unknown({word for tree in trees for word in tree.tokens()})
         answers = zip(located, self.predict_nodes(trees), strict=True)
-        return [Explanation(each, rows, scale, unknown) for each, rows in answers]
+        return [
+            Explanation(each, rows, scale, unknown, _sentence_starts(each.text))
+            for each, rows in answers
+        ]
+
+
+def _sentence_starts(text: str | None) -> list[int]:
+    """A tree that came without a text counts as one sentence."""
+    (words,) = split_texts([text or ""])
+    return [*compress(words.starts, words.opens_sentence)]

@@ -46,9 +46,9 @@ def explain(
     text = " ".join(words)
     if text == "-":
         lines = read_lines(STANDARD_INPUT, "utf-8", advice="Convert the text to UTF-8.")
-        text = "\n".join(line.rstrip() for _, line in lines)
+        text = "\n".join(line for _, line in lines)
     if not text.strip():
         raise InputError('The text is empty. Try: treenlp explain "It is not bad at all."')
-    source = saved.source([Text(text.strip(), place=Place("TEXT"))], ReadingOptions(**reading))
+    source = saved.source([Text(text, place=Place("TEXT"))], ReadingOptions(**reading))
     for explanation in saved.predictor.explain_located(list(source.parsing(source.examples()))):
         show(explanation, as_json, html)
