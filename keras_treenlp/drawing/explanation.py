@@ -9,7 +9,7 @@ from rich.text import Text
 
 from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
-from keras_treenlp.drawing.svg import draw_svg
+from keras_treenlp.drawing.svg import LINE_WIDTH, draw_svg
 from keras_treenlp.drawing.terminal import draw_lines
 from keras_treenlp.files import PathLike, write_text
 from keras_treenlp.trees import Tree
@@ -54,8 +54,12 @@ class Explanation(Tree):
         """Writes one page that needs no other file."""
         write_text(path, draw_page(self, self.phrases, self._scale))
 
+    def to_html(self, width: int = LINE_WIDTH) -> str:
+        """A fragment for a page of your own. Its words wrap at `width` pixels."""
+        return draw_html(self, self.phrases, self._scale, width)
+
     def _repr_html_(self) -> str:
-        return draw_html(self, self.phrases, self._scale)
+        return self.to_html()
 
     def _repr_svg_(self) -> str:
         return draw_svg(self, self.phrases, self._scale)

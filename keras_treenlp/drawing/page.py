@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from keras_treenlp.drawing.phrases import LEVELS, Phrase, Scale
-from keras_treenlp.drawing.svg import draw_svg, flips
+from keras_treenlp.drawing.svg import LINE_WIDTH, draw_svg, flips
 from keras_treenlp.drawing.text import PAGE_HEAD, one_line
 from keras_treenlp.trees import Tree
 
@@ -21,7 +21,7 @@ _STYLE = """<style>
 _QUOTED = 120
 
 
-def draw_html(tree: Tree, phrases: Sequence[Phrase], scale: Scale) -> str:
+def draw_html(tree: Tree, phrases: Sequence[Phrase], scale: Scale, width: int = LINE_WIDTH) -> str:
     """A fragment that needs no script and no other file."""
     root = phrases[0]
     sides = sorted({phrase.side for phrase in phrases if phrase.level})
@@ -33,7 +33,7 @@ def draw_html(tree: Tree, phrases: Sequence[Phrase], scale: Scale) -> str:
         [
             f'{_STYLE}\n<div class="treenlp-tree">',
             f"<h1>{_verdict(root, scale)} {escape(one_line(root.text, 600))}</h1>",
-            f"<figure>{draw_svg(tree, phrases, scale)}</figure>",
+            f"<figure>{draw_svg(tree, phrases, scale, width)}</figure>",
             f"<p><small>{' '.join(keys)} {_chip('no opinion', scale.colour(0, 0))} Each bar is "
             "the phrase made of the words above it. More marks mean a stronger opinion. A black "
             "frame marks a flip: a phrase that speaks against an opinion within it.</small></p>",

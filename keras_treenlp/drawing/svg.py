@@ -10,7 +10,8 @@ from keras_treenlp.drawing.phrases import Phrase, Scale
 from keras_treenlp.drawing.text import one_line
 from keras_treenlp.trees import Tree
 
-_LINE_WIDTH = 960
+LINE_WIDTH = 972
+"""In pixels, with the margins."""
 _WORD_LETTER, _LABEL_LETTER = 9.1, 6.7  # the advance of a monospace letter at 15 and 11 pixels
 _WORD_HEIGHT, _BAR_HEIGHT, _ROW = 40, 18, 23
 _GAP, _MARGIN, _BETWEEN_LINES = 3, 12, 26
@@ -28,13 +29,15 @@ class _Box(NamedTuple):
     goes_on: bool = False
 
 
-def draw_svg(tree: Tree, phrases: Sequence[Phrase], scale: Scale) -> str:
+def draw_svg(
+    tree: Tree, phrases: Sequence[Phrase], scale: Scale, line_width: int = LINE_WIDTH
+) -> str:
     nodes, spans, word_nodes = tree.nodes(), tree.spans(), tree.token_nodes()
     words = [
         one_line(nodes[at].token or "" if nodes[at].children else phrases[at].text, _LONGEST_WORD)
         for at in word_nodes
     ]
-    lines = _wrap([max(cell_len(word) * _WORD_LETTER + 12, 32) for word in words])
+    lines = _wrap([max(cell_len(word) * _WORD_LETTER + 12, 32) for word in words], line_width)
     line_of = {word: number for number, line in enumerate(lines) for word in line}
     # A phrase is drawn where it starts and where it ends, so the picture grows with the text.
     inner: list[list[int]] = [[] for _ in lines]
@@ -85,12 +88,12 @@ def flips(phrases: Sequence[Phrase]) -> list[int]:
     return [node for node in order + path[::-1] if phrases[node].flips]
 
 
-def _wrap(widths: Sequence[float]) -> list[dict[int, tuple[float, float]]]:
+def _wrap(widths: Sequence[float], line_width: int) -> list[dict[int, tuple[float, float]]]:
     """For each line, its words' left and right edges."""
     lines: list[dict[int, tuple[float, float]]] = [{}]
     left: float = _MARGIN
     for word, width in enumerate(widths):
-        if lines[-1] and left + width > _LINE_WIDTH:
+        if lines[-1] and left + width + _MARGIN > line_width:
             lines.append({})
             left = _MARGIN
         lines[-1][word] = (left, left + width)
