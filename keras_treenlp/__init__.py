@@ -55,6 +55,6 @@ def __dir__() -> list[str]:
     return __all__
 
 
-if "keras" in sys.modules:
+if sys.modules.get("keras"):
     # Registers our classes, so that `keras.models.load_model` finds them.
     __getattr__("load_model")

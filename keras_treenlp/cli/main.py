@@ -21,6 +21,7 @@ from keras_treenlp.cli.commands.explain import explain
 from keras_treenlp.cli.commands.export import export
 from keras_treenlp.cli.commands.predict import predict
 from keras_treenlp.cli.commands.pretrain import pretrain
+from keras_treenlp.cli.commands.serve import serve
 from keras_treenlp.cli.commands.similar import similar
 from keras_treenlp.cli.commands.stats import stats
 from keras_treenlp.cli.commands.train import train
@@ -28,6 +29,17 @@ from keras_treenlp.cli.commands.tune import tune
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.runtime import prepare_tensorflow
 from keras_treenlp.errors import InputError
+
+_NOT_FOR_SERVING = {
+    "keras",
+    "keras_tuner",
+    "matplotlib",
+    "requests",
+    "scipy",
+    "tensorflow",
+    "tensorflow_datasets",
+    "tensorflow_serving",
+}
 
 app = typer.Typer(
     add_completion=False,
@@ -39,6 +51,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(explain)
+app.command()(serve)
 app.command()(export)
 app.command()(compare)
 app.command()(stats)
@@ -82,4 +95,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="treenlp")
     except (InputError, OSError) as error:
         tell(f"Error: {error}")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if (module := str(error.name).partition(".")[0]) not in _NOT_FOR_SERVING:
+            raise
+        tell(
+            f"Error: This needs {module}, which the install for serving leaves out. For the whole "
+            "install, run `pip install .` in a clone of keras-treenlp."
+        )
         sys.exit(2)

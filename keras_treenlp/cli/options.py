@@ -173,6 +173,13 @@ SetOption = Annotated[
         "--set", metavar="KEY=VALUE", help="Any setting of a recipe, such as l2=1e-4. Repeatable."
     ),
 ]
+ServedParserOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="english|balanced|FILE",
+        help="Lets a classifier that was trained on trees take text. By default its own.",
+    ),
+]
 ImportOption = Annotated[
     list[str] | None,
     typer.Option(

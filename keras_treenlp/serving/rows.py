@@ -10,18 +10,15 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import check, climb, rows_of_values
+from keras_treenlp.runtime.server import limits
+from keras_treenlp.runtime.server.limits import FULL_ROWS, MAX_NODES, MAX_ROWS
 from keras_treenlp.serving.ordering import Trees, renumbered, siblings_by_words
 from keras_treenlp.serving.signatures import Tensors
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS
 
-MAX_ROWS = 1024
-MAX_NODES = 4096
-FULL_ROWS = 64
-"""A request may hold as much as so many rows at their limit."""
 _UTF8_BYTES = 4
-_INVALID = "The text is not valid UTF-8."
 
 
 class Rows(NamedTuple):
@@ -44,7 +41,7 @@ def _error_if(condition: tf.Tensor, message: str) -> tf.Tensor:
 
 def _within(value: tf.Tensor, count: tf.Tensor, limit: int, unit: str) -> tf.Tensor:
     """Gives `value` once the size is checked. Work that needs it waits for that."""
-    message = f"A request must have 1 to {limit:,} {unit}. Send smaller batches."
+    message = limits.wrong_size(limit, unit)
     with tf.control_dependencies([check((count > 0) & (count <= limit), message)]):
         return tf.identity(value)
 
@@ -59,9 +56,6 @@ def _any_in_row(flags: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tenso
 
 def read_texts(texts: tf.Tensor) -> Rows:
     """The columns are those of `tokenize`."""
-    too_long = (
-        f"The text is past the limit of {MAX_TOKENS:,} tokens or {MAX_CHARACTERS:,} characters."
-    )
     texts = _within(texts, tf.size(texts), MAX_ROWS, "rows")
     lengths = tf.strings.length(texts, "UTF8_CHAR")
     is_long = (lengths > MAX_CHARACTERS) | (tf.strings.length(texts) > _UTF8_BYTES * MAX_CHARACTERS)
@@ -78,7 +72,9 @@ def read_texts(texts: tf.Tensor) -> Rows:
     kept = tf.ragged.range(starts, starts + sizes)
     return Rows(
         {key: kept.with_values(tf.gather(each.values, kept.values)) for key, each in words.items()},
-        first_error(_error_if(is_long, too_long), _error_if(is_invalid, _INVALID)),
+        first_error(
+            _error_if(is_long, limits.LONG_TEXT), _error_if(is_invalid, limits.INVALID_TEXT)
+        ),
     )
 
 
@@ -87,7 +83,7 @@ def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
     count = tf.size(lengths)
     shapes = tf.stack([tf.shape(column) for column in columns.values()], axis=1)
     with tf.control_dependencies(
-        [check(tf.reduce_all(tf.equal(shapes[0], count)), "The inputs differ in their rows.")]
+        [check(tf.reduce_all(tf.equal(shapes[0], count)), limits.UNEQUAL_ROWS)]
     ):
         lengths = _within(lengths, count, MAX_ROWS, "rows")
     misfit = (lengths < 1) | (lengths > tf.reduce_min(shapes[1]))
@@ -98,8 +94,8 @@ def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
     rows = rows_of_values(places.row_splits)
     at = tf.stack([rows, places.values], axis=1)
     errors = [
-        _error_if(is_long, f"The length is past the limit of {MAX_NODES:,}."),
-        _error_if(misfit, "The length must be from 1 to the number of entries in the row."),
+        _error_if(is_long, limits.LONG_ROW),
+        _error_if(misfit, limits.WRONG_LENGTH),
     ]
     ragged = {}
     for key, column in columns.items():
@@ -109,7 +105,9 @@ def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
             distinct, which = tf.unique(values)
             is_invalid = _is_invalid(distinct)
             errors.append(
-                _error_if(_any_in_row(tf.gather(is_invalid, which), rows, count), _INVALID)
+                _error_if(
+                    _any_in_row(tf.gather(is_invalid, which), rows, count), limits.INVALID_TEXT
+                )
             )
             values = tf.gather(tf.where(is_invalid, "", distinct), which)
         ragged[key] = places.with_values(values)
@@ -134,14 +132,9 @@ def read_trees(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
     roots = tf.math.unsorted_segment_sum(tf.cast(is_root, tf.int32), rows, count)
     errors = first_error(
         errors,
-        _error_if(
-            _any_in_row(is_outside, rows, count),
-            "A parent is out of range: count within the row, from 0.",
-        ),
-        _error_if(
-            _any_in_row(in_cycle, rows, count), "The parents form a cycle. A root's parent is -1."
-        ),
-        _error_if(roots > 1, "The tree has more than one root: only one parent may be -1."),
+        _error_if(_any_in_row(is_outside, rows, count), limits.PARENT_OUTSIDE),
+        _error_if(_any_in_row(in_cycle, rows, count), limits.CYCLE),
+        _error_if(roots > 1, limits.SEVERAL_ROOTS),
     )
     is_bad = tf.gather(tf.not_equal(errors, ""), rows)
     # A bad tree becomes its first node, with all others as children.

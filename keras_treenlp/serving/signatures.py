@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-DEFAULT = "serving_default"
+from keras_treenlp.runtime.server.limits import DEFAULT as DEFAULT
+
 Tensors = dict[str, tf.Tensor]
 
 

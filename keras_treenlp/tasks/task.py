@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from keras_treenlp.data.corpus import Corpus
     from keras_treenlp.models.base import TaskModel
     from keras_treenlp.reports.report import Report
+    from keras_treenlp.runtime.server.endpoints import Endpoint
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -90,6 +91,10 @@ class Task(abc.ABC, Generic[Example]):
     @abc.abstractmethod
     def signatures(self, model: Any, parser: Parser | None) -> dict[str, Signature]:
         """What an export answers, by name. `parser` is the one for requests of text, if any."""
+
+    def endpoints(self, predictor: Any) -> dict[str, Endpoint]:
+        """What `treenlp serve` answers, by the names of `signatures` and with their tensors."""
+        raise InputError(f"The task {self.name} has no `endpoints`. Use `treenlp export`.")
 
     def predict(
         self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False

@@ -209,6 +209,7 @@ def test_every_signature_suits_rest_rows_grpc_and_the_batcher(served):
         assert {len(each) for each in rows.values()} == {2}
         json.dumps(rows, default=bytes.decode, allow_nan=False)
     nodes = [node for each in session.proto.graph_def.library.function for node in each.node_def]
+    assert not any("PyFunc" in node.op for node in nodes)
     assert not any("Xla" in node.op or "_XlaMustCompile" in node.attr for node in nodes)
 
 

@@ -6,7 +6,7 @@ import typer
 
 from keras_treenlp.cli.console import plain, tell
 from keras_treenlp.cli.imports import import_files
-from keras_treenlp.cli.options import ImportOption, ModelArgument
+from keras_treenlp.cli.options import ImportOption, ModelArgument, ServedParserOption
 from keras_treenlp.presets import check_parser_exists
 from keras_treenlp.serving.folders import base_folder, write_next_version
 from keras_treenlp.tasks import ModelFile
@@ -17,13 +17,7 @@ def export(
     folder: Annotated[
         str, typer.Argument(metavar="DIR", help="The model's base path, which holds its versions.")
     ],
-    parser: Annotated[
-        str | None,
-        typer.Option(
-            metavar="english|balanced|FILE",
-            help="Lets a classifier that was trained on trees take text. By default its own.",
-        ),
-    ] = None,
+    parser: ServedParserOption = None,
     imports: ImportOption = None,
 ) -> None:
     """Write the next version of a SavedModel for TF Serving, and print its path."""

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from keras_treenlp.models.node_model import NodeModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.runtime.predictor import Predictor
+    from keras_treenlp.runtime.server.endpoints import Endpoint
+    from keras_treenlp.runtime.tree_predictors import NodePredictor
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -104,6 +106,11 @@ class Classify(Task[Tree]):
         from keras_treenlp.tasks.classify.signatures import signatures
 
         return signatures(model, parser)
+
+    def endpoints(self, predictor: NodePredictor) -> dict[str, Endpoint]:
+        from keras_treenlp.tasks.classify.endpoints import endpoints
+
+        return endpoints(predictor)
 
     def exam(self, model: NodeModel, examples: list[Tree]) -> Exam:
         from keras_treenlp.tasks.classify.checks import phrase_ids

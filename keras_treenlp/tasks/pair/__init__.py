@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from keras_treenlp.models.pair import PairModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.runtime.pair_predictor import PairPredictor
+    from keras_treenlp.runtime.server.endpoints import Endpoint
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -86,6 +87,11 @@ class ComparePairs(Task[Pair]):
         from keras_treenlp.tasks.pair.signatures import signatures
 
         return signatures(model)
+
+    def endpoints(self, predictor: PairPredictor) -> dict[str, Endpoint]:
+        from keras_treenlp.tasks.pair.endpoints import endpoints
+
+        return endpoints(predictor)
 
     def exam(self, model: PairModel, examples: list[Pair]) -> Exam:
         from keras_treenlp.tasks.exam import exam_on_targets

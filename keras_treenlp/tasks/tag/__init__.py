@@ -16,6 +16,8 @@ from keras_treenlp.trees.grouping import node_batches
 if TYPE_CHECKING:
     from keras_treenlp.models.tagger import Tagger
     from keras_treenlp.reports.report import Report
+    from keras_treenlp.runtime.server.endpoints import Endpoint
+    from keras_treenlp.runtime.tag_predictor import TagPredictor
     from keras_treenlp.serving.signatures import Signature
     from keras_treenlp.tasks.exam import Exam
     from keras_treenlp.tasks.model_file import ModelFile
@@ -73,6 +75,11 @@ class Tag(Task[TaggedSentence]):
         from keras_treenlp.tasks.tag.signatures import signatures
 
         return signatures(model)
+
+    def endpoints(self, predictor: TagPredictor) -> dict[str, Endpoint]:
+        from keras_treenlp.tasks.tag.endpoints import endpoints
+
+        return endpoints(predictor)
 
     def exam(self, model: Tagger, examples: list[TaggedSentence]) -> Exam:
         from keras_treenlp.tasks.exam import exam_on_targets
