@@ -5,10 +5,10 @@ python benchmarks/predictor.py trees --data ZIP    tree_lstm on parsed trees, ag
 """
 
 import argparse
+import compileall
 import gc
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from speed import HERE, LIBRARY_PEERS, measure, speed, spread
+from speed import HERE, LIBRARY_PEERS, race, spread
 
 import keras_treenlp as tn
 
@@ -38,6 +38,7 @@ def seconds_and_megabytes(*arguments: str) -> tuple[float, float]:
 
 
 def on_start(args: argparse.Namespace) -> None:
+    compileall.compile_dir(Path(tn.__file__).parent, quiet=1)  # As pip does when it installs.
     commands = {
         "treenlp explain": ["-m", "keras_treenlp", "explain", "Not bad at all."],
         "import tensorflow, keras": ["-c", "import tensorflow, keras"],
@@ -56,20 +57,13 @@ def on_trees(args: argparse.Namespace) -> None:
     print("| Batch | Who | Trees/s | Median ms | 99th percentile ms | Ours to it |")
     with tempfile.TemporaryDirectory() as folder:
         make_model(tn.read_trees(args.data), "tree_lstm", 25).save(file := Path(folder, "m.keras"))
-        for size, count in TREES.items():
+        for size, usual_count in TREES.items():
+            count = args.trees or usual_count
             options = ["--batch-size", str(size), "--trees", str(count), "--data", args.data]
             commands = {"ours": [sys.executable, __file__, "worker", "--model", file, *options]}
             for peer in args.peers:
                 commands[peer] = [HERE / "peers/run", peer, "--mode", "infer", *options]
-            rounds = [{n: measure(c) for n, c in commands.items()} for _ in range(args.rounds)]
-            for name in commands:
-                rate, median, p99 = (
-                    statistics.median(runs[name][key] for runs in rounds)
-                    for key in ("trees_per_second", "median_ms", "p99_ms")
-                )
-                ratios = [speed(runs["ours"]) / speed(runs[name]) for runs in rounds]
-                row = f"| {size} | {name} | {rate:,.0f} | {median:.2f} | {p99:.2f} |"
-                print(row, "|" if name == "ours" else f"{spread(ratios)} |", flush=True)
+            race(commands, size, args.rounds)
 
 
 def work(args: argparse.Namespace) -> None:
@@ -99,7 +93,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=common.DATA, help="the SST zip")
     parser.add_argument("--peers", nargs="+", choices=LIBRARY_PEERS, default=LIBRARY_PEERS)
     parser.add_argument("--rounds", type=int, default=3)
-    for option, kind in ("--model", Path), ("--batch-size", int), ("--trees", int):
+    parser.add_argument("--trees", type=int, help="how many to time, for a short trial")
+    for option, kind in ("--model", Path), ("--batch-size", int):
         parser.add_argument(option, type=kind, help=argparse.SUPPRESS)  # for the worker
     args = parser.parse_args()
     jobs[args.what](args)
