@@ -11,11 +11,16 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import keras_treenlp as tn
+from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.stored.description_file import MEMBER
+from tests.text.texts import odd_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
 SAVED = Path(__file__).parents[1] / "saved"
@@ -62,6 +67,18 @@ def test_texts_are_parsed_and_explained_as_by_the_keras_model():
     assert_allclose(predictor.predict([FIRST, *TEXTS])[1:], expected, atol=1e-5)
     assert predictor.explain(TEXTS[:2]) == model.explain(TEXTS[:2])
     assert [len(rows) for rows in predictor.embed([FIRST, "very bad"], phrases=True)] == [3, 3]
+
+
+def test_odd_texts_get_the_presets_numbers_in_a_graph():
+    model, predictor = tn.load_model("english_sentiment"), tn.load_predictor("english_sentiment")
+    model.use_engine("tensorflow")
+    in_graph = tf.function(model, [tf.TensorSpec([None], tf.string)], autograph=False)
+
+    @given(st.lists(odd_texts(), min_size=1, max_size=4))
+    def check(texts):
+        assert_allclose(predictor.predict(texts), in_graph(as_tensor(texts)), atol=1e-4)
+
+    check()
 
 
 @pytest.mark.parametrize("name", ["pair_classifier", "pair_scorer"])
