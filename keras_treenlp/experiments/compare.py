@@ -75,6 +75,7 @@ def compare(
     checked_engine(engine)
     reading, settings = split_options(options)
     source = Source(data, reading)
+    source.parsing.track = progress.track
     task, shared = choose_task(source, recipe, settings)
     recipes = _recipes_by_name(task, models, seeded(shared).given(), vectors is not None)
     if seeds < 1:

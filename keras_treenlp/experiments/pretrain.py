@@ -47,8 +47,9 @@ def pretrain_to_file(
         from keras_treenlp.models.pretraining import prepare
 
         progress.tell(f"Reading {source.name}.")
+        tracked = progress.track(examples, "Reading")
         model, corpus = prepare(
-            (each if isinstance(each, Text) else each.tree for each in examples),
+            (each if isinstance(each, Text) else each.tree for each in tracked),
             recipe=recipe,
             vectors=vectors,
             init=saved and saved.model,

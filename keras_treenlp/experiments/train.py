@@ -100,6 +100,7 @@ def train(
         return saved.model if saved else init
 
     parsing = Parsing(reading, default=lambda: getattr(origin(), "parser", None) or ENGLISH)
+    parsing.track = progress.track
     source = Source(data, reading, parsing)
     task, resolved = choose_task(source, recipe, settings)
     task.check_options(class_names=class_names, unlabelled=unlabelled)

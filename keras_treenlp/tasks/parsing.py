@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.presets import ENGLISH, check_parser_exists
@@ -28,11 +28,13 @@ class Parsing:
         options: Of these, `parser` and `too_long` count.
         default: Gives the parser if the options name none.
         stalled: As in `node_batches`.
+        track: Passes on the items of a long loop, and may show their progress under a title.
     """
 
     options: ReadingOptions = DEFAULTS
     default: Callable[[], ParserLike] = lambda: ENGLISH
     stalled: Callable[[], bool] = lambda: False
+    track: Callable[[Iterable[Any], str], Iterable[Any]] = lambda items, title: items
     _used: FlatParser | None = None
     _carried: Parser | None = None
 
@@ -51,7 +53,7 @@ class Parsing:
 
     def __call__(self, examples: Iterable[Example]) -> Iterator[LocatedTree]:
         if isinstance(examples, list) and any(isinstance(each, Text) for each in examples):
-            examples = list(self.within_limit(examples))
+            examples = self.track(list(self.within_limit(examples)), "Parsing")
         rest = iter(examples)
         for example in rest:
             if isinstance(example, Text):

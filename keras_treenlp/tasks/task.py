@@ -147,7 +147,8 @@ class Task(abc.ABC, Generic[Example]):
         from keras_treenlp.data.corpus import Corpus
 
         texts = self._unlabelled_source(source, source.at(data, format=format, columns=None))
-        return Corpus(each.tree for each in source.parsing(texts.examples(labels="ignored")))
+        examples = source.parsing.track(texts.examples(labels="ignored"), "Reading")
+        return Corpus(each.tree for each in source.parsing(examples))
 
     def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
         return unlabelled

@@ -44,6 +44,7 @@ def evaluate(
     subject = f"{Path(model).name} on {name}"
     if source.splits():
         subject += f", {split or 'test'}"
+    source.parsing.track = track = Terminal().track
     examples = saved.task.read_for(saved, source, split)
-    report = saved.task.report(saved.for_task, Terminal().track(examples, "Scoring"), subject)
+    report = saved.task.report(saved.for_task, track(examples, "Scoring"), subject)
     show(report, as_json, html)

@@ -24,6 +24,7 @@ from keras_treenlp.cli.options import (
     reads_data,
 )
 from keras_treenlp.cli.settings import recipe_from_options, typed_settings
+from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.experiments.arguments import choose_task
 from keras_treenlp.tasks import ReadingOptions, Source
 from keras_treenlp.training.recipe import Recipe
@@ -74,6 +75,7 @@ def tune(
     typed = Recipe(**typed_settings(assignments, **options)).given()
     entries = {name: each for name, each in read_space(space).items() if name not in typed}
     source = Source(data, ReadingOptions(**reading))
+    source.parsing.track = Terminal().track
     chosen, recipe = choose_task(source, recipe, {})
     train, dev_examples = chosen.train_and_dev(source, dev)
     from keras_treenlp.tuning import TreeHyperModel, run_search
