@@ -1,12 +1,13 @@
 """A tree with a model's verdict on every phrase."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
+from keras_treenlp.drawing.document import Sentence, find_sentences
 from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
 from keras_treenlp.drawing.svg import LINE_WIDTH, draw_svg
@@ -21,12 +22,15 @@ class Explanation(Tree):
 
     Attributes:
         phrases: For each node in pre-order, its `text`, `label`, `name`, `probabilities`,
-            `strength`, `flips` and `parent`.
+            `strength`, `flips`, `parent`, `start` and `stop`.
+        sentences: For each, the index of its `phrase`, and its `rank` if it is decisive.
     """
 
-    __slots__ = ("_scale", "phrases")
+    __slots__ = ("_indent", "_scale", "phrases", "sentences")
 
     phrases: tuple[Phrase, ...]
+    sentences: tuple[Sentence, ...]
+    _indent: str
     _scale: Scale
 
     def __init__(
@@ -35,28 +39,41 @@ class Explanation(Tree):
         probabilities: np.ndarray,
         scale: Scale,
         unknown: Set[str] = frozenset(),
+        sentence_starts: Sequence[int] = (),
     ) -> None:
         phrases = tuple(describe_phrases(located, probabilities, scale, unknown))
         tree = located.tree.with_labels(phrase.label for phrase in phrases)
         own = {name: getattr(tree, name) for name in Tree.__slots__}
-        for name, value in (own | {"phrases": phrases, "_scale": scale}).items():
+        own |= {
+            "phrases": phrases,
+            "sentences": find_sentences(phrases, sentence_starts),
+            "_indent": (located.text or "")[: phrases[0].start],
+            "_scale": scale,
+        }
+        for name, value in own.items():
             object.__setattr__(self, name, value)
 
     def to_dict(self) -> dict[str, Any]:
         """What `treenlp explain --json` prints."""
         root = self.phrases[0]
-        whole = {key: getattr(root, key) for key in ("text", "label", "name", "probabilities")}
+        whole = {key: getattr(root, key) for key in ("label", "name", "probabilities")}
         # A tag with a space would read back as a tag and a word.
         tree = self.with_labels("_".join(each.label.split()) for each in self.phrases)
-        return {**whole, "tree": str(tree), "phrases": [each.to_dict() for each in self.phrases]}
+        return {
+            "text": self._indent + root.text,  # The offsets count from the start of what was given.
+            **whole,
+            "tree": str(tree),
+            "phrases": [each.to_dict() for each in self.phrases],
+            "sentences": [each._asdict() for each in self.sentences],
+        }
 
     def save_html(self, path: PathLike) -> None:
         """Writes one page that needs no other file."""
-        write_text(path, draw_page(self, self.phrases, self._scale))
+        write_text(path, draw_page(self.phrases[0].text, self.to_html()))
 
     def to_html(self, width: int = LINE_WIDTH) -> str:
         """A fragment for a page of your own. Its words wrap at `width` pixels."""
-        return draw_html(self, self.phrases, self._scale, width)
+        return draw_html(self, self.phrases, self.sentences, self._scale, width)
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -65,4 +82,4 @@ class Explanation(Tree):
         return draw_svg(self, self.phrases, self._scale)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        return draw_lines(self.phrases, self._scale, options.max_width)
+        return draw_lines(self.phrases, self.sentences, self._scale, options.max_width)

@@ -13,8 +13,9 @@ from keras_treenlp.trees.texts import LocatedTree
 DECIMALS = 7  # float32 holds no more.
 # A phrase's strength must pass the first of these to be drawn as an opinion at all.
 LEVELS = (0.15, 0.45, 0.75)
+NO_OPINION = "no opinion"
 _NEUTRAL = "neutral"
-_NO_OPINION = (238, 238, 238)
+_GREY = (238, 238, 238)
 # Okabe and Ito's colours, which differ under every common kind of colour blindness, made light
 # enough for black text.
 _PALETTE = ((240, 150, 30), (86, 170, 233), (40, 190, 145), (215, 140, 180), (240, 228, 66))
@@ -98,7 +99,7 @@ class Scale:
 
     def colour(self, side: int, strength: float) -> str:
         share = 0 if strength < LEVELS[0] else min(strength / LEVELS[-1], 1)
-        ends = zip(_NO_OPINION, _PALETTE[side % len(_PALETTE)], strict=True)
+        ends = zip(_GREY, _PALETTE[side % len(_PALETTE)], strict=True)
         return "#" + "".join(f"{round(grey + share * (full - grey)):02x}" for grey, full in ends)
 
     def mark(self, side: int, level: int) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from keras_treenlp.drawing.phrases import Phrase, Scale
+from keras_treenlp.drawing.phrases import NO_OPINION, Phrase, Scale
 from keras_treenlp.drawing.text import one_line
 from keras_treenlp.trees import Tree
 
@@ -133,9 +133,9 @@ def _draw_word(
 def _draw_bar(box: _Box, top: int, phrase: Phrase, scale: Scale, flip: int | None) -> Iterator[str]:
     y = top + _offset(box.row)
     yield _open_box(box, y, _BAR_HEIGHT, phrase, scale)
-    fill = "#000" if phrase.level else "#555"
-    middle = (box.left + box.right) / 2
-    yield f'<text x="{middle:.0f}" y="{y + 13}" fill="{fill}">{_caption(box, phrase, scale)}</text>'
+    if phrase.level:
+        middle = (box.left + box.right) / 2
+        yield f'<text x="{middle:.0f}" y="{y + 13}">{_caption(box, phrase, scale)}</text>'
     if flip:
         yield f'<circle cx="{box.left:.0f}" cy="{y + 9}" r="10"/>'
         yield f'<text x="{box.left:.0f}" y="{y + 13}" fill="#fff" font-weight="bold">{flip}</text>'
@@ -148,7 +148,8 @@ def _open_box(box: _Box, y: int, height: int, phrase: Phrase | None, scale: Scal
     )
     if phrase is None:
         return f'<g><rect {place} fill="#fff" stroke="#bbb"/>'
-    title = f"{one_line(phrase.text, 160)}: {one_line(phrase.name)} {phrase.probability:.0%}"
+    verdict = f"{one_line(phrase.name)} {phrase.probability:.0%}" if phrase.level else NO_OPINION
+    title = f"{one_line(phrase.text, 160)}: {verdict}"
     outline = ' stroke="#000" stroke-width="2.5"' * phrase.flips
     colour = scale.colour(phrase.side, phrase.strength)
     return f'<g><title>{escape(title)}</title><rect {place} fill="{colour}"{outline}/>'

@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
-from keras_treenlp.engine.forest import indices_of
+from keras_treenlp.engine.forest import check, indices_of
+from keras_treenlp.runtime.server.limits import MAX_NODES, MAX_ROWS
 from keras_treenlp.serving.ordering import Trees
 from keras_treenlp.serving.signatures import Tensors
+
+_MOST_PADDED_NODES = MAX_ROWS * MAX_NODES
 
 
 def reply(errors: tf.Tensor, outputs: Mapping[str, tf.Tensor | tf.RaggedTensor]) -> Tensors:
@@ -14,11 +17,22 @@ def reply(errors: tf.Tensor, outputs: Mapping[str, tf.Tensor | tf.RaggedTensor])
     is_good = tf.equal(errors, "")
     tensors = {"error": errors}
     for key, value in outputs.items():
-        dense = value.to_tensor() if isinstance(value, tf.RaggedTensor) else value
+        dense = _padded(value) if isinstance(value, tf.RaggedTensor) else value
         dense = tf.cast(dense, tf.float32) if dense.dtype.is_floating else dense
         mask = tf.reshape(is_good, [-1, *[1] * (dense.shape.rank - 1)])
         tensors[key] = tf.where(mask, dense, tf.zeros([], dense.dtype))
     return tensors
+
+
+def _padded(rows: tf.RaggedTensor) -> tf.Tensor:
+    """One document among many short texts would make all rows as long as its own."""
+    message = (
+        f"With its padding, the reply would have over {_MOST_PADDED_NODES:,} nodes. "
+        "Send smaller batches, or rows of more equal sizes."
+    )
+    fits = rows.nrows() * tf.reduce_max(rows.row_lengths()) <= _MOST_PADDED_NODES
+    with tf.control_dependencies([check(fits, message)]):
+        return rows.to_tensor()
 
 
 def root_rows(trees: Trees, nodes: tf.Tensor) -> tf.Tensor:

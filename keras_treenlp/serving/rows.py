@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_treenlp.engine.forest import check, climb, rows_of_values
 from keras_treenlp.runtime.server import limits
-from keras_treenlp.runtime.server.limits import FULL_ROWS, MAX_NODES, MAX_ROWS
+from keras_treenlp.runtime.server.limits import MAX_NODES, MAX_ROWS
 from keras_treenlp.serving.ordering import Trees, renumbered, siblings_by_words
 from keras_treenlp.serving.signatures import Tensors
 from keras_treenlp.text.parser import Parser
@@ -60,14 +60,14 @@ def read_texts(texts: tf.Tensor) -> Rows:
     lengths = tf.strings.length(texts, "UTF8_CHAR")
     is_long = (lengths > MAX_CHARACTERS) | (tf.strings.length(texts) > _UTF8_BYTES * MAX_CHARACTERS)
     total = tf.reduce_sum(tf.where(is_long, 1, tf.maximum(lengths, 1)))
-    texts = _within(tf.where(is_long, "", texts), total, FULL_ROWS * MAX_CHARACTERS, "characters")
+    texts = _within(tf.where(is_long, "", texts), total, limits.REQUEST_CHARACTERS, "characters")
     is_invalid = _is_invalid(texts)
     words = tokenize(tf.where(is_invalid, "", texts))
 
     sizes = tf.cast(words["tokens"].row_lengths(), tf.int32)
     is_long |= sizes > MAX_TOKENS
     sizes = tf.where(is_long, 1, sizes)
-    sizes = _within(sizes, tf.reduce_sum(sizes), FULL_ROWS * MAX_TOKENS, "tokens")
+    sizes = _within(sizes, tf.reduce_sum(sizes), limits.REQUEST_TOKENS, "tokens")
     starts = tf.cast(words["tokens"].row_starts(), tf.int32)
     kept = tf.ragged.range(starts, starts + sizes)
     return Rows(
@@ -89,7 +89,7 @@ def read_padded(columns: Mapping[str, tf.Tensor], lengths: tf.Tensor) -> Rows:
     misfit = (lengths < 1) | (lengths > tf.reduce_min(shapes[1]))
     is_long = lengths > MAX_NODES
     sizes = tf.where(misfit | is_long, 1, lengths)
-    sizes = _within(sizes, tf.reduce_sum(sizes), FULL_ROWS * MAX_NODES, "entries")
+    sizes = _within(sizes, tf.reduce_sum(sizes), limits.REQUEST_NODES, "entries")
     places = tf.ragged.range(sizes)
     rows = rows_of_values(places.row_splits)
     at = tf.stack([rows, places.values], axis=1)

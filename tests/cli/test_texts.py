@@ -90,6 +90,16 @@ def test_a_long_text_is_refused_before_any_output_unless_told_otherwise(treenlp)
         assert "line 3" in message
 
 
+def test_explain_gives_offsets_and_sentences_in_the_text_as_it_was_typed(treenlp):
+    typed = '  Not 👍 "bad". \nIt isn\'t   good!\n\nfine'
+    result = json.loads(treenlp("explain", typed, "--model", "m.keras", "--json")[1])
+    phrases = result["phrases"]
+    assert result["text"] == typed
+    assert all(typed[each["start"] : each["stop"]] == each["text"] for each in phrases)
+    sentences = [phrases[each["phrase"]]["text"] for each in result["sentences"]]
+    assert sentences == ['Not 👍 "bad".', "It isn't   good!", "fine"]
+
+
 def test_explain_draws_prints_json_and_writes_a_page(treenlp):
     code, drawing, _ = treenlp("explain", "not", "bad", "--model", "m.keras", "--html", "e.html")
     assert code == 0

@@ -49,11 +49,11 @@ def test_every_spelling_of_a_request_gets_the_same_answer(server):
 
 def test_a_bad_row_gets_its_own_error(server):
     body = b'{"instances": ["caf\xe9", "\\ud83d", {"b64": "/w=="}, "%s", "Lovely.", ""]}'
-    status, reply = server.ask(PREDICT, body % (b"a " * 2001))
+    status, reply = server.ask(PREDICT, body % (b"a " * 20_001))
     *invalid, long, good, empty = reply["predictions"]
     blank = {"label": "", "name": "", "probabilities": [0.0] * 5}
     assert invalid == [blank | {"error": "The text is not valid UTF-8."}] * 3
-    assert status == 200 and "2,000 tokens" in long["error"]
+    assert status == 200 and "20,000 tokens" in long["error"]
     assert "positive" in good["name"] and good["error"] == empty["error"] == ""
 
 

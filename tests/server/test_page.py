@@ -99,9 +99,9 @@ def test_the_words_wrap_in_a_narrow_window(page):
 
 
 def test_a_problem_is_told_and_no_old_tree_stays(page):
-    page.run("document.getElementById('text').value = 'a '.repeat(2000)")
+    page.run("document.getElementById('text').value = 'a '.repeat(20000)")
     page.box.send_keys("b")
-    page.wait_until(lambda: "2,000 tokens" in page.text_of("#problem"))
+    page.wait_until(lambda: "20,000 tokens" in page.text_of("#problem"))
     assert not page.run(WORDS)
     page.retype("Fine")
     page.wait_until(lambda: page.run(WORDS) == ["Fine"] and not page.text_of("#problem"))

@@ -137,13 +137,13 @@ def test_bad_texts_get_their_causes_and_spare_the_others(served):
     bad = {
         b"caf\xe9": "UTF-8",
         b"\xed\xa0\xbd": "UTF-8",
-        "a " * 2001: "limit",
-        "a" * 100_001: "limit",
+        "a " * 20_001: "limit",
+        "a" * 400_001: "limit",
     }
-    good = ["not good", "a " * 2000, "\ufeff\ufffd\x00\uffff", ""]
+    good = ["not good", "a b c. " * 5000, "\ufeff\ufffd\x00\uffff", ""]
     reply = session.run("phrases", texts(*bad, *good))
     assert all(c in e.decode() for c, e in zip(bad.values(), reply["error"], strict=False))
-    assert reply["length"][: len(bad) + 2].tolist() == [0, 0, 0, 0, 3, 3999]
+    assert reply["length"][: len(bad) + 2].tolist() == [0, 0, 0, 0, 3, 39_999]
     assert not any(reply["error"][len(bad) :])
     alone = session.run("serving_default", texts(good[0]))["probabilities"][0]
     np.testing.assert_allclose(reply["probabilities"][len(bad)], alone, atol=1e-6)
@@ -156,6 +156,7 @@ def test_bad_texts_get_their_causes_and_spare_the_others(served):
         ("serving_default", texts, "1 to 1,024 rows"),
         ("serving_default", lambda: texts(*["a " * 2000] * 65), "128,000 tokens"),
         ("serving_default", lambda: texts(*["a" * 100_000] * 65), "characters"),
+        ("phrases", lambda: texts("a. " * 1100, *["a"] * 1023), "With its padding"),
         ("serving_default", lambda: {"text": np.array([[b"a"], [b"b"]], object)}, "."),
         ("trees", lambda: trees(*[GOOD] * 1025), "1 to 1,024 rows"),
         ("trees", lambda: trees(GOOD, lengths=[3, 3]), "differ in their rows"),

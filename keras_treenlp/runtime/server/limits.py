@@ -6,8 +6,8 @@ DEFAULT = "serving_default"
 """The signature of a request that names none."""
 MAX_ROWS = 1024
 MAX_NODES = 4096
-FULL_ROWS = 64
-"""A request may hold as much as so many rows at their limit."""
+REQUEST_CHARACTERS, REQUEST_TOKENS, REQUEST_NODES = 6_400_000, 128_000, 64 * MAX_NODES
+"""In all rows together."""
 
 UNEQUAL_ROWS = "The inputs differ in their rows."
 INVALID_TEXT = "The text is not valid UTF-8."

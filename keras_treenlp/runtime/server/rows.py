@@ -78,19 +78,19 @@ def read_texts(texts: Sequence[str]) -> Rows:
     ]
     texts = ["" if error else text for text, error in zip(texts, errors, strict=True)]
     sizes = [max(len(text), 1) for text in texts]
-    _check_total(sizes, MAX_CHARACTERS, "characters")
+    _check_total(sizes, limits.REQUEST_CHARACTERS, "characters")
     # A token has at least one character, so most requests need no count of them.
-    if max(sizes) > MAX_TOKENS or sum(sizes) > limits.FULL_ROWS * MAX_TOKENS:
+    if max(sizes) > MAX_TOKENS or sum(sizes) > limits.REQUEST_TOKENS:
         for at, text in enumerate(texts):
             sizes[at] = len(split_texts([text])[0].tokens)
             if sizes[at] > MAX_TOKENS:
                 texts[at], errors[at], sizes[at] = "", limits.LONG_TEXT, 1
-        _check_total(sizes, MAX_TOKENS, "tokens")
+        _check_total(sizes, limits.REQUEST_TOKENS, "tokens")
     return Rows(texts, errors)
 
 
-def _check_total(sizes: Iterable[int], limit_of_row: int, unit: str) -> None:
-    if sum(sizes) > (limit := limits.FULL_ROWS * limit_of_row):
+def _check_total(sizes: Iterable[int], limit: int, unit: str) -> None:
+    if sum(sizes) > limit:
         raise InputError(limits.wrong_size(limit, unit))
 
 
@@ -106,7 +106,7 @@ def _without_padding(columns: Columns, lengths: Sequence[int]) -> tuple[list[Col
     """For each row, its entries by tensor, and its error. A bad row has no tensors."""
     width = min(len(rows[0]) for rows in columns.values())
     fitting = (size if 0 < size <= min(width, limits.MAX_NODES) else 1 for size in lengths)
-    _check_total(fitting, limits.MAX_NODES, "entries")
+    _check_total(fitting, limits.REQUEST_NODES, "entries")
     rows, errors = [], []
     for at, length in enumerate(lengths):
         row = {key: column[at][:length] for key, column in columns.items()}
