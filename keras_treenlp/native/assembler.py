@@ -186,7 +186,10 @@ class Array:
 
 
 class Variable:
-    """A value that a loop or a branch can change."""
+    """A value that a loop or a branch can change.
+
+    Its lanes should be a power of two. LLVM keeps any other vector as single numbers.
+    """
 
     def __init__(self, first: Register) -> None:
         self._like, self._place = first, first.code.on_stack(first.type)

@@ -192,15 +192,16 @@ class Loops:
         self._begin_row(operand, row)
         # Wide sums are several chains of additions, which need not wait for each other.
         for outer in self._spots(shape, kept, axis, 2 * self._width):
-            lanes = outer.lanes
+            lanes = _power_of_two(outer.lanes)
             if axis is not None and axis in reduced:
-                lanes = min(self._width, 1 << (shape[axis] - 1).bit_length())
+                lanes = min(self._width, _power_of_two(shape[axis]))
             total = Variable(code.constant(neutral, FLOAT, lanes))
             for spot in self._spots(shape, reduced, axis, lanes, outer):
                 total.value = combine(
                     total.value, self._numbers(operand, spot).resized(lanes, neutral)
                 )
-            result = total.value.across(across) if axis in reduced else total.value
+            whole = total.value
+            result = whole.across(across) if axis in reduced else whole.resized(outer.lanes)
             target[self._offset(outer, strides_of(op.shape))] = result
 
     def _spots(
@@ -318,6 +319,10 @@ class Loops:
         return _Spot(
             tuple(behind), None if spot.axis is None else origins.get(spot.axis), spot.lanes
         )
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
 
 
 def _vector_axis(shape: Shape, strides: Shape) -> int | None:

@@ -140,23 +140,31 @@ def panel_module(columns: int, processor: Processor) -> Module:
     types = [POINTER, INDEX, POINTER, INDEX, INDEX, POINTER, INDEX, INDEX, INDEX]
     code = Function(module, "panel", types)
     out, out_stride, left, row_stride, depth_stride, panel, rows, depth, adds = code.arguments
-    lanes = _padded(columns, processor)
+    lanes, line_width = processor.lanes, _padded(columns, processor)
+
+    vectors = [(at, min(lanes, columns - at)) for at in range(0, columns, lanes)]
 
     def tile(first: Integer, height: int) -> None:
-        sums = [Variable(code.constant(0, FLOAT, lanes)) for _ in range(height)]
+        sums = [[Variable(code.constant(0, FLOAT, lanes)) for _ in vectors] for _ in range(height)]
         starts = [
             Array(left, FLOAT).at(row_stride * (first + row)).apart() for row in range(height)
         ]
         for step in code.range(0, depth):
-            line = Array(panel, FLOAT).load(step * lanes, lanes)
-            for start, total in zip(starts, sums, strict=True):
-                total.value += start[step * depth_stride] * line
-        targets = [Array(out, FLOAT).at(out_stride * (first + row)) for row in range(height)]
+            line = [Array(panel, FLOAT).load(step * line_width + at, lanes) for at, _ in vectors]
+            for start, totals in zip(starts, sums, strict=True):
+                factor = start[step * depth_stride].splat(lanes)
+                for total, numbers in zip(totals, line, strict=True):
+                    total.value += factor * numbers
+        places = [
+            (Array(out, FLOAT).at(out_stride * (first + row) + at), count, total)
+            for row, totals in enumerate(sums)
+            for (at, count), total in zip(vectors, totals, strict=True)
+        ]
         with code.when(adds.differs(0)):
-            for target, total in zip(targets, sums, strict=True):
-                total.value += target.load(0, columns).resized(lanes)
-        for target, total in zip(targets, sums, strict=True):
-            target[0] = total.value.resized(columns)
+            for target, count, total in places:
+                total.value += target.load(0, count).resized(lanes)
+        for target, count, total in places:
+            target[0] = total.value.resized(count)
 
     done = code.variable(0)
     with code.as_long_as(lambda: done.value < rows):
