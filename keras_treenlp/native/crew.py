@@ -15,8 +15,9 @@ from keras_treenlp.native.frame import MOST_LANES, Frame, allocate
 from keras_treenlp.native.machine import Library, Processor, host, made_once
 
 # Places in the notice board of a job. Those that change often have a cache line each.
-_UNCLAIMED, _DONE, _TASK, _TABLE, _PARTS, _WANTED, _BOARD_SIZE = 0, 8, 16, 17, 18, 24, 32
-_IDLE_ROUNDS = 30_000  # About a millisecond, which bridges Python's share of a step.
+_UNCLAIMED, _DONE, _TASK, _TABLE, _PARTS = 0, 8, 16, 17, 18
+_WANTED, _IN_STEP, _BOARD_SIZE = 24, 25, 32
+_IDLE_ROUNDS = 50_000  # Half a millisecond or more, which bridges Python's work between steps.
 _FLUSH_DENORMALS = 0x8040  # As TensorFlow does. They would slow some processors a hundredfold.
 _WINDOW_SECONDS, _FIRST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.06, 0.25, 4.0
 
@@ -79,7 +80,7 @@ def _write_run(code: Function, processor: Processor) -> None:
 
 
 def _write_serve(code: Function, processor: Processor) -> None:
-    """Takes parts until none has come for a while, or fewer helpers are wanted."""
+    """Takes parts until no step has come for a while, or fewer helpers are wanted."""
     pointer, number = code.arguments
     board, idle = Array(pointer, INDEX), code.variable(0)
 
@@ -88,7 +89,8 @@ def _write_serve(code: Function, processor: Processor) -> None:
 
     with _flushing_denormals(code, processor), code.as_long_as(stays):
         unclaimed = _read(board, _UNCLAIMED)
-        idle.value = (unclaimed > 0).select(0, idle.value + 1)
+        is_busy = (unclaimed > 0) | (_read(board, _IN_STEP) > 0)
+        idle.value = is_busy.select(0, idle.value + 1)
         with code.when(unclaimed > 0):
             _try_a_part(code, board, unclaimed)
         with code.when(unclaimed <= 0):
@@ -149,14 +151,15 @@ class Crew(Alone):
         self.in_use, self._pace = threading.Lock(), Pace()
         self._helpers: list[tuple[threading.Thread, threading.Event]] = []
         self._serve = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 2)(_library().addresses["serve"])
-        self._is_dismissed = False
+        self._is_dismissed, self._threads = False, 1
         atexit.register(self._dismiss)
 
     def _help(self, number: int, called: threading.Event) -> None:
-        while called.wait() and not self._is_dismissed:
+        while called.wait():
+            called.clear()  # first, so that a call made while this thread leaves is not lost
+            if self._is_dismissed:
+                return
             self._serve(self._address, number)
-            if not self._is_dismissed:
-                called.clear()
 
     def _dismiss(self) -> None:
         """No thread may be in machine code when Python frees it."""
@@ -169,6 +172,7 @@ class Crew(Alone):
         self._began = time.perf_counter(), time.process_time()
         self._threads = self._pace.threads(lanes, self._began[0])
         self._board[_WANTED] = helpers = self._threads - 1
+        self._board[_IN_STEP] = 1
         while len(self._helpers) < helpers:
             arguments = len(self._helpers), threading.Event()
             thread = threading.Thread(target=self._help, args=arguments, daemon=True)
@@ -179,6 +183,7 @@ class Crew(Alone):
                 called.set()
 
     def end(self) -> None:
+        self._board[_IN_STEP] = 0
         if self._threads > 1:
             now, used = time.perf_counter(), time.process_time() - self._began[1]
             self._pace.record(self._threads, now - self._began[0], used, now)
@@ -202,6 +207,6 @@ def workers(lanes: int, alone: Alone) -> Iterator[Alone]:
     try:
         crew.begin(lanes)
         yield crew
-        crew.end()
     finally:
+        crew.end()
         crew.in_use.release()

@@ -16,15 +16,21 @@ def test_a_write_reaches_the_variable_and_nothing_that_shared_its_memory(shape):
     np.testing.assert_array_equal([variable, tensor], [np.full(shape, 2), np.ones(shape)])
 
 
+def add_in_a_graph(variable):
+    @tf.function(autograph=False)
+    def add():
+        variable.value.assign_add(tf.ones(4), read_value=False)
+
+    add()
+
+
 @pytest.mark.parametrize(
     "use",
     [
         lambda variable: variable.numpy(),
         lambda variable: variable.assign(tf.ones(4)),
         lambda variable: tf.gather(variable.value, [0]),
-        lambda variable: tf.function(
-            lambda: variable.value.assign_add(tf.ones(4), read_value=False)
-        )(),
+        add_in_a_graph,
         lambda variable: tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=tf.float32),
     ],
 )

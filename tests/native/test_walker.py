@@ -2,7 +2,9 @@
 
 import _thread
 import random
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -264,6 +266,30 @@ def test_threads_that_lack_cores_are_sent_away_for_longer_and_longer():
     assert [pace.threads(4, now) for now in (1.1, 1.4)] == [3, 4]
     pace.record(2, seconds=0.1, processor_seconds=0.13, now=2)
     assert [pace.threads(2, now) for now in (2.1, 2.4, 2.6)] == [1, 1, 2]
+
+
+def test_a_helper_stays_through_a_slow_part_of_a_step_and_sleeps_after_it(monkeypatch):
+    monkeypatch.setattr(crew.Pace, "threads", lambda *_: 2)
+
+    def comes_to(function):
+        while sys._current_frames()[helper.ident].f_code.co_name != function:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+
+    deadline = time.monotonic() + 60
+    with crew.workers(2, crew.Alone()) as workers:
+        helper, _ = workers._helpers[0]
+        comes_to("_help")
+        time.sleep(0.1)
+        comes_to("_help")
+    comes_to("wait")
+
+
+def test_a_width_of_three_registers_stays_in_registers():
+    def size(columns):
+        return len(machine.object_code(products.panel_module(columns, AVX512), AVX512))
+
+    assert max(size(46), size(48)) < 2 * size(64)
 
 
 def test_a_program_prints_as_it_reads():
