@@ -137,7 +137,7 @@ def test_the_preset_is_small_and_sees_a_negation():
 
     path = model_file("english_sentiment")
     assert path.stat().st_size <= 20_000_000
-    assert len(zipfile.ZipFile(path).namelist()) == 3
+    assert len(zipfile.ZipFile(path).namelist()) == 4  # Keras's three, and the programs.
     preset = tn.load_model("english_sentiment")
     assert preset.embedding.fixed is preset.parser.embedding.fixed
     good, negated = preset.explain(["The film is good.", "The film isn't very good."])
