@@ -136,7 +136,8 @@ class TreeEncoder(keras.layers.Layer):
     def _try_cell(self, has_categories: bool) -> int:
         """Composes two leaves, which builds any layers in the cell. Gives the output's width."""
         vectors, ids = tf.zeros([2, self.input_width], self.variable_dtype), tf.zeros([2], tf.int32)
-        leaves, columns = self._leaves(vectors), {}
+        leaves = self._leaves(vectors)
+        columns: dict[str, Column] = {}
         if self.cell.arity is None:
             columns |= {"inputs": Column(vectors[:1], True), "parents": Column(ids, False)}
         if has_categories:

@@ -16,11 +16,14 @@ class Backend(abc.ABC):
 
     Attributes:
         engine: "native" or "tensorflow".
-        parser: The one that the model carries, if any.
     """
 
     engine: str
-    parser: FlatParser | None
+
+    @property
+    @abc.abstractmethod
+    def parser(self) -> FlatParser | None:
+        """The one that the model carries, if any."""
 
     @abc.abstractmethod
     def outputs(self, batch: Sequence[Any], roots_only: bool) -> np.ndarray:

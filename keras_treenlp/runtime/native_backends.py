@@ -29,8 +29,12 @@ class NativeBackend(Backend):
     head: Network | None = None
 
     def __init__(self, record: Record, parser: FlatParser | None) -> None:
-        self.parser = parser
+        self._parser = parser
         self._lexicon = Lexicon(record.part("embedding"))
+
+    @property
+    def parser(self) -> FlatParser | None:
+        return self._parser
 
     def unknown(self, words: Iterable[str]) -> set[str]:
         return {word for word in words if not self._lexicon.look_up(word)}

@@ -24,7 +24,7 @@ class PairPredictor(Predictor):
 
     def predict(self, examples: Iterable[Any]) -> np.ndarray:
         """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
-        sides = []
+        sides: list[Any] = []
         for index, pair in enumerate(listed(examples)):
             if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
                 raise InputError(f"Item {index} is not a pair of two trees or two texts.")

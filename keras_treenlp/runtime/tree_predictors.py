@@ -1,6 +1,7 @@
 """Predictors for one text or tree at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.batches import example_batches
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import LocatedTree
+from keras_treenlp.trees.texts import LocatedTree, Text
 
 
 class RootPredictor(Predictor):
@@ -23,7 +24,8 @@ class RootPredictor(Predictor):
         items = listed(examples)
         if any(isinstance(item, Tree) for item in items):
             return in_batches(self._backend.outputs, self._trees(items), roots_only=True)
-        batches = enumerate(example_batches(checked_texts(items), "refuse"))
+        texts = checked_texts(items)
+        batches = enumerate(cast(Iterable[list[Text]], example_batches(texts, "refuse")))
         parser, compute = self.text_parser(), self._backend.outputs_of_texts
         return np.concatenate([compute(batch, parser, warn=not at) for at, batch in batches])
 
