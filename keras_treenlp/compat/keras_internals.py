@@ -1,10 +1,13 @@
 """The private names of Keras."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common import global_state
+from keras.src.layers.layer import CallContext
 from keras.src.saving import saving_lib
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -25,6 +28,18 @@ def accept_any_input(layer: keras.Layer) -> None:
     """Lets `call` take what is no tensor, such as a list of strings."""
     layer._convert_input_args = False
     layer._allow_non_tensor_positional_args = True
+
+
+@contextmanager
+def as_within_a_call(training: bool) -> Iterator[None]:
+    """Layers that are not given `training` inherit it from here, as they would from a model."""
+    outer, context = global_state.get_global_attribute("current_call_ctx"), CallContext(None)
+    context.set_value("training", training)
+    global_state.set_global_attribute("current_call_ctx", context)
+    try:
+        yield
+    finally:
+        global_state.set_global_attribute("current_call_ctx", outer)
 
 
 def records_arguments(get_config: _Method) -> _Method:

@@ -39,12 +39,10 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "Neg": lambda x: -x,
     "Square": lambda x: x * x,
     "SquaredDifference": lambda a, b: (a - b) * (a - b),
-    "Pow": lambda a, b: (
-        a * a if b.number == 2 else a * a * a if b.number == 3 else a.apply("power", b)
-    ),
+    "Pow": fn.power,
     "Reciprocal": lambda x: 1 / x,
     "Rsqrt": lambda x: 1 / x.apply("sqrt"),
-    "Log1p": lambda x: (1 + x).apply("log"),
+    "Log1p": lambda x: x.apply("log1p"),
     "Erfc": lambda x: 1 - x.apply("erf"),
     "Ceil": lambda x: -(-x).apply("floor"),
     "IsFinite": lambda x: (x - x).apply("equal", 0),
@@ -146,10 +144,19 @@ def _unchanged(lowering: Lowering, op: tf.Operation) -> Meaning:
 @rule("IdentityN")
 def _custom_gradient(lowering: Lowering, op: tf.Operation) -> Meaning:
     # TensorFlow's swish, `x * sigmoid(beta * x)`, has one that only saves memory.
-    product = op.inputs[0].op
-    if len(op.inputs) != 3 or product.type != "Mul" or product.inputs[1].op.type != "Sigmoid":
+    if len(op.inputs) != 3 or not _is_swish(*op.inputs):
         raise Unsupported("it has a custom gradient")
     return lowering.meaning(op.inputs[0])
+
+
+def _is_swish(result: tf.Tensor, x: tf.Tensor, beta: tf.Tensor) -> bool:
+    def is_product(tensor: tf.Tensor, *factors: tf.Tensor) -> bool:
+        names = [each.name for each in tensor.op.inputs]
+        return tensor.op.type == "Mul" and names == [each.name for each in factors]
+
+    if result.op.type != "Mul" or (gate := result.op.inputs[1]).op.type != "Sigmoid":
+        return False
+    return is_product(result, x, gate) and is_product(gate.op.inputs[0], beta, x)
 
 
 @rule("Cast")

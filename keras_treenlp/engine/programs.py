@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.cells.cell import Categories, Cell, Children
+from keras_treenlp.compat.keras_internals import as_within_a_call
 from keras_treenlp.engine.lowering import Known, Lowered, Lowering, Meaning, Parents
 from keras_treenlp.engine.lowering_rules import RULES
 from keras_treenlp.native import functions, ports
@@ -26,7 +27,7 @@ class Encoding(NamedTuple):
         width: Of a word vector.
         has_categories: Whether the cell is told the categories.
         num_categories: If above 0, each category adds a vector to the input of a leaf.
-        training: Passed to the cell.
+        training: Passed to the cell, and inherited by its layers.
         vector_dropout, child_dropout: The shares to drop of word vectors and children's outputs.
     """
 
@@ -52,9 +53,10 @@ def encoder_program(cell: Cell, encoding: Encoding) -> Program:
     if encoding.has_categories and encoding.num_categories:
         table = builder.weight(CATEGORY_VECTORS, (encoding.num_categories, encoding.width))
         vectors += table.gather(builder.input("leaf/category", LEAF, (1,)))
-    leaves = _lower_cell(cell, "leaf", cell.leaf, [Lowered(vectors, 0)], builder, LEAF)
-    arguments, compose = _compose_call(builder, cell, leaves, encoding)
-    nodes = _lower_cell(cell, "compose", compose, arguments, builder, NODE)
+    with as_within_a_call(encoding.training):
+        leaves = _lower_cell(cell, "leaf", cell.leaf, [Lowered(vectors, 0)], builder, LEAF)
+        arguments, compose = _compose_call(builder, cell, leaves, encoding)
+        nodes = _lower_cell(cell, "compose", compose, arguments, builder, NODE)
     if [part.shape for part in nodes] != [part.shape for part in leaves]:
         raise Unsupported("the states of the cell's `leaf` and `compose` differ in shape")
     outputs = {ports.state(LEAF, part): value for part, value in enumerate(leaves)}
@@ -186,10 +188,8 @@ def _lower(
         mapping = list(zip(weights.values(), weight_tensors, strict=True))
         with keras.StatelessScope(mapping, collect_losses=True) as scope:
             results = function(*_filled(arguments, iter(tensors)))
-        changes = any(scope.get_current_value(weight) is not value for weight, value in mapping)
-        found.update(
-            given=[*weight_tensors, *tensors], results=results, has_effects=changes or scope.losses
-        )
+        has_effects = scope.losses or _changes_a_variable(scope, mapping)
+        found.update(given=[*weight_tensors, *tensors], results=results, has_effects=has_effects)
 
     specs = [tf.TensorSpec(weight.shape, weight.dtype) for weight in weights.values()]
     with tf.init_scope():
@@ -222,6 +222,15 @@ def _weight(builder: Builder, name: str, weight: keras.Variable) -> Meaning:
     if 0 in weight.shape:
         return Known(empty := np.zeros(weight.shape, np.float32), empty)
     return Lowered(builder.weight(name, weight.shape), None)
+
+
+def _changes_a_variable(
+    scope: keras.StatelessScope, weights: Sequence[tuple[keras.Variable, tf.Tensor]]
+) -> bool:
+    """A weight, or another such as a metric's. A seed, which is two integers, does not count."""
+    before = {id(weight): value for weight, value in weights}
+    changed = [value for key, value in scope.state_mapping.items() if value is not before.get(key)]
+    return not all(value.dtype.is_integer and value.shape == (2,) for value in changed)
 
 
 def _has_effect(op: tf.Operation, lowering: Lowering) -> bool:

@@ -17,14 +17,17 @@ from keras_treenlp.training.native_update import check_optimizer, penalties
 def check_layers(model: NodeModel) -> None:
     output = model.output_layer
     is_plain = type(output) is keras.layers.Dense and output.activation is keras.activations.linear
-    if type(model.head) is not NodeHead or not is_plain or len(output.weights) != 2:
+    is_plain &= len(output.weights) == 2 and type(model.output_dropout) is keras.layers.Dropout
+    if type(model.head) is not NodeHead or not is_plain:
         raise Unsupported("the model has a head of its own")
     if any(layer.activity_regularizer for layer in layers_of(model)):
         raise Unsupported("a layer has an activity regularizer")
 
 
 def check_training(model: NodeModel) -> None:
-    known = {id(weight) for weight in (*program_weights(model).values(), model.embedding.words)}
+    known = [id(weight) for weight in (*program_weights(model).values(), model.embedding.words)]
+    if len(set(known)) < len(known):
+        raise Unsupported("the cell shares a weight with the embedding or the output layer")
     for weight in model.trainable_weights:
         penalties(weight.regularizer)
         if id(weight) not in known or weight.constraint:

@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -148,11 +149,18 @@ class Crew(Alone):
 
     def __init__(self) -> None:
         super().__init__()
-        self.in_use, self._pace = threading.Lock(), Pace()
-        self._helpers: list[tuple[threading.Thread, threading.Event]] = []
+        self._start_afresh()
         self._serve = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 2)(_library().addresses["serve"])
         self._is_dismissed, self._threads = False, 1
         atexit.register(self._dismiss)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        """A forked process, such as a web server's worker, inherits none of the threads."""
+        self.in_use, self._pace = threading.Lock(), Pace()
+        self._helpers: list[tuple[threading.Thread, threading.Event]] = []
+        self._board[:] = 0
 
     def _help(self, number: int, called: threading.Event) -> None:
         while called.wait():

@@ -28,10 +28,20 @@ def absolute(x: Value) -> Value:
     return x * sign(x)
 
 
+def power(x: Value, exponent: Value) -> Value:
+    """Squares and cubes are products, which are much faster."""
+    if exponent.op.size == 1 and exponent.rows is None and len(exponent.shape) <= len(x.shape):
+        if exponent.number == 2:
+            return x * x
+        if exponent.number == 3:
+            return x * x * x
+    return x.apply("power", exponent)
+
+
 def softplus(x: Value) -> Value:
     # Written so that the slope at 0 is one half, whichever branch takes it.
     below = (x < 0).select(x, -x)
-    return (x < 0).select(0.0, x) + (1 + below.apply("exp")).apply("log")
+    return (x < 0).select(0.0, x) + below.apply("exp").apply("log1p")
 
 
 def elu(x: Value, alpha: float = 1.0) -> Value:

@@ -49,6 +49,7 @@ _RULES: dict[str, tuple[_Rule | None, ...]] = {
     "exp": (lambda g, y, x: g * y,),
     "expm1": (lambda g, y, x: g * (y + 1),),
     "log": (lambda g, y, x: g / x,),
+    "log1p": (lambda g, y, x: g / (1 + x),),
     "sqrt": (lambda g, y, x: g * 0.5 / y,),
     "tanh": (lambda g, y, x: g * (1 - y * y),),
     "sigmoid": (lambda g, y, x: g * y * (1 - y),),

@@ -60,6 +60,13 @@ def _log(x: Register) -> Register:
     return ((x > 0) & (x < math.inf)).select(ordinary, special)
 
 
+def _log1p(x: Register) -> Register:
+    """Makes up for the digits of a small `x` that `1 + x` loses."""
+    total = 1 + x
+    lost = x - (total - 1)
+    return _log(total) + (x.intrinsic("fabs") < 0.5).select(lost / total, 0.0)
+
+
 def _erf(x: Register) -> Register:
     """Formula 7.1.26 of Abramowitz and Stegun, which is right to 1.5e-7."""
     t = 1 / (1 + x.intrinsic("fabs") * 0.3275911)
@@ -110,6 +117,7 @@ POINTWISE: dict[str, Callable[..., Register]] = {
     "exp": exp,
     "expm1": _expm1,
     "log": _log,
+    "log1p": _log1p,
     "tanh": _tanh,
     "sigmoid": lambda x: 1 / (1 + exp(0 - x)),
     "erf": _erf,

@@ -51,6 +51,14 @@ def test_a_layer_can_take_a_list_of_strings():
     assert layer(["a", "b"]) == 1
 
 
+def test_training_is_inherited_as_within_a_call():
+    dropout = keras.layers.Dropout(0.5)
+    with keras_internals.as_within_a_call(training=True):
+        assert 1 not in dropout(X).numpy()
+        assert 1 not in dropout(X).numpy()
+    np.testing.assert_array_equal(dropout(X), X)
+
+
 def test_the_arguments_of_a_subclass_are_recorded():
     class Base(keras.Layer):
         @keras_internals.records_arguments

@@ -70,6 +70,19 @@ def test_a_subclass_keeps_its_own_step():
     assert "`compute_loss` is overridden" in model_of(kind=Doubled).engine.reason
 
 
+def test_a_weight_that_the_cell_shares_with_the_head_keeps_tensorflows_step():
+    model = model_of()
+    model.encoder.cell.tied = model.output_layer
+    model.compile()
+    assert "shares a weight" in model.engine.reason
+
+
+def test_another_kind_of_dropout_before_the_output_keeps_tensorflows_step():
+    model = model_of()
+    model.output_dropout = keras.layers.GaussianDropout(0.5)
+    assert "a head of its own" in model.engine.reason
+
+
 def test_an_unknown_engine_is_refused():
     with pytest.raises(tn.InputError, match="one of auto, native, tensorflow"):
         model_of().compile(engine="fast")

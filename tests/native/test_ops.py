@@ -22,6 +22,7 @@ GROUPS = {
     "activations": [lambda x, w, name=name: activations.get(name)(3 * x) for name in ACTIVATIONS],
     "arithmetic": [
         lambda x, w: ops.abs(x) ** 1.5 + x**2 - x**3 + 2**x,
+        lambda x, w: x[:, :1] ** tf.constant([2.0, 2.0]),
         lambda x, w: ops.log(x * x + 0.1) + ops.log1p(x * x) + ops.expm1(x),
         lambda x, w: ops.sqrt(x * x + 1) * ops.rsqrt(ops.exp(x)) + ops.reciprocal(x * x + 1),
         lambda x, w: ops.sin(x) * ops.cos(w[0]) + ops.erf(x) + tf.math.erfc(x),
@@ -126,6 +127,22 @@ def test_functions_are_exact_over_the_whole_range_and_pass_nan_on():
         np.testing.assert_allclose(found, np.hstack(expected).astype("f"), rtol=2e-6, atol=1e-37)
 
 
+def test_small_results_of_log1p_and_softplus_keep_their_digits():
+    sizes = np.geomspace(1e-30, 80, 148)
+    x = np.float32([*sizes, *-sizes, 0, -1, np.inf, np.nan]).reshape(-1, WIDTH)
+    found = run_leaves(lambda x, w: tf.concat([tf.math.log1p(x), tf.nn.softplus(x)], 1), x)[0]
+    with np.errstate(all="ignore"):
+        expected = np.log1p(x.astype(float)), np.logaddexp(x.astype(float), 0)
+    np.testing.assert_allclose(found, np.hstack(expected), rtol=2e-6)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_a_layer_that_is_not_given_training_inherits_it(training):
+    dropout = keras.layers.Dropout(0.5)
+    program = built_encoder(LeafCell([lambda x, w: dropout(x)]), WIDTH).program(False, training)
+    assert any(op.kind == "uniform" for op in program.ops) == training
+
+
 def test_random_draws_have_their_distribution_and_the_gradient_sees_the_same():
     def noisy(x, w):
         shape = tf.shape(x)
@@ -144,7 +161,13 @@ def reversed_gradient(x):
     return tf.identity(x), lambda gradient: -gradient
 
 
+@tf.custom_gradient
+def straight_through_gate(x, gate):
+    return x * tf.sigmoid(gate), lambda gradient: (gradient, gradient)
+
+
 OUTSIDE = tf.Variable(2.0)
+METRIC = keras.metrics.Sum()
 
 
 @pytest.mark.parametrize(
@@ -157,6 +180,8 @@ OUTSIDE = tf.Variable(2.0)
         (lambda x, w: tf.reshape(tf.transpose(x), (-1, WIDTH)), "across the nodes"),
         (lambda x, w: tf.math.lgamma(x), "the op Lgamma"),
         (lambda x, w: reversed_gradient(x), "custom gradient"),
+        (lambda x, w: straight_through_gate(x, x @ w), "custom gradient"),
+        (lambda x, w: (METRIC.update_state(x), x)[1], "changes a variable"),
         (lambda x, w: x * OUTSIDE, "not a weight of its own"),
         (lambda x, w: tf.cast(tf.cast(x, tf.float64), tf.float32), "float64"),
         (lambda x, w: x * keras.random.uniform((WIDTH,), seed=1), "share one of its random draws"),

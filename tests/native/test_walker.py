@@ -1,6 +1,7 @@
 """The machine code itself: on any processor, within its arrays, and with any threads."""
 
 import _thread
+import os
 import random
 import sys
 import threading
@@ -256,6 +257,21 @@ def test_threads_may_fit_and_predict_at_once_and_one_seed_gives_one_result(monke
         for found in pool.map(lambda _: models[1].predict(TREES, verbose=0), range(6)):
             np.testing.assert_array_equal(found.values, expected)
     assert_same_state(models[2], models[0], tolerance=0)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="processes cannot fork here")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_gets_threads_of_its_own(monkeypatch):
+    monkeypatch.setattr(crew.Pace, "threads", lambda _, wanted, now: wanted)
+    with crew.workers(2, crew.Alone()):
+        pass
+    if not (child := os.fork()):
+        try:
+            with crew.workers(2, crew.Alone()):
+                pass
+        finally:
+            os._exit(threading.active_count())
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
 
 
 def test_threads_that_lack_cores_are_sent_away_for_longer_and_longer():
