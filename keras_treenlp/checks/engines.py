@@ -47,7 +47,7 @@ def _on_both_engines(
     encoder.dropout, encoder.roots_only = 0.0, False
     # The engines draw other random numbers, so a cell with dropout is compared without it.
     program = encoder.program(bool(encoder.num_categories), training=True)
-    training = all(op.kind != "uniform" for op in program.ops)
+    training = not program.is_random()
     trees = varied_trees("w", [], [], binary=False)
     inputs = encoder_inputs(trees, encoder.input_width, encoder.num_categories, generator)
     vectors = tf.cast(inputs["vectors"].values, tf.float32)

@@ -66,6 +66,7 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "LogicalAnd": lambda a, b: a * b,
     "LogicalOr": lambda a, b: a + b > 0,
     "LogicalNot": lambda x: 1 - x,
+    "Select": lambda condition, a, b: condition.select(a, b),
     "SelectV2": lambda condition, a, b: condition.select(a, b),
     "StopGradient": fn.stop_gradient,
     "ZerosLike": lambda x: x.builder.fill(0, x.rows, x.shape),
@@ -116,6 +117,8 @@ def _pointwise(lowering: Lowering, op: tf.Operation) -> Meaning:
     if op.type == "BiasAdd" and op.get_attr("data_format") != b"NHWC":
         raise Unsupported("it adds a bias to an axis that is not the last")
     inputs = [lowering.data(tensor) for tensor in op.inputs]
+    if op.type == "Select" and inputs[0].value.shape != inputs[1].value.shape:
+        raise Unsupported("its Select picks whole rows")
     axis, values = _common_axis(inputs), [each.value for each in inputs]
     value = (
         values[0].apply(op.type.lower()) if op.type in _NAMESAKES else _POINTWISE[op.type](*values)

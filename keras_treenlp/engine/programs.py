@@ -9,8 +9,10 @@ import tensorflow as tf
 
 from keras_treenlp.cells.cell import Categories, Cell, Children
 from keras_treenlp.compat.keras_internals import as_within_a_call
+from keras_treenlp.engine.executors import calls_function
 from keras_treenlp.engine.lowering import Known, Lowered, Lowering, Meaning, Parents
 from keras_treenlp.engine.lowering_rules import RULES
+from keras_treenlp.engine.stand_ins import StandIns
 from keras_treenlp.native import functions, ports
 from keras_treenlp.native.building import Builder, Unsupported, Value
 from keras_treenlp.native.program import CHILD, LEAF, NODE, Program, Shape
@@ -186,7 +188,7 @@ def _lower(
 
     def trace(weight_tensors: list[tf.Tensor], tensors: list[tf.Tensor]) -> None:
         mapping = list(zip(weights.values(), weight_tensors, strict=True))
-        with keras.StatelessScope(mapping, collect_losses=True) as scope:
+        with StandIns(mapping) as scope:
             results = function(*_filled(arguments, iter(tensors)))
         has_effects = scope.losses or _changes_a_variable(scope, mapping)
         found.update(given=[*weight_tensors, *tensors], results=results, has_effects=has_effects)
@@ -238,6 +240,8 @@ def _has_effect(op: tf.Operation, lowering: Lowering) -> bool:
         # Keras asserts that some tensors are not empty, which shapes alone can prove.
         holds = lowering.meaning(op.inputs[0])
         return not (isinstance(holds, Known) and np.all(holds))
+    if op.op_def.is_stateful and calls_function(op):
+        raise Unsupported(f"it uses the op {op.type}")
     reads_or_draws = op.type in ("ReadVariableOp", "ResourceGather") or op.type.startswith("Random")
     return op.op_def.is_stateful and not reads_or_draws
 

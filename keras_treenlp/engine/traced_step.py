@@ -16,6 +16,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.engine.executors import calls_function, without_onednn
+from keras_treenlp.engine.stand_ins import StandIns
 from keras_treenlp.engine.static_gradients import static_gradients
 
 Values = dict[str, tf.Tensor]
@@ -81,7 +82,7 @@ class TracedStep:
 
     def _trace_forward(self, step: Callable[..., Any], layer: keras.layers.Layer) -> bool:
         mapping = list(zip(layer.weights, self.weights, strict=True))
-        with static_gradients(), keras.StatelessScope(mapping, collect_losses=True) as scope:
+        with static_gradients(), StandIns(mapping) as scope:
             self.results = [tf.identity(result) for result in step(self.arguments)]
         if scope.losses:
             raise ValueError(

@@ -246,15 +246,15 @@ class TreeEncoder(keras.layers.Layer):
             n: tf.convert_to_tensor(w.value) for n, w in self.program_weights().items() if n in used
         }
         ids = tf.zeros_like(rows) if categories is None else self._checked(categories)
-        seed = tf.constant(0)
-        if any(op.kind == "uniform" for op in program.ops):
-            # Theirs is the state that checkpoints hold.
-            sources = [getattr(layer, "seed_generator", None) for layer in layers_of(self)]
-            if source := next(filter(None, sources), None):
-                seed = keras.random.randint((), 0, 2**31 - 1, seed=source)
-            else:
-                seed = tf.random.uniform((), 0, 2**31 - 1, tf.int32)
+        seed = self.draw_seed() if program.is_random() else tf.constant(0)
         return walk_natively(program, self.cell.arity == 2, weights, forest, words, rows, ids, seed)
+
+    def draw_seed(self) -> tf.Tensor:
+        """For a native walk. It comes from a layer's generator, whose state checkpoints hold."""
+        sources = [getattr(layer, "seed_generator", None) for layer in layers_of(self)]
+        if source := next(filter(None, sources), None):
+            return keras.random.randint((), 0, 2**31 - 1, seed=source)
+        return tf.random.uniform((), 0, 2**31 - 1, tf.int32)
 
     def _checked(self, categories: tf.Tensor) -> tf.Tensor:
         categories = tf.cast(categories, tf.int32)

@@ -30,7 +30,8 @@ from keras_treenlp.trees import Tree
 _STEP_METHODS = (
     *("call", "logits", "distinct_features", "penalize_activations", "encode_targets"),
     *("train_step", "test_step", "predict_step", "batch_loss", "apply_gradients"),
-    *("compute_loss", "compute_metrics", "training_batches", "labelled_batches"),
+    *("compute_loss", "compute_metrics", "training_batches", "labelled_batches", "batch_examples"),
+    *("make_train_function", "make_test_function", "make_predict_function"),
 )
 
 

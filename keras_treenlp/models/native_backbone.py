@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from types import FunctionType, NoneType
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_treenlp.compat.keras_internals import layers_of
 from keras_treenlp.compat.variable_memory import read_in_place
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.flat_trees import FlatTrees
@@ -22,6 +24,13 @@ from keras_treenlp.training.native_loop import ArrivingTrees, Batch, HeldTrees, 
 
 Arrays = dict[str, Any]
 """Flat arrays for a batch, by the names of the arguments of `native.forest.Forest`."""
+_PLAIN = (int, float, str, np.number, FunctionType, NoneType)
+
+
+class _Trace(NamedTuple):
+    program: Program | str
+    """Or why there is none."""
+    settings: list[Any]
 
 
 class BadTree(InputError, tf.errors.InvalidArgumentError):
@@ -45,20 +54,34 @@ class NativeBackbone:
             raise Unsupported(f"the model computes in {embedding.compute_dtype}")
         self.embedding, self.encoder = embedding, encoder
         self.is_binary = encoder.cell.arity == 2
-        self._programs: dict[bool, Program | str] = {}  # or why there is none
+        self._traces: dict[bool, _Trace] = {}
         self._walkers: dict[Program, Walkers] = {}
 
     def program(self, training: bool) -> Program:
-        if training not in self._programs:
-            dropout = self.embedding.dropout if training else 0.0
-            has_categories = bool(self.embedding.num_categories)
-            try:
-                self._programs[training] = self.encoder.program(has_categories, training, dropout)
-            except Unsupported as reason:
-                self._programs[training] = str(reason)
-        if isinstance(found := self._programs[training], str):
-            raise Unsupported(found)
-        return found
+        trace = self._traces.get(training)
+        if trace is None or trace.settings != self._settings():
+            trace = self._traces[training] = _Trace(self._traced(training), self._settings())
+            self._walkers = {}
+        if isinstance(trace.program, str):
+            raise Unsupported(trace.program)
+        return trace.program
+
+    def _traced(self, training: bool) -> Program | str:
+        dropout = self.embedding.dropout if training else 0.0
+        try:
+            return self.encoder.program(bool(self.embedding.num_categories), training, dropout)
+        except Unsupported as reason:
+            return str(reason)
+
+    def _settings(self) -> list[Any]:
+        """The layers' plain attributes, such as a rate, which a program holds as constants."""
+        layers = [self.embedding, *layers_of(self.encoder)]
+        values = [value for layer in layers for value in list(vars(layer).values())]
+        return [value for value in values if isinstance(value, _PLAIN)]
+
+    def seed_for(self, program: Program) -> int:
+        """Outside training. A cell may draw there too, as for Monte Carlo dropout."""
+        return int(self.encoder.draw_seed()) if program.is_random() else 0
 
     def words(self, read: Callable[[keras.Variable], np.ndarray], training: bool) -> Words:
         embedding = self.embedding
@@ -119,9 +142,7 @@ class NativeBackbone:
         return ArrivingTrees(data.map(flatten, synchronous=True), self.forest)
 
     def walkers(self, program: Program) -> Walkers:
-        if program not in self._walkers:
-            self._walkers[program] = Walkers(program, self.is_binary)
-        return self._walkers[program]
+        return self._walkers.setdefault(program, Walkers(program, self.is_binary))
 
     @contextmanager
     def predicting(self, program: Program, weights: Mapping[str, keras.Variable]) -> Iterator[Step]:
@@ -136,7 +157,7 @@ class NativeBackbone:
             def step(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
                 forest, trees = batch
                 outputs = walker.use_forest(forest)
-                walker.run(trees)
+                walker.run(trees, self.seed_for(program))
                 splits = forest.splits[trees[0] : trees[-1] + 2] if len(trees) else forest.splits
                 return outputs[splits[0] : splits[-1]], splits - splits[0]
 

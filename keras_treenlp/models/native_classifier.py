@@ -180,7 +180,7 @@ class NativeClassifier(NativeSteps):
                 memory.is_outdated = False
             self._scale[()] = 1 / max(len(trees), 1)
             walker.use_forest(forest)
-            loss, counts = walker.run(trees)
+            loss, counts = walker.run(trees, backbone.seed_for(program))
             return self._logs.add(loss + penalty, len(trees), counts)
 
         with VariableMemory() as memory, backbone.walkers(program).lend() as walker:

@@ -35,12 +35,13 @@ def _of_matrix(gradient: Value, result: Value, x: Value, matrix: Value) -> Value
 
 
 # For each operand, its gradient from the result's gradient `g`, the result `y` and the operands.
-# An operation or operand without a rule passes nothing back.
+# An operation or operand without a rule passes nothing back. As in TensorFlow, a gradient of 0
+# stays 0 through the infinite slope of a root or a reciprocal, as in the norm of a row of zeros.
 _RULES: dict[str, tuple[_Rule | None, ...]] = {
     "add": (lambda g, *_: g, lambda g, *_: g),
     "subtract": (lambda g, *_: g, lambda g, *_: -g),
     "multiply": (lambda g, y, a, b: g * b, lambda g, y, a, b: g * a),
-    "divide": (lambda g, y, a, b: g / b, lambda g, y, a, b: -g * y / b),
+    "divide": (lambda g, y, a, b: g / b, lambda g, y, a, b: g.select(-g * y / b, 0.0)),
     "power": (
         lambda g, y, a, b: g * b * a.apply("power", b - 1),
         lambda g, y, a, b: g * y * (a > 0).select(a, 1.0).apply("log"),
@@ -50,7 +51,7 @@ _RULES: dict[str, tuple[_Rule | None, ...]] = {
     "expm1": (lambda g, y, x: g * (y + 1),),
     "log": (lambda g, y, x: g / x,),
     "log1p": (lambda g, y, x: g / (1 + x),),
-    "sqrt": (lambda g, y, x: g * 0.5 / y,),
+    "sqrt": (lambda g, y, x: g.select(g * 0.5 / y, 0.0),),
     "tanh": (lambda g, y, x: g * (1 - y * y),),
     "sigmoid": (lambda g, y, x: g * y * (1 - y),),
     "erf": (lambda g, y, x: g * (2 / math.sqrt(math.pi)) * (-x * x).apply("exp"),),

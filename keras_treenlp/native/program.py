@@ -59,6 +59,9 @@ class Program(NamedTuple):
     def results(self) -> dict[str, Op]:
         return {name: self.ops[place] for name, place in self.outputs}
 
+    def is_random(self) -> bool:
+        return any(op.kind == "uniform" for op in self.ops)
+
     def __str__(self) -> str:
         lines = [_line(place, op) for place, op in enumerate(self.ops)]
         return "\n".join(lines + [f"{name} = v{place}" for name, place in self.outputs])

@@ -211,10 +211,10 @@ class Updater:
 
     def use_words(self, ids: np.ndarray, gradients: np.ndarray) -> None:
         """Takes what `Walker.word_gradients` gives."""
-        if ids.base is not self._word_memory:  # Mostly, only their number has changed.
+        if gradients.base is not self._word_memory:  # Mostly, only their number has changed.
             self._frame.put("word_ids", ids)
             self._frame.put(self._word_gradient, gradients)
-            self._word_memory = ids.base
+            self._word_memory = gradients.base
         self._frame.set_integers(word_count=len(ids))
 
     def set_rule(self, clip_value: float = 0.0, epsilon: float = 0.0, **decays: float) -> None:

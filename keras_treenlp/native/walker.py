@@ -274,11 +274,12 @@ class Walker:
 
     def word_gradients(self) -> tuple[np.ndarray, np.ndarray]:
         """The ids of the last batch's distinct words, and a gradient for each."""
-        arrays, width = self._frame.arrays, self._walk.word_width
+        arrays = self._frame.arrays
+        width = arrays["word_vectors", 0].shape[1]
         count = int(arrays["slot_count", 0][0])
         ids = arrays["slot_words", 0][1:count]
         if not self._walk.has_word_gradients:
-            return ids[:0], np.zeros((0, width), np.float32)
+            return ids, allocate(len(ids) * width).reshape(-1, width)
         return ids, arrays["word_gradients", 0][width : count * width].reshape(-1, width)
 
 

@@ -20,6 +20,7 @@ from keras_treenlp.compat.keras_internals import (
 from keras_treenlp.engine import choice
 from keras_treenlp.engine.executors import has_accelerator, inlined
 from keras_treenlp.engine_names import AUTO, NATIVE, TENSORFLOW, checked_engine
+from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import plan_batch
 from keras_treenlp.native.building import Unsupported
@@ -41,6 +42,7 @@ class SteppingModel(PrebuiltModel):
     """The `TreeEncoder`, in a model that has one."""
     average: WeightAverage | None = None
     """The running average of the weights, once `fit` has begun one."""
+    is_fitting_natively = False
     train_function: Any
     test_function: Any
     predict_function: Any
@@ -244,6 +246,11 @@ class SteppingModel(PrebuiltModel):
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
+            if self.is_fitting_natively:
+                raise InputError(
+                    "The native engine cannot make its step anew within `fit`. Make the change "
+                    'between two calls of `fit`, or compile with engine="tensorflow".'
+                )
             self.train_function = self.in_executions(
                 self._on_next_batch(self.train_step), self.position
             )

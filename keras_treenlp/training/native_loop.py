@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.data.batch_order import BatchOrder
+from keras_treenlp.errors import InputError
 from keras_treenlp.native.forest import Forest
 
 Batch: TypeAlias = tuple[Forest, np.ndarray]
@@ -126,10 +127,11 @@ def native_training(
         model.train_function = lambda source: (
             natively if isinstance(source, tf.data.Iterator) else on_tensorflow
         )(source)
+        model.is_fitting_natively = True
         try:
             yield
         finally:
-            model.train_function = on_tensorflow
+            model.train_function, model.is_fitting_natively = on_tensorflow, False
 
 
 def _callback_list(model: keras.Model, callbacks: Any, verbose: Any, steps: int | None) -> Any:
@@ -159,12 +161,15 @@ def evaluate_natively(
     model.stop_evaluating = False
     callbacks.on_test_begin()
     model.reset_metrics()
+    number = None
     with native.testing() as step:
-        for number, batch in enumerate(itertools.islice(data.one_pass(), steps)):
+        for number, batch in enumerate(itertools.islice(data.one_pass(), steps or None)):
             callbacks.on_test_batch_begin(number)
             callbacks.on_test_batch_end(number, step(batch))
             if model.stop_evaluating:
                 break
+    if number is None:
+        raise InputError("The dataset is empty.")
     logs = {name: _as_keras_gives(value) for name, value in model.get_metrics_result().items()}
     callbacks.on_test_end(logs)
     return logs if return_dict else list(logs.values())
@@ -182,7 +187,7 @@ def predict_natively(
     callbacks = _callback_list(model, callbacks, verbose, steps or data.steps())
     vars(model)["stop_predicting"], outputs = False, []
     callbacks.on_predict_begin()
-    for number, batch in enumerate(itertools.islice(data.one_pass(), steps)):
+    for number, batch in enumerate(itertools.islice(data.one_pass(), steps or None)):
         callbacks.on_predict_batch_begin(number)
         outputs.append(step(batch))
         callbacks.on_predict_batch_end(number, {"outputs": outputs[-1]})

@@ -70,10 +70,19 @@ def test_a_subclass_keeps_its_own_step():
     assert "`compute_loss` is overridden" in model_of(kind=Doubled).engine.reason
 
 
-def test_a_weight_that_the_cell_shares_with_the_head_keeps_tensorflows_step():
-    model = model_of()
-    model.encoder.cell.tied = model.output_layer
-    model.compile()
+@pytest.mark.parametrize("name", ["batch_examples", "make_train_function"])
+def test_a_subclass_keeps_its_own_batches_and_functions(name):
+    def own(self, *arguments):
+        return getattr(tn.TreeClassifier, name)(self, *arguments)
+
+    model = model_of(kind=type("Own", (tn.TreeClassifier,), {name: own}))
+    assert f"`{name}` is overridden" in model.engine.reason
+
+
+def test_a_weight_that_the_cell_shares_with_the_embedding_keeps_tensorflows_step():
+    embedding, cell = tn.layers.TreeEmbedding(["word1"], 3), tn.cells.TreeRNNCell(3)
+    cell.words = embedding.words
+    model = tn.TreeClassifier(embedding, tn.layers.TreeEncoder(cell), {"0": 1, "1": 1})
     assert "shares a weight" in model.engine.reason
 
 

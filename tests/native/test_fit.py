@@ -122,6 +122,21 @@ def test_a_callback_may_read_and_change_variables_after_every_batch():
     np.testing.assert_array_equal(callbacks[0].bias, 0.25)
 
 
+def test_a_step_that_a_callback_makes_anew_is_refused_with_the_remedy():
+    model, _ = twins(TREES)
+    remake = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_, **__: model.make_train_function(force=True)
+    )
+    with pytest.raises(tn.InputError, match='engine="tensorflow"'):
+        model.fit(TREES, epochs=1, verbose=0, callbacks=[remake])
+    model.make_train_function(force=True)
+
+
+def test_an_empty_dataset_gets_no_loss_of_zero():
+    with pytest.raises(tn.InputError, match="empty"):
+        twins(TREES)[0].evaluate(tn.to_dataset(TREES).take(0), verbose=0)
+
+
 @pytest.mark.parametrize(
     "kind", ["dropout", "embedding_dropout", "composition_dropout", "word_dropout"]
 )

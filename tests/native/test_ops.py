@@ -35,6 +35,7 @@ GROUPS = {
         ),
         lambda x, w: x * tf.cast(tf.not_equal(tf.sign(x), 1), x.dtype),
         lambda x, w: tf.math.l2_normalize(x, 1) + ops.norm(x + 3, axis=1, keepdims=True),
+        lambda x, w: tf.clip_by_norm(x, 2.0, axes=[1]) @ w / tf.norm(w),
         lambda x, w: ops.var(x, axis=1) + ops.min(x, axis=1) + ops.logsumexp(x, axis=1),
         lambda x, w: activations.gelu(x, approximate=True),
     ],
@@ -110,6 +111,11 @@ def test_ops_on_children_match_tensorflow():
     Recursion(built_encoder(SegmentCell(), WIDTH, len(CATEGORY_IDS)), WIDTH).check(MIXED)
 
 
+def test_a_sum_of_hundreds_of_terms_compiles():
+    outputs, gradient, _ = run_leaves(lambda x, w: tf.add_n([x] * 400), np.ones((2, WIDTH), "f"))
+    np.testing.assert_array_equal([outputs, gradient], 400)
+
+
 def run_leaves(function, vectors):
     recursion = Recursion(built_encoder(LeafCell([function]), WIDTH), WIDTH)
     batch = batch_of([tn.Tree(token="word")] * len(vectors), False)
@@ -136,11 +142,19 @@ def test_small_results_of_log1p_and_softplus_keep_their_digits():
     np.testing.assert_allclose(found, np.hstack(expected), rtol=2e-6)
 
 
+def test_a_gradient_of_zero_stays_zero_where_a_slope_is_infinite():
+    def guarded(x, w):
+        squashed = x * ops.norm(x, axis=1, keepdims=True)
+        return squashed + tf.where(x > 0, tf.sqrt(x) + tf.math.rsqrt(x) + ops.reciprocal(x), x)
+
+    np.testing.assert_array_equal(run_leaves(guarded, np.zeros((2, WIDTH), "f"))[1], 1)
+
+
 @pytest.mark.parametrize("training", [True, False])
 def test_a_layer_that_is_not_given_training_inherits_it(training):
     dropout = keras.layers.Dropout(0.5)
     program = built_encoder(LeafCell([lambda x, w: dropout(x)]), WIDTH).program(False, training)
-    assert any(op.kind == "uniform" for op in program.ops) == training
+    assert program.is_random() == training
 
 
 def test_random_draws_have_their_distribution_and_the_gradient_sees_the_same():
@@ -178,6 +192,7 @@ METRIC = keras.metrics.Sum()
         (lambda x, w: tf.matmul(x, x, transpose_b=True) @ x, "across the nodes"),
         (lambda x, w: x[::-1], "across the nodes"),
         (lambda x, w: tf.reshape(tf.transpose(x), (-1, WIDTH)), "across the nodes"),
+        (lambda x, w: tf.compat.v1.where(x[:, 0] > 0, x, -x), "whole rows"),
         (lambda x, w: tf.math.lgamma(x), "the op Lgamma"),
         (lambda x, w: reversed_gradient(x), "custom gradient"),
         (lambda x, w: straight_through_gate(x, x @ w), "custom gradient"),
