@@ -75,7 +75,7 @@ class NativeUpdate:
         self._has_words = WORDS in weights
         method = Method(_RULES[type(optimizer)], average is not None, bool(optimizer.clipvalue))
         self._updater = Updater(shapes, method)
-        self._updater.settings[:] = settings
+        self._updater.settings[:] = np.reshape(settings, (-1, 4))
         self._updater.set_rule(optimizer.clipvalue or 0, **optimizer.rule_settings())
         self.penalty = 0.0
 

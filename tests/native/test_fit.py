@@ -93,6 +93,13 @@ def test_frozen_words_stay():
     np.testing.assert_array_equal(native.embedding.words.numpy(), before)
 
 
+def test_a_model_that_is_frozen_whole_keeps_its_loss():
+    model, _ = twins(TREES, compile_with=lambda: {"optimizer": tn.training.SGD()})
+    model.trainable = False
+    first, second = model.fit(TREES, epochs=2, verbose=0).history["loss"]
+    assert first == pytest.approx(second)
+
+
 class Meddling(keras.callbacks.Callback):
     """Does after each batch what would move a variable, or share its memory."""
 
