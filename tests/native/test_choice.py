@@ -70,6 +70,28 @@ def test_a_subclass_keeps_its_own_step():
     assert "`compute_loss` is overridden" in model_of(kind=Doubled).engine.reason
 
 
+@pytest.mark.parametrize("name", ["batch_examples", "make_train_function"])
+def test_a_subclass_keeps_its_own_batches_and_functions(name):
+    def own(self, *arguments):
+        return getattr(tn.TreeClassifier, name)(self, *arguments)
+
+    model = model_of(kind=type("Own", (tn.TreeClassifier,), {name: own}))
+    assert f"`{name}` is overridden" in model.engine.reason
+
+
+def test_a_weight_that_the_cell_shares_with_the_embedding_keeps_tensorflows_step():
+    embedding, cell = tn.layers.TreeEmbedding(["word1"], 3), tn.cells.TreeRNNCell(3)
+    cell.words = embedding.words
+    model = tn.TreeClassifier(embedding, tn.layers.TreeEncoder(cell), {"0": 1, "1": 1})
+    assert "shares a weight" in model.engine.reason
+
+
+def test_another_kind_of_dropout_before_the_output_keeps_tensorflows_step():
+    model = model_of()
+    model.output_dropout = keras.layers.GaussianDropout(0.5)
+    assert "a head of its own" in model.engine.reason
+
+
 def test_an_unknown_engine_is_refused():
     with pytest.raises(tn.InputError, match="one of auto, native, tensorflow"):
         model_of().compile(engine="fast")
