@@ -121,3 +121,5 @@ def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
         ("a c", "y", [0, 3], 0),
         ("a", "x", [0, 1], 2),
     ]
+    places = [record["text"][p["start"] : p["stop"]] for p in record["phrases"]]
+    assert places == ["a b c d", "b", "a b c", "a"]

@@ -13,7 +13,7 @@ from keras_treenlp.tasks import ModelFile
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
 SAVED = Path(__file__).parents[1] / "saved"
 TEXTS = ["Not good. Very bad!", "Käse-Brötchen 😀 aren\u2019t gut.", "", " ", "\ufeff\x00 a"]
-BAD_TEXTS = ["caf\udce9", "a " * 2001, "a" * 100_001]
+BAD_TEXTS = ["caf\udce9", "a " * 20_001, "a" * 400_001]
 # Parents, tokens and length.
 TREES = [
     ([-1, 0, 0], ["", "not", "good"], 3),

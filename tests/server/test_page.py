@@ -109,3 +109,15 @@ def test_a_problem_is_told_and_no_old_tree_stays(page):
     page.server.process.wait(60)
     page.box.send_keys(".")
     page.wait_until(lambda: "does not answer" in page.text_of("#problem"))
+
+
+def test_a_document_is_laid_out_by_sentences_that_open_on_a_click(page):
+    page.retype("We saw it on Monday. A wonderful, moving film. The seats were <b>red</b>.")
+    page.wait_until(lambda: "".join(page.run(WORDS)).endswith("</b>."))
+    assert page.text_of("blockquote p") == "A wonderful, moving film."
+    assert not page.browser.find_elements(By.CSS_SELECTOR, "details:not([open]) b")
+    first = page.browser.find_element(By.TAG_NAME, "details")
+    assert not first.get_property("open")
+    first.find_element(By.TAG_NAME, "summary").click()
+    assert first.get_property("open")
+    assert "Monday" in first.find_element(By.TAG_NAME, "svg").get_property("textContent")

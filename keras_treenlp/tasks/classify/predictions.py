@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.drawing.phrases import phrase_texts
+from keras_treenlp.drawing.phrases import phrase_offsets, phrase_texts
 from keras_treenlp.reports.predictions import describe_class, finite
 from keras_treenlp.runtime.tree_predictors import NodePredictor
 from keras_treenlp.trees import Tree
@@ -43,9 +43,11 @@ def prediction_records(
             " ".join(each.tree.tokens()) if each.text is None else each.text, rows[0]
         )
         if phrases:
-            per_node = zip(phrase_texts(each), rows, each.tree.spans(), parents, strict=True)
+            places = zip(each.tree.spans(), phrase_offsets(each), strict=True)
+            per_node = zip(phrase_texts(each), rows, places, parents, strict=True)
             record["phrases"] = [
-                describe(text, row) | {"span": list(span), "parent": parent}
-                for text, row, span, parent in per_node
+                describe(text, row)
+                | {"span": list(span), "parent": parent, "start": start, "stop": stop}
+                for text, row, (span, (start, stop)), parent in per_node
             ]
         yield record
