@@ -54,7 +54,7 @@ class TreeGRUCell(tn.cells.Cell):
 def make_model(trees: list[tn.Tree], cell: str, batch_size: int, engine: str = "auto") -> Any:
     """A model without the extras of the default recipes, which the peers do not have."""
     width, units = SIZES[cell]
-    plain = {"activate_leaves": False} if cell in ("rnn", "rntn") else {}
+    plain = {"activation": "tanh", "activate_leaves": False} if cell in ("rnn", "rntn") else {}
     model = tn.TreeClassifier.from_trees(
         trees,
         cell,

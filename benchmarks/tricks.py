@@ -18,7 +18,7 @@ VARIANTS = {
     "no dropout": {"dropout": 0},
     "no weight averaging": {"average_steps": 0},
     "no reset of Adagrad's sums": {"reset_adagrad": False},
-    "roots weigh as any node": {"root_weight": 1},
+    "tanh, also at the leaves": {"activation": "tanh", "activate_leaves": True},
 }
 
 
