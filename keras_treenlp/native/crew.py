@@ -119,12 +119,14 @@ class Alone:
 class Pace:
     """Says how many threads to use: fewer for a while, once they did not each get a core.
 
-    A thread that loses its core in the middle of a part keeps all the others waiting.
+    A thread that loses its core in the middle of a part keeps all the others waiting. It takes two
+    such spells in a row: one alone is often just the start of a thread, or a passing program.
     """
 
     def __init__(self) -> None:
         self._limit, self._limit_ends, self._rest = MOST_LANES, 0.0, _FIRST_REST_SECONDS
         self._seconds = self._asked = self._got = 0.0
+        self._fell_short = False
 
     def threads(self, wanted: int, now: float) -> int:
         return min(wanted, self._limit) if now < self._limit_ends else wanted
@@ -136,11 +138,13 @@ class Pace:
         if self._seconds < _WINDOW_SECONDS:
             return
         missing = (self._asked - self._got) / self._seconds
-        if missing > 0.3:
+        falls_short = missing > 0.3
+        if falls_short and self._fell_short:
             self._limit, self._limit_ends = max(threads - int(missing + 0.7), 1), now + self._rest
             self._rest = min(2 * self._rest, _LONGEST_REST_SECONDS)
-        else:
+        elif not falls_short:
             self._rest = _FIRST_REST_SECONDS
+        self._fell_short = falls_short
         self._seconds = self._asked = self._got = 0.0
 
 

@@ -278,6 +278,8 @@ def test_threads_that_lack_cores_are_sent_away_for_longer_and_longer():
     pace = crew.Pace()
     pace.record(4, seconds=0.1, processor_seconds=0.39, now=0)
     assert pace.threads(4, now=0.1) == 4
+    pace.record(4, seconds=0.1, processor_seconds=0.3, now=0.9)
+    assert pace.threads(4, now=0.95) == 4  # Once is no reason.
     pace.record(4, seconds=0.1, processor_seconds=0.3, now=1)
     assert [pace.threads(4, now) for now in (1.1, 1.4)] == [3, 4]
     pace.record(2, seconds=0.1, processor_seconds=0.13, now=2)
