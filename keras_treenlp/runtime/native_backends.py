@@ -1,7 +1,7 @@
 """Runs the programs of a description, for each kind of model that `models.description` writes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -31,6 +31,12 @@ class NativeBackend(Backend):
     def __init__(self, record: Record, parser: FlatParser | None) -> None:
         self._parser = parser
         self._lexicon = Lexicon(record.part("embedding"))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "A predictor holds machine code, so it cannot be pickled or sent to another process. "
+            "Call `tn.load_predictor` in each process, or share this one between threads."
+        )
 
     @property
     def parser(self) -> FlatParser | None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.runtime.predictor import Predictor, in_batches, listed
 from keras_treenlp.stored.record import Record
+from keras_treenlp.trees import Text, Tree
 
 
 class PairPredictor(Predictor):
@@ -26,7 +27,14 @@ class PairPredictor(Predictor):
         """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
         sides: list[Any] = []
         for index, pair in enumerate(listed(examples)):
+            pair = pair.tolist() if isinstance(pair, np.ndarray) else pair
             if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
                 raise InputError(f"Item {index} is not a pair of two trees or two texts.")
-            sides += pair[:2]
+            for side in pair[:2]:
+                if not isinstance(side, str | bytes | Text | Tree):
+                    raise InputError(
+                        f"Item {index} has a side that is neither a text nor a tree. "
+                        f"Received: {shorten(repr(side))}"
+                    )
+                sides.append(side)
         return in_batches(self._backend.outputs, self._trees(sides), roots_only=True)

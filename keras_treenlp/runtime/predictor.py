@@ -92,6 +92,10 @@ class Predictor:
         other.parser = find_parser(parser)
         return other
 
+    def __deepcopy__(self, memo: object) -> Self:
+        """The weights never change, and machine code has one owner, so a copy shares both."""
+        return copy.copy(self)
+
     def _trees(self, items: list[Any]) -> list[Tree]:
         if all(isinstance(item, Tree) for item in items):
             return items

@@ -29,6 +29,9 @@ class TagPredictor(Predictor):
 
 def _sentences(examples: Iterable[Any]) -> list[TaggedSentence]:
     items = listed(examples)
-    if all(isinstance(item, str | Text) for item in items):
-        items = [each.tokens for each in split_texts([text.text for text in checked_texts(items)])]
+    # An empty text stands in for each other item, so that messages count as the caller does.
+    texts = checked_texts([item if isinstance(item, str | Text) else "" for item in items])
+    for at, words in enumerate(split_texts(text.text for text in texts)):
+        if isinstance(items[at], str | Text):
+            items[at] = [word for word in words.tokens if word]  # An empty text has the token "".
     return as_sentences(items)

@@ -1,11 +1,13 @@
 """A predictor answers as the Keras model does."""
 
+import copy
 import json
 import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import keras
@@ -99,6 +101,30 @@ def test_words_get_the_numbers_of_tensorflow():
     assert predictor.tag(sentences) == model.tag(sentences)
     assert predictor.tag(["Not BAD!"]) == model.tag(sentences[:1])
     assert_allclose(predictor.embed(TREES), model.embed(TREES), atol=1e-5)
+
+
+def test_a_tagger_takes_texts_among_words_and_trees_and_an_empty_text_has_no_tags():
+    predictor = tn.load_predictor(SAVED / "v1-programs-tagger.keras")
+    mixed = ["Not bad!", SECOND, " ", ["42"]]
+    words = [["Not", "bad", "!"], ["very", "novel"], [], ["42"]]
+    assert_allclose(predictor.predict(mixed), predictor.predict(words))
+    assert [len(tags) for tags in predictor.tag(mixed)] == [3, 2, 0, 1]
+
+
+def test_pairs_may_be_the_rows_of_an_array_and_a_bad_one_is_named():
+    predictor = tn.load_predictor(SAVED / "v1-programs-pair_scorer.keras")
+    pairs = [("Not bad.", "very novel"), ("bad", "very bad")]
+    assert_allclose(predictor.predict(np.array(pairs, object)), predictor.predict(pairs))
+    with pytest.raises(tn.InputError, match=r"Item 2 has a side .*nan"):
+        predictor.predict([*pairs, ("bad", np.nan)])
+
+
+def test_a_predictor_can_be_copied_and_says_why_it_cannot_go_to_another_process():
+    predictor = tn.load_predictor(SAVED / "v1-programs-with_parser.keras")
+    expected = predictor.predict(TEXTS)
+    assert_allclose(copy.deepcopy(predictor).predict(TEXTS), expected)
+    with pytest.raises(TypeError, match="load_predictor` in each process"):
+        ForkingPickler.dumps(predictor)
 
 
 class _Sigmoids(NodeHead):
