@@ -4,17 +4,16 @@
 """
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 from rich.cells import cell_len
 
 from keras_treenlp.drawing.text import printable
 from keras_treenlp.reports.classification import ClassScores
-from keras_treenlp.reports.plots import MAX_CLASSES_DRAWN, confusion_plot
 from keras_treenlp.reports.report import TERMINAL_WIDTH, Section
 
 _MAX_CONFUSIONS_LISTED = 10
+_MAX_CLASSES_DRAWN = 50
 
 
 def percent(fraction: float | None) -> str:
@@ -56,11 +55,16 @@ def recall_section(groups: Mapping[str, ClassScores]) -> Section:
 
 def confusion_section(title: str, scores: ClassScores) -> Section:
     """The whole matrix where it fits a terminal, else its largest cells off the diagonal."""
+
+    def plot() -> str:
+        from keras_treenlp.reports.plots import confusion_plot  # Only a page needs matplotlib.
+
+        return confusion_plot(scores, _MAX_CLASSES_DRAWN)
+
     classes, confusion = scores.classes, scores.confusion
     header, corner = [*map(printable, classes)], "Label \\ Predicted"
     widths = [max(map(cell_len, [corner, *header]))]
     widths += map(max, map(cell_len, header), (len(f"{top:,}") for top in confusion.max(axis=0)))
-    plot = partial(confusion_plot, scores)
     if sum(widths) + 2 * len(classes) <= TERMINAL_WIDTH:
         rows = [[name, *(f"{n:,}" for n in confusion[row])] for row, name in enumerate(classes)]
         return Section(title, [corner, *classes], rows, plot=plot)
@@ -75,6 +79,6 @@ def confusion_section(title: str, scores: ClassScores) -> Section:
         f"{'The table lists the most frequent errors' if errors else 'There are no errors'}. "
         "The JSON has the whole matrix."
     ]
-    if len(classes) > MAX_CLASSES_DRAWN:
-        notes.append(f"The page draws the {MAX_CLASSES_DRAWN} most frequent classes.")
+    if len(classes) > _MAX_CLASSES_DRAWN:
+        notes.append(f"The page draws the {_MAX_CLASSES_DRAWN} most frequent classes.")
     return Section(title, ["Label", "Predicted", "Count"], rows, notes, name_columns=2, plot=plot)

@@ -15,7 +15,6 @@ from keras_treenlp.drawing.text import printable
 from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.reports.classification import ClassScores
 
-MAX_CLASSES_DRAWN = 50
 _MAX_CLASSES_WITH_NUMBERS = 12
 _MAX_NAME_LENGTH = 20
 _STYLE = {
@@ -38,9 +37,9 @@ def _own_style() -> Iterator[None]:
 
 
 @_own_style()
-def confusion_plot(scores: ClassScores) -> str:
-    """Each true class's share of predictions, for the `MAX_CLASSES_DRAWN` most frequent."""
-    shown = np.sort(np.argsort(-scores.support, kind="stable")[:MAX_CLASSES_DRAWN])
+def confusion_plot(scores: ClassScores, max_classes: int) -> str:
+    """Each true class's share of predictions, for the `max_classes` most frequent."""
+    shown = np.sort(np.argsort(-scores.support, kind="stable")[:max_classes])
     support = scores.support[shown]
     shares = scores.confusion[np.ix_(shown, shown)] / np.maximum(support, 1)[:, None]
     names = [_tick_name(scores.classes[index]) for index in shown]

@@ -10,7 +10,7 @@ from keras_treenlp.engine_names import AUTO, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.options import ReadingOptions
-from keras_treenlp.presets import model_file
+from keras_treenlp.presets import SENTIMENT, model_file
 from keras_treenlp.stored.config import read_config
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.tasks.registry import task_of_model_called
@@ -32,7 +32,10 @@ class ModelFile:
         self._engine = checked_engine(engine)
         if not model_file(path).is_file():
             problem = "is not a file" if Path(path).exists() else "does not exist"
-            raise InputError(f"The model {path} {problem}. Name a file that `treenlp train` wrote.")
+            raise InputError(
+                f"The model {path} {problem}. Name a file that `treenlp train` wrote, or the "
+                f"preset {SENTIMENT}."
+            )
         config = read_config(path)
         if "format_version" not in config["config"]:
             raise InputError(f"{path} is a model of your own design. Open it in Python.")

@@ -153,23 +153,34 @@ def test_a_users_cell_and_head_answer_where_their_classes_are_unknown(tmp_path):
     assert not np.allclose(np.sum(found, axis=1), 1)
 
 
-def test_the_commands_need_no_tensorflow(tmp_path):
+def test_the_commands_need_only_the_install_for_serving(tmp_path):
     (tmp_path / "t.csv").write_text("text,label\nA mess.,0\nLovely.,4\n")
+    (tmp_path / "tags.txt").write_text("very A\nbad B\n")
+    pairs = ["sentence1_parse,sentence2_parse,gold_label", "(S a),(S bad),1", "(S a),(S very),2"]
+    (tmp_path / "pairs.csv").write_text("\n".join(pairs))
     script = """
-import contextlib
-from keras_treenlp.cli.main import main
-table, preset = sys.argv[1], "english_sentiment"
-for command in (
-    ["explain", "Not bad."], ["predict", preset, table], ["evaluate", preset, table, "--json"],
-    ["similar", "good", "--in", table], ["stats", table], ["convert", table, table + ".txt"],
-):
-    with contextlib.suppress(SystemExit):
+import os
+from keras_treenlp.cli.main import _NOT_FOR_SERVING, main
+os.chdir(sys.argv[1])
+preset = "english_sentiment"
+tagger, scorer = (f"{sys.argv[2]}/v1-programs-{name}.keras" for name in ("tagger", "pair_scorer"))
+commands = [
+    ["explain", "Not bad."], ["similar", "good", "--in", "t.csv"], ["stats", "t.csv"],
+    ["convert", "t.csv", "t.txt"],
+]
+for model, data in (preset, "t.csv"), (tagger, "tags.txt"), (scorer, "pairs.csv"):
+    commands += ["predict", model, data], ["evaluate", model, data]
+for command in commands:
+    try:
         main(command)
+    except SystemExit as end:
+        assert not end.code, command
+    assert not _NOT_FOR_SERVING & set(sys.modules), command
 """
-    output = in_a_clean_process(script, tmp_path / "t.csv")
-    for part in "flips", '"text": "A mess."', "root_accuracy", "Distinct tokens":
+    output = in_a_clean_process(script, tmp_path, SAVED)
+    for part in "flips", '"text": "A mess."', "Macro-F1", "Distinct tokens", '"tags"', "Spearman":
         assert part in output
-    assert len(tn.read_trees(tmp_path / "t.csv.txt")) == 2
+    assert len(tn.read_trees(tmp_path / "t.txt")) == 2
 
 
 @pytest.mark.parametrize(

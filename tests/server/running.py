@@ -37,8 +37,9 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments):
-    command = [*TREENLP, "serve", "--port", "0", *map(str, arguments)]
+def serving(*arguments, prelude=""):
+    command = [sys.executable, "-c", prelude + WITHOUT_TENSORFLOW]
+    command += ["serve", "--port", "0", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:

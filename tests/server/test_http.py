@@ -153,6 +153,25 @@ def test_a_signal_stops_it_after_the_request_under_way(stop):
         assert server.process.returncode == 0 and "Traceback" not in messages
 
 
+ENDLESS_WORK = """
+import threading
+from keras_treenlp.runtime.server import app, listening
+listening._SECONDS_TO_FINISH = 0.1
+app.predict = lambda *_: (print("working"), threading.Event().wait())
+"""
+
+
+def test_a_stop_does_not_wait_for_work_that_outlasts_its_time():
+    with serving("english_sentiment", prelude=ENDLESS_WORK) as server, server.connect() as client:
+        client.request("POST", "/v1/models/english_sentiment:predict", "{}")
+        assert server.process.stdout.readline() == "working\n"
+        server.process.terminate()
+        response = client.getresponse()
+        assert response.status == 503 and "stopped" in json.load(response)["error"]
+        _, messages = server.process.communicate(timeout=60)
+        assert server.process.returncode == 0 and "Traceback" not in messages
+
+
 def test_a_port_in_use_and_a_bad_name_are_refused(server, treenlp):
     status, _, message = treenlp("serve", "english_sentiment", "--port", server.url.split(":")[-1])
     assert status == 2 and "--port 0 takes a free one" in message

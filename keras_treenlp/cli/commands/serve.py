@@ -1,5 +1,6 @@
 """`treenlp serve`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -54,3 +55,5 @@ def serve(
             tell(f"Open that address, or POST to {url}/v1/models/{name}:predict. Ctrl-C stops.")
 
         run(service.app, listener, announce)
+    if service.has_dropped_work:
+        os._exit(0)  # An ordinary exit would wait for its thread, which cannot be interrupted.

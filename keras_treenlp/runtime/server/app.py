@@ -31,6 +31,9 @@ class Service:
         version: Its version there.
         endpoints: By signature.
         explain: What the page shows. Without it, the page says that there is nothing to draw.
+
+    Attributes:
+        has_dropped_work: Whether a stop has cut a request off. Its thread may still be busy.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class Service:
         self._name, self._version = name, version
         self._endpoints, self._explain = endpoints, explain
         self._workers = ThreadPoolExecutor(_WORKERS)
+        self.has_dropped_work = False
         self._page = page.render(name, list(endpoints), can_explain=explain is not None)
         routes = [Route("/", self._show_page), Route("/explain", self._draw, methods=["POST"])]
         for model in ("/v1/models/{name}", "/v1/models/{name}/versions/{version:int}"):
@@ -81,9 +85,13 @@ class Service:
             )
 
     async def _answer(self, request: Request, reply: Callable[[dict[str, Any]], Any]) -> Response:
-        body = await _read_body(request)
-        work = self._workers.submit(lambda: _json(reply(read_object(body))))
-        return await asyncio.wrap_future(work)
+        try:
+            body = await _read_body(request)
+            work = self._workers.submit(lambda: _json(reply(read_object(body))))
+            return await asyncio.wrap_future(work)
+        except asyncio.CancelledError:
+            self.has_dropped_work = True
+            raise HTTPException(503, "The server stopped before it had the answer.") from None
 
 
 async def _read_body(request: Request) -> bytes:

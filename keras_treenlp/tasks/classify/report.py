@@ -9,7 +9,6 @@ from keras_treenlp.reports.class_sections import (
     recall_section,
     summary_section,
 )
-from keras_treenlp.reports.plots import accuracy_plot
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.tasks.classify.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
@@ -77,12 +76,13 @@ def _length_section(bands: list[LengthBand]) -> Section:
         [name, f"{band.nodes:,}", percent(band.accuracy)]
         for name, band in zip(names, bands, strict=True)
     ]
-    return Section(
-        "Accuracy by phrase length",
-        ["Words", "Nodes", "Accuracy"],
-        rows,
-        plot=lambda: accuracy_plot(names, [band.accuracy for band in bands], "Words in the phrase"),
-    )
+
+    def plot() -> str:
+        from keras_treenlp.reports.plots import accuracy_plot  # Only a page needs matplotlib.
+
+        return accuracy_plot(names, [band.accuracy for band in bands], "Words in the phrase")
+
+    return Section("Accuracy by phrase length", ["Words", "Nodes", "Accuracy"], rows, plot=plot)
 
 
 def _hard_case_section(cases: dict[str, HardCase]) -> Section:

@@ -58,12 +58,10 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
 
 def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
     """The correlations are None if all true or all predicted scores are equal."""
-    from scipy import stats  # Late, for its start-up time.
-
     varied = np.ptp(true) > 0 and np.ptp(predicted) > 0
     figures = {
-        "pearson": float(stats.pearsonr(true, predicted).statistic) if varied else None,
-        "spearman": float(stats.spearmanr(true, predicted).statistic) if varied else None,
+        "pearson": float(np.corrcoef(true, predicted)[0, 1]) if varied else None,
+        "spearman": float(np.corrcoef(_ranks(true), _ranks(predicted))[0, 1]) if varied else None,
         "mse": float(np.mean((true - predicted) ** 2)),
         "baseline_mse": float(true.var()),
     }
@@ -75,3 +73,9 @@ def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
     note = f"The baseline always answers the mean of the scored data, {true.mean():.4g}."
     section = Section("Summary", ["", "Pairs"], rows, [note])
     return Report(title, {"pairs": len(true), **figures}, [section], -((true - predicted) ** 2))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share the mean of their ranks. The install for serving has no SciPy for it."""
+    _, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[groups]
