@@ -30,6 +30,7 @@ _LAZY = {
     "check_health": "checks.health",
     "check_overfit": "checks.overfit",
     "compare": "experiments.compare",
+    "distil": "distillation.distil",
     "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",

@@ -1,12 +1,18 @@
 """The forms of a word that are looked up, without TensorFlow. `layers` uses the same patterns."""
 
 from functools import cache
+from string import ascii_lowercase
 from typing import Any
 
 import re2
 
 UNESCAPING = r"\\([/*])", r"\1"
 r"""Treebanks write `1/2` as `1\/2`."""
+# RE2 cannot refer back to a letter, so each run is marked first, and then cut.
+_RUN = "|".join(f"{letter}{{3,}}" for letter in ascii_lowercase)
+MARKING_RUNS = _RUN, "\x01\\0\x02"
+CUTTING_RUNS = [("\x01([a-z])[a-z]+\x02", rewrite) for rewrite in (r"\1\1", r"\1")]
+"""An unknown "goooood" is looked up as "good", and "loooove" as "loove" and then as "love"."""
 SHAPES = ((r"[\p{Ll}\p{Lo}\p{M}]+", "x"), (r"\p{Lu}{2,}", "XX"), (r"\p{Lu}", "X"), (r"\pN+", "9"))
 MOST_KEPT, LONGEST_KEPT = 2**15, 40
 """Bound each cache of what was found out about words: its entries, and the length of a key."""
@@ -53,6 +59,12 @@ def normal_form(word: str, lowercase: bool) -> str:
     if "\\" in word:
         word = replaced(word, *UNESCAPING)
     return lower_case(word) if lowercase else word
+
+
+def shorter_forms(word: str) -> list[str]:
+    """As `layers.lookup.shorten_words`, but there are none unless the word is drawn out."""
+    marked = replaced(word, *MARKING_RUNS)
+    return [replaced(marked, *cutting) for cutting in CUTTING_RUNS] if marked != word else []
 
 
 def spelling_of(word: str, suffix_length: int, capitals: bool) -> list[str]:

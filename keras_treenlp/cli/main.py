@@ -16,6 +16,7 @@ from keras_treenlp import __version__
 from keras_treenlp.cli.commands.check import check
 from keras_treenlp.cli.commands.compare import compare
 from keras_treenlp.cli.commands.convert import convert
+from keras_treenlp.cli.commands.distil import distil
 from keras_treenlp.cli.commands.evaluate import evaluate
 from keras_treenlp.cli.commands.explain import explain
 from keras_treenlp.cli.commands.export import export
@@ -59,6 +60,7 @@ app.command()(convert)
 app.command()(check)
 app.command()(tune)
 app.command()(pretrain)
+app.command()(distil)
 app.command()(similar)
 
 

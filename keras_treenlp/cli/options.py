@@ -123,7 +123,10 @@ ModelOption = Annotated[
 VectorsOption = Annotated[
     str | None,
     typer.Option(
-        "--vectors", metavar="FILE", help="Pretrained word vectors, as GloVe or word2vec text."
+        "--vectors",
+        metavar="FILE|NAME",
+        help="Pretrained word vectors, as GloVe or word2vec text; or a hub encoder, by name or "
+        "folder, to embed the words with.",
     ),
 ]
 InitOption = Annotated[
@@ -164,6 +167,13 @@ MonitorOption = Annotated[
 BinaryOption = Annotated[
     bool,
     typer.Option("--binary", help="Drop the middle class, and tell the low side from the high."),
+]
+ClassNamesOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAMES",
+        help="What drawings call the classes: bad,good in their order, or 0=bad,1=good.",
+    ),
 ]
 EngineOption = Annotated[
     EngineName,

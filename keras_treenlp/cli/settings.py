@@ -25,6 +25,15 @@ def typed_settings(assignments: Iterable[str] | None, **options: Any) -> dict[st
     return settings
 
 
+def read_class_names(option: str | None) -> list[str] | dict[str, str] | None:
+    if option is None:
+        return None
+    names = [name.strip() for name in option.split(",")]
+    if not all("=" in name for name in names):
+        return names
+    return {label.strip(): name.strip() for label, _, name in (n.partition("=") for n in names)}
+
+
 def _read_assignment(assignment: str) -> tuple[str, Any]:
     key, _, text = map(str.strip, assignment.partition("="))
     if not key or not text:

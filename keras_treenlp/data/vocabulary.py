@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_treenlp.data.hub_model import names_hub_model
+from keras_treenlp.data.hub_vectors import embed_words
 from keras_treenlp.data.vectors import WordVectors, read_vectors
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
@@ -15,6 +17,7 @@ from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import normalize_words
 from keras_treenlp.layers.spelling import spelling_features
+from keras_treenlp.word_forms import shorter_forms
 
 _LOW_COVERAGE = 0.1
 
@@ -30,6 +33,8 @@ def count_words(tokens: Iterable[str], lowercase: bool) -> Counter[str]:
 
 def load_vectors(path: PathLike, counts: Counter[str], lowercase: bool, cap: int) -> WordVectors:
     """Reads the vectors of the counted words, and of at most `cap` others."""
+    if names_hub_model(path):
+        return embed_words(path, counts.keys(), cap, lowercase)
     wanted = {*counts, *(word.lower() for word in counts)}
     vectors = read_vectors(
         path, wanted=wanted, max_extra=cap, normalize=str.lower if lowercase else None
@@ -68,7 +73,13 @@ def make_embedding(
     }
     # A table that is shared cannot take in the other spellings.
     covered = rows if fixed is None else set(fixed.vocabulary.names)
-    trained = [word for word, _ in counts.most_common() if tune_vectors or word not in covered]
+
+    def needs_row(word: str) -> bool:
+        if word in covered:
+            return tune_vectors
+        return not any(form in covered for form in shorter_forms(word))
+
+    trained = [word for word, _ in counts.most_common() if needs_row(word)]
     is_trained = set(trained)
     if fixed is None and (others := [word for word in rows if word not in is_trained]):
         fixed = FixedVectors.from_matrix(others, vectors.matrix[[rows[word] for word in others]])

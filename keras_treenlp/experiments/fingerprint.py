@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keras_treenlp.data.hub_model import HubModel, names_hub_model
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.presets import model_file
@@ -39,10 +40,16 @@ def digest_inputs(
 ) -> dict[str, Any]:
     """The part of a fingerprint that comes from files other than the data."""
     return {
-        "vectors": None if vectors is None else digest_file(vectors),
+        "vectors": None if vectors is None else _digest_vectors(vectors),
         "imported code": [digest_file(file) for file in code_files],
         "model to start from": None if init is None else _digest_model(init),
     }
+
+
+def _digest_vectors(vectors: PathLike) -> str:
+    if names_hub_model(vectors):
+        return HubModel(vectors, as_encoder=True).digest()
+    return digest_file(vectors)
 
 
 def _digest_model(model: "PathLike | keras.Model") -> str:

@@ -33,12 +33,14 @@ class RunFolder:
 
     Attributes:
         out: The model file.
+        scores: Where `distil` keeps what its teacher has said, which is a part of the state.
     """
 
     def __init__(self, out: Path) -> None:
         self.out = out
         self.path = out.with_name(f"{out.name}.resume")
         self._state = self.path / "state.npz"
+        self.scores = self.path / "scores.sqlite"
 
     @classmethod
     @contextmanager
@@ -64,7 +66,7 @@ class RunFolder:
             try:
                 yield folder
             finally:
-                if not folder.has_state():
+                if not (folder.has_state() or folder.scores.exists()):
                     shutil.rmtree(folder.path, ignore_errors=True)
 
     def save_model(self, model: "keras.Model") -> None:
@@ -127,3 +129,4 @@ class RunFolder:
 
     def discard_state(self) -> None:
         self._state.unlink(missing_ok=True)
+        self.scores.unlink(missing_ok=True)

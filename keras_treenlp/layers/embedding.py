@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.layers.fixed_vectors import FixedVectors
-from keras_treenlp.layers.lookup import Numbering, normalize_words
+from keras_treenlp.layers.lookup import Numbering, normalize_words, shorten_words
 from keras_treenlp.layers.padding import without_padding
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.stored.record import Description
@@ -164,6 +164,12 @@ class TreeEmbedding(keras.layers.Layer):
     def look_up_words(self, tokens: tf.Tensor) -> tf.Tensor:
         """Gives ids: 0 for an unknown word, then the trained words, then the fixed ones."""
         words = normalize_words(tokens, self.lowercase)
+        ids = self._ids_of(words)
+        unknown = tf.where(tf.equal(ids, 0) & tf.not_equal(words, ""))
+        first, second = map(self._ids_of, shorten_words(tf.gather_nd(words, unknown)))
+        return tf.tensor_scatter_nd_update(ids, unknown, tf.where(first > 0, first, second))
+
+    def _ids_of(self, words: tf.Tensor) -> tf.Tensor:
         ids = self.word_ids.lookup(words)
         if self.fixed is None:
             return ids

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import tensorflow as tf
 
-from keras_treenlp.word_forms import UNESCAPING, well_formed
+from keras_treenlp.word_forms import CUTTING_RUNS, MARKING_RUNS, UNESCAPING, well_formed
 
 
 def as_tensor(texts: Iterable[str]) -> tf.Tensor:
@@ -46,3 +46,9 @@ def normalize_words(words: tf.Tensor, lowercase: bool) -> tf.Tensor:
     """The form under which a word is looked up."""
     words = tf.strings.regex_replace(words, *UNESCAPING)
     return tf.strings.lower(words, encoding="utf-8") if lowercase else words
+
+
+def shorten_words(words: tf.Tensor) -> list[tf.Tensor]:
+    """The forms to try in turn for unknown words: "loooove" gives "loove", then "love"."""
+    marked = tf.strings.regex_replace(words, *MARKING_RUNS)
+    return [tf.strings.regex_replace(marked, *cutting) for cutting in CUTTING_RUNS]

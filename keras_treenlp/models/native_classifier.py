@@ -1,6 +1,7 @@
 """A classifier's steps of `fit` and `evaluate`, whole in native code."""
 
-from collections.abc import Iterator
+import abc
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from keras_treenlp.compat.variable_memory import VariableMemory
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.flat_trees import FlatTrees
 from keras_treenlp.data.stream import TreeStream
+from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.class_labels import NO_LABEL
 from keras_treenlp.models.native_backbone import Arrays, BadTree, as_ragged
 from keras_treenlp.models.native_sparsity import Sparsity
@@ -21,6 +23,7 @@ from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.native import heads
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.gradients import with_gradients
+from keras_treenlp.native.program import Program
 from keras_treenlp.native.walker import Walker
 from keras_treenlp.training.losses import weights_per_node
 from keras_treenlp.training.native_logs import NativeLogs
@@ -35,24 +38,117 @@ from keras_treenlp.training.native_loop import (
 from keras_treenlp.training.native_update import WORDS, NativeUpdate, penalties
 
 
-def program_weights(model: NodeModel) -> dict[str, keras.Variable]:
+def program_weights(model: TaskModel) -> dict[str, keras.Variable]:
     output = {heads.KERNEL: model.output_layer.kernel, heads.BIAS: model.output_layer.bias}
     return model.encoder.program_weights() | output
 
 
-class NativeClassifier(NativeSteps):
-    """Serves one call of `fit` or `evaluate`."""
+class NativeNodeSteps(NativeSteps):
+    """Serves one call of `fit` or `evaluate`, for a model with an output layer on every node."""
+
+    def __init__(self, model: Any, metrics: Sequence[keras.Metric] = ()) -> None:
+        self._model, self._backbone = model, model.native_backbone()
+        self._logs = NativeLogs([model.metrics[0], *metrics])
+        self._weights, self._scale = program_weights(model), np.ones((), np.float32)
+
+    @abc.abstractmethod
+    def _with_loss(self, encoder: Program, dropout: float) -> Program:
+        """Completes the encoder's program with the output layer and the loss."""
+
+    def _bind(
+        self, walker: Walker, memory: VariableMemory, trained: set[int], **more: np.ndarray
+    ) -> None:
+        def read(variable: keras.Variable) -> np.ndarray:
+            return memory.array(
+                variable, writable=id(variable) in trained and 0 not in variable.shape
+            )
+
+        arrays = {name: read(weight) for name, weight in self._weights.items()}
+        words = self._backbone.words(read, training=bool(trained))
+        walker.use_weights(arrays | {heads.LOSS_SCALE: self._scale} | more, words)
+
+    def _start_compiling(self) -> None:
+        """LLVM needs no interpreter lock, so it works while Python flattens the trees."""
+        model, backbone = self._model, self._backbone
+        trainable = set(map(id, model.trainable_weights))
+        named = self._weights | {WORDS: backbone.embedding.words}
+        self._trained = {name: weight for name, weight in named.items() if id(weight) in trainable}
+        encoder = backbone.program(training=True)
+        program = self._with_loss(encoder, model.output_dropout.rate)
+        program = heads.with_activation_cost(program) if model.recipe.sparsity else program
+        program = with_gradients(program, self._trained, WORDS in self._trained)
+        compiler = ThreadPoolExecutor(1)
+        self._walker = compiler.submit(Walker, program, backbone.is_binary)
+        compiler.shutdown(wait=False)
+
+    @contextmanager
+    def training(self) -> Iterator[Step]:
+        model, backbone, recipe = self._model, self._backbone, self._model.recipe
+        trainable, trained = set(map(id, model.trainable_weights)), self._trained
+        sparsity = None
+        if recipe.sparsity:
+            sparsity = Sparsity(backbone, recipe.sparsity, recipe.sparsity_target)
+        walker = self._walker.result()
+        update = NativeUpdate(
+            walker, trained, backbone.embedding.regularizer, model.optimizer, model.average
+        )
+        seeds = backbone.embedding.seed_generator.state
+
+        def step(batch: Batch) -> dict[str, float]:
+            forest, trees = batch
+            if memory.is_outdated:
+                for each in (walker, sparsity.walker) if sparsity else (walker,):
+                    self._bind(each, memory, trainable, **(sparsity.weights if sparsity else {}))
+                self._logs.use(memory)
+                self._seeds = memory.array(seeds)
+                update.use(memory)
+            seed = _next_seed(self._seeds)
+            correction = sparsity.prepare(batch, seed) if sparsity else 0.0
+            self._scale[()] = 1 / max(len(trees), 1)
+            walker.use_forest(forest)
+            loss, counts = walker.run(trees, seed, then=update)
+            return self._logs.add(loss + correction + update.penalty, len(trees), counts)
+
+        with VariableMemory() as memory:
+            yield step
+
+    @contextmanager
+    def testing(self) -> Iterator[Step]:
+        backbone = self._backbone
+        program = self._with_loss(backbone.program(training=False), 0.0)
+        penalty = 0.0
+
+        def step(batch: Batch) -> dict[str, float]:
+            nonlocal penalty
+            forest, trees = batch
+            if memory.is_outdated:
+                self._bind(walker, memory, trained=set())
+                self._logs.use(memory)
+                weights = [each for each in self._model.trainable_weights if each.regularizer]
+                penalty = sum(_penalty(w.regularizer, memory.array(w, False)) for w in weights)
+                memory.is_outdated = False
+            self._scale[()] = 1 / max(len(trees), 1)
+            walker.use_forest(forest)
+            loss, counts = walker.run(trees)
+            return self._logs.add(loss + penalty, len(trees), counts)
+
+        with VariableMemory() as memory, backbone.walkers(program).lend() as walker:
+            yield step
+
+
+class NativeClassifier(NativeNodeSteps):
+    """The loss is the cross-entropy of each node's label."""
 
     def __init__(self, model: NodeModel) -> None:
-        self._model, self._backbone = model, model.native_backbone()
-        loss, own = model.metrics[:2]
+        own, self._classes = model.metrics[1], len(model.classes)
         if not own.built:  # Keras builds them from a first batch: this one has no label.
-            splits, scores = np.arange(2), np.ones((1, len(model.classes)), np.float32)
+            splits, scores = np.arange(2), np.ones((1, self._classes), np.float32)
             unlabelled = as_ragged(np.array([NO_LABEL]), splits)
             model.compute_metrics(None, unlabelled, as_ragged(scores, splits))
-        self._logs = NativeLogs([loss, *own.metrics])
-        self._weights, self._classes = program_weights(model), len(model.classes)
-        self._scale = np.ones((), np.float32)
+        super().__init__(model, own.metrics)
+
+    def _with_loss(self, encoder: Program, dropout: float) -> Program:
+        return heads.with_cross_entropy(encoder, self._classes, dropout)
 
     def labelled(
         self,
@@ -105,86 +201,6 @@ class NativeClassifier(NativeSteps):
             columns={heads.TARGETS: targets, heads.WEIGHTS: weights},
             scored=(targets >= 0) | sees_all,
         )
-
-    def _bind(
-        self, walker: Walker, memory: VariableMemory, trained: set[int], **more: np.ndarray
-    ) -> None:
-        def read(variable: keras.Variable) -> np.ndarray:
-            return memory.array(
-                variable, writable=id(variable) in trained and 0 not in variable.shape
-            )
-
-        arrays = {name: read(weight) for name, weight in self._weights.items()}
-        words = self._backbone.words(read, training=bool(trained))
-        walker.use_weights(arrays | {heads.LOSS_SCALE: self._scale} | more, words)
-
-    def _start_compiling(self) -> None:
-        """LLVM needs no interpreter lock, so it works while Python flattens the trees."""
-        model, backbone = self._model, self._backbone
-        trainable = set(map(id, model.trainable_weights))
-        named = self._weights | {WORDS: backbone.embedding.words}
-        self._trained = {name: weight for name, weight in named.items() if id(weight) in trainable}
-        encoder = backbone.program(training=True)
-        program = heads.with_cross_entropy(encoder, self._classes, model.output_dropout.rate)
-        program = heads.with_activation_cost(program) if model.recipe.sparsity else program
-        program = with_gradients(program, self._trained, WORDS in self._trained)
-        compiler = ThreadPoolExecutor(1)
-        self._walker = compiler.submit(Walker, program, backbone.is_binary)
-        compiler.shutdown(wait=False)
-
-    @contextmanager
-    def training(self) -> Iterator[Step]:
-        model, backbone, recipe = self._model, self._backbone, self._model.recipe
-        trainable, trained = set(map(id, model.trainable_weights)), self._trained
-        sparsity = None
-        if recipe.sparsity:
-            sparsity = Sparsity(backbone, recipe.sparsity, recipe.sparsity_target)
-        walker = self._walker.result()
-        update = NativeUpdate(
-            walker, trained, backbone.embedding.regularizer, model.optimizer, model.average
-        )
-        seeds = backbone.embedding.seed_generator.state
-
-        def step(batch: Batch) -> dict[str, float]:
-            forest, trees = batch
-            if memory.is_outdated:
-                for each in (walker, sparsity.walker) if sparsity else (walker,):
-                    self._bind(each, memory, trainable, **(sparsity.weights if sparsity else {}))
-                self._logs.use(memory)
-                self._seeds = memory.array(seeds)
-                update.use(memory)
-            seed = _next_seed(self._seeds)
-            correction = sparsity.prepare(batch, seed) if sparsity else 0.0
-            self._scale[()] = 1 / max(len(trees), 1)
-            walker.use_forest(forest)
-            loss, counts = walker.run(trees, seed, then=update)
-            return self._logs.add(loss + correction + update.penalty, len(trees), counts)
-
-        with VariableMemory() as memory:
-            yield step
-
-    @contextmanager
-    def testing(self) -> Iterator[Step]:
-        backbone = self._backbone
-        program = heads.with_cross_entropy(backbone.program(training=False), self._classes)
-        penalty = 0.0
-
-        def step(batch: Batch) -> dict[str, float]:
-            nonlocal penalty
-            forest, trees = batch
-            if memory.is_outdated:
-                self._bind(walker, memory, trained=set())
-                self._logs.use(memory)
-                weights = [each for each in self._model.trainable_weights if each.regularizer]
-                penalty = sum(_penalty(w.regularizer, memory.array(w, False)) for w in weights)
-                memory.is_outdated = False
-            self._scale[()] = 1 / max(len(trees), 1)
-            walker.use_forest(forest)
-            loss, counts = walker.run(trees)
-            return self._logs.add(loss + penalty, len(trees), counts)
-
-        with VariableMemory() as memory, backbone.walkers(program).lend() as walker:
-            yield step
 
 
 def _penalty(regularizer: keras.Regularizer, values: np.ndarray) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 
 from keras_treenlp.compat.keras_internals import compile_arguments, layers_of
+from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.native_classifier import program_weights
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.node_model import NodeModel
@@ -23,7 +24,7 @@ def check_layers(model: NodeModel) -> None:
         raise Unsupported("a layer has an activity regularizer")
 
 
-def check_training(model: NodeModel) -> None:
+def check_weights(model: TaskModel) -> None:
     known = {id(weight) for weight in (*program_weights(model).values(), model.embedding.words)}
     for weight in model.trainable_weights:
         penalties(weight.regularizer)
@@ -32,6 +33,10 @@ def check_training(model: NodeModel) -> None:
     penalties(model.embedding.regularizer)
     if model.embedding.words.regularizer:
         raise Unsupported("the whole table of word vectors has a regularizer")
+
+
+def check_training(model: NodeModel) -> None:
+    check_weights(model)
     if not model.compiled:
         return
     check_optimizer(model.optimizer)

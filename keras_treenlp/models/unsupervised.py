@@ -105,6 +105,24 @@ class WindowRanker(WordModel):
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
+class PhraseEncoder(WordModel):
+    """Words and a cell, to which `tn.distil` has taught a sentence encoder's vectors."""
+
+    config_layers = ("embedding", "parser", "encoder")
+
+    def __init__(
+        self, embedding: TreeEmbedding, encoder: TreeEncoder, recipe: RecipeLike, **kwargs: Any
+    ) -> None:
+        super().__init__(embedding, recipe, **kwargs)
+        self.encoder = encoder
+        self.backbone.build()
+        self.finish()
+
+    def call(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
+        raise InputError("This model has no loss without its teacher. Pass it as `init`.")
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
 class TreeAutoencoder(WordModel):
     """A parent must rebuild its children, as in Socher et al. (2011).
 

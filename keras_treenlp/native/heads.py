@@ -1,5 +1,7 @@
 """Completes an encoder's program with what happens to each node's vector."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from keras_treenlp.native import functions, ports
@@ -57,6 +59,18 @@ def with_cross_entropy(encoder: Program, classes: int, dropout: float = 0.0) -> 
     surprise = -is_target.select(functions.log_softmax(logits), 0.0).reduce("sum", [-1])
     weight = builder.input(WEIGHTS, HEAD, (1,)) * builder.weight(LOSS_SCALE, ())
     return builder.program(outputs | {ports.LOSS: surprise * weight, ports.SCORES: logits})
+
+
+def with_target_rows(
+    encoder: Program, width: int, dropout: float, losses: Callable[[Value, Value], Value]
+) -> Program:
+    """As `with_cross_entropy`, but `losses` compares the logits with a whole row of `TARGETS`."""
+    builder, outputs, features = _open(encoder)
+    key = builder.input("head/key", HEAD, (1,))
+    logits = _logits(functions.dropout(features, dropout, key, _DROPOUT_STREAM), width)
+    weight = builder.input(WEIGHTS, HEAD, (1,)) * builder.weight(LOSS_SCALE, ())
+    loss = losses(logits, builder.input(TARGETS, HEAD, (width,))) * weight
+    return builder.program(outputs | {ports.LOSS: loss})
 
 
 def _activation_cost(features: Value) -> Value:

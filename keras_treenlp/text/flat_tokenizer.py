@@ -113,8 +113,8 @@ def _marked(piece: str) -> str:
 
 
 def _respelled(token: str) -> str:
-    # Of the tokens in ASCII, only runs of dots and of hyphens have another spelling.
-    if token.isascii() and not token.startswith(("..", "--")):
+    # Of the tokens in ASCII, only escapes and runs of dots and of hyphens have another spelling.
+    if token.isascii() and "&" not in token and not token.startswith(("..", "--")):
         return token
     return _kept_spelling(token) if len(token) <= LONGEST_KEPT else _spelling(token)
 

@@ -9,7 +9,13 @@ import numpy as np
 
 from keras_treenlp.native.walker import Words
 from keras_treenlp.stored.record import BadRecord, Record
-from keras_treenlp.word_forms import LONGEST_KEPT, MOST_KEPT, normal_form, spelling_of
+from keras_treenlp.word_forms import (
+    LONGEST_KEPT,
+    MOST_KEPT,
+    normal_form,
+    shorter_forms,
+    spelling_of,
+)
 
 MOST_SUFFIX_LENGTH = 1000
 _Found = TypeVar("_Found")
@@ -62,6 +68,9 @@ class Lexicon:
     def look_up(self, token: str) -> int:
         """0 for an unknown word, then the trained words, then the fixed ones."""
         word = normal_form(token, self._lowercase)
+        return self._id_of(word) or next(filter(None, map(self._id_of, shorter_forms(word))), 0)
+
+    def _id_of(self, word: str) -> int:
         if word in self._trained or word not in self._fixed:
             return self._trained.get(word, 0)
         return len(self.words.trained) - 1 + self._fixed[word]

@@ -86,6 +86,14 @@ def test_words_get_the_same_ids_and_vectors(lowercase):
     assert found.category_ids(["VP", "NP"]).tolist() == [0, 1]
 
 
+def test_an_unknown_word_that_is_drawn_out_is_found_in_its_short_form():
+    embedding = TreeEmbedding(["god", "good", "love", "www", "w", "10"], 3, lowercase=True)
+    ids = {"goooood": 2, "LOOOOVEEE": 3, "www": 4, "loove": 0, "1000": 0, "zzz": 0, "": -1}
+    found = lexicon.Lexicon(Record.of(embedding.describe()))
+    assert found.ids(ids).tolist() == list(ids.values())
+    assert embedding.number_tokens(as_tensor(ids)).numpy().tolist() == list(ids.values())
+
+
 def test_spelling_sums_the_same_features():
     embedding = TreeEmbedding(["1 s", "2 is", "shape Xx", "shape 9", "1 "], 4)
     tokens = ["Paris", "is", "1999", "", "?"]

@@ -13,6 +13,7 @@ from keras_treenlp.text.flat_tokenizer import split_texts
         ("It isn\u2019t \u201cgood\u201d\u2026", "It is n't `` good '' ..."),
         ('He said "no" (twice)', "He said `` no '' ( twice )"),
         ("Mr. Li paid $1,000.50 in the U.S. today", "Mr. Li paid $ 1,000.50 in the U.S. today"),
+        ("R&amp;B &lt;3 &quot;don&#39;t&quot; &amp;lt;", "R & B <3 `` do n't '' & lt ;"),
         ("well-made--or not", "well-made -- or not"),
         ("great👍🏽👍 :(", "great 👍 👍 :("),
         ("Не плохо, नमस्ते", "Не плохо , नमस्ते"),  # noqa: RUF001

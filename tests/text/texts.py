@@ -7,6 +7,7 @@ import keras_treenlp as tn
 
 _WITHOUT_SPACES = (
     "a I not Film NASA McCoy cannot Gonna wanna gotta isn't he'd \u2019s N\u2019T '90s 'em "
+    "&amp; &lt; &quot; &#39; "
     "Mr. U.S. Ph.D. vs. 1,000 3:15 1\\/2 \\* http://a.b/c? :) ;-) :D <3 .. ... -- ** == "
     ". ! ? , ; : ( ) [ ' \" `` '' - / \u2018 \u201c \u201d \u00bb \u2026 \u2014 \u3002 "
     "\u0130 \u00df \u017f \u212a \u039f\u03a3 \u01c5 \u5f88 \u3042 \u30fc \u0967 \u0301 "

@@ -11,6 +11,7 @@ from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     READING,
     BinaryOption,
+    ClassNamesOption,
     DataArgument,
     DevOption,
     EngineOption,
@@ -27,7 +28,7 @@ from keras_treenlp.cli.options import (
     VectorsOption,
     reads_data,
 )
-from keras_treenlp.cli.settings import recipe_from_options
+from keras_treenlp.cli.settings import read_class_names, recipe_from_options
 from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.experiments.history import history_files
@@ -84,13 +85,7 @@ def train(
     patience: Annotated[
         int | None, _setting("--patience", "Stop after so many epochs without a better one.", "N")
     ] = None,
-    class_names: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAMES",
-            help="What drawings call the classes: bad,good in their order, or 0=bad,1=good.",
-        ),
-    ] = None,
+    class_names: ClassNamesOption = None,
     assignments: SetOption = None,
     imports: ImportOption = None,
     engine: EngineOption = "auto",
@@ -132,7 +127,7 @@ def train(
             init=init,
             unlabelled=unlabelled,
             unlabelled_format=unlabelled_format,
-            class_names=_class_names(class_names),
+            class_names=read_class_names(class_names),
             tensorboard=tensorboard,
             engine=engine,
             code_files=imports or (),
@@ -142,15 +137,6 @@ def train(
         _report(trained.outcome, Path(out), trained.recipe, as_json)
     if trained.outcome.ending == "diverged":
         raise typer.Exit(1)
-
-
-def _class_names(option: str | None) -> list[str] | dict[str, str] | None:
-    if option is None:
-        return None
-    names = [name.strip() for name in option.split(",")]
-    if not all("=" in name for name in names):
-        return names
-    return {label.strip(): name.strip() for label, _, name in (n.partition("=") for n in names)}
 
 
 def _report(outcome: Outcome, out: Path, recipe: Recipe, as_json: bool) -> None:

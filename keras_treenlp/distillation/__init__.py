@@ -1,0 +1,1 @@
+"""A tree model learns from a teacher that scores each phrase alone."""
