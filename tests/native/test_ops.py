@@ -22,6 +22,7 @@ GROUPS = {
     "activations": [lambda x, w, name=name: activations.get(name)(3 * x) for name in ACTIVATIONS],
     "arithmetic": [
         lambda x, w: ops.abs(x) ** 1.5 + x**2 - x**3 + 2**x,
+        lambda x, w: x[:, :1] ** tf.constant([2.0, 2.0]),
         lambda x, w: ops.log(x * x + 0.1) + ops.log1p(x * x) + ops.expm1(x),
         lambda x, w: ops.sqrt(x * x + 1) * ops.rsqrt(ops.exp(x)) + ops.reciprocal(x * x + 1),
         lambda x, w: ops.sin(x) * ops.cos(w[0]) + ops.erf(x) + tf.math.erfc(x),
@@ -34,6 +35,7 @@ GROUPS = {
         ),
         lambda x, w: x * tf.cast(tf.not_equal(tf.sign(x), 1), x.dtype),
         lambda x, w: tf.math.l2_normalize(x, 1) + ops.norm(x + 3, axis=1, keepdims=True),
+        lambda x, w: tf.clip_by_norm(x, 2.0, axes=[1]) @ w / tf.norm(w),
         lambda x, w: ops.var(x, axis=1) + ops.min(x, axis=1) + ops.logsumexp(x, axis=1),
         lambda x, w: activations.gelu(x, approximate=True),
     ],
@@ -109,6 +111,11 @@ def test_ops_on_children_match_tensorflow():
     Recursion(built_encoder(SegmentCell(), WIDTH, len(CATEGORY_IDS)), WIDTH).check(MIXED)
 
 
+def test_a_sum_of_hundreds_of_terms_compiles():
+    outputs, gradient, _ = run_leaves(lambda x, w: tf.add_n([x] * 400), np.ones((2, WIDTH), "f"))
+    np.testing.assert_array_equal([outputs, gradient], 400)
+
+
 def run_leaves(function, vectors):
     recursion = Recursion(built_encoder(LeafCell([function]), WIDTH), WIDTH)
     batch = batch_of([tn.Tree(token="word")] * len(vectors), False)
@@ -124,6 +131,30 @@ def test_functions_are_exact_over_the_whole_range_and_pass_nan_on():
         x = x.astype(float)
         expected = np.exp(x), np.expm1(x), np.log(x), np.tanh(x), 1 / (1 + np.exp(-x)), x.clip(0)
         np.testing.assert_allclose(found, np.hstack(expected).astype("f"), rtol=2e-6, atol=1e-37)
+
+
+def test_small_results_of_log1p_and_softplus_keep_their_digits():
+    sizes = np.geomspace(1e-30, 80, 148)
+    x = np.float32([*sizes, *-sizes, 0, -1, np.inf, np.nan]).reshape(-1, WIDTH)
+    found = run_leaves(lambda x, w: tf.concat([tf.math.log1p(x), tf.nn.softplus(x)], 1), x)[0]
+    with np.errstate(all="ignore"):
+        expected = np.log1p(x.astype(float)), np.logaddexp(x.astype(float), 0)
+    np.testing.assert_allclose(found, np.hstack(expected), rtol=2e-6)
+
+
+def test_a_gradient_of_zero_stays_zero_where_a_slope_is_infinite():
+    def guarded(x, w):
+        squashed = x * ops.norm(x, axis=1, keepdims=True)
+        return squashed + tf.where(x > 0, tf.sqrt(x) + tf.math.rsqrt(x) + ops.reciprocal(x), x)
+
+    np.testing.assert_array_equal(run_leaves(guarded, np.zeros((2, WIDTH), "f"))[1], 1)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_a_layer_that_is_not_given_training_inherits_it(training):
+    dropout = keras.layers.Dropout(0.5)
+    program = built_encoder(LeafCell([lambda x, w: dropout(x)]), WIDTH).program(False, training)
+    assert program.is_random() == training
 
 
 def test_random_draws_have_their_distribution_and_the_gradient_sees_the_same():
@@ -144,7 +175,13 @@ def reversed_gradient(x):
     return tf.identity(x), lambda gradient: -gradient
 
 
+@tf.custom_gradient
+def straight_through_gate(x, gate):
+    return x * tf.sigmoid(gate), lambda gradient: (gradient, gradient)
+
+
 OUTSIDE = tf.Variable(2.0)
+METRIC = keras.metrics.Sum()
 
 
 @pytest.mark.parametrize(
@@ -155,8 +192,11 @@ OUTSIDE = tf.Variable(2.0)
         (lambda x, w: tf.matmul(x, x, transpose_b=True) @ x, "across the nodes"),
         (lambda x, w: x[::-1], "across the nodes"),
         (lambda x, w: tf.reshape(tf.transpose(x), (-1, WIDTH)), "across the nodes"),
+        (lambda x, w: tf.compat.v1.where(x[:, 0] > 0, x, -x), "whole rows"),
         (lambda x, w: tf.math.lgamma(x), "the op Lgamma"),
         (lambda x, w: reversed_gradient(x), "custom gradient"),
+        (lambda x, w: straight_through_gate(x, x @ w), "custom gradient"),
+        (lambda x, w: (METRIC.update_state(x), x)[1], "changes a variable"),
         (lambda x, w: x * OUTSIDE, "not a weight of its own"),
         (lambda x, w: tf.cast(tf.cast(x, tf.float64), tf.float32), "float64"),
         (lambda x, w: x * keras.random.uniform((WIDTH,), seed=1), "share one of its random draws"),
