@@ -57,7 +57,7 @@ def main() -> None:
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def in_graph(texts: tf.Tensor) -> tuple[tf.RaggedTensor, ...]:
-        parsed = model.parser.call(tokenize(texts))
+        parsed = model.parser.call(tokenize(texts, model.parser.reads_escapes))
         trees = {key: parsed[key] for key in ("tokens", "parents")}
         return trees["tokens"], trees["parents"], model(trees, training=False)
 

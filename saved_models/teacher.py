@@ -54,7 +54,7 @@ def labelled_phrases(sst: str, emotions: Path) -> list[Example]:
 def _comments(file: Path) -> Iterator[Example]:
     with file.open(encoding="utf-8", newline="") as lines:
         rows = list(csv.DictReader(lines))
-    for row, words in zip(rows, split_texts(row["text"] for row in rows), strict=True):
+    for row, words in zip(rows, split_texts([row["text"] for row in rows], True), strict=True):
         for classes, emotions in EMOTIONS.items():
             if set(row["labels"].split(";")) <= set(emotions.split()):
                 yield " ".join(words.tokens), classes

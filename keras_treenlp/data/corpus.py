@@ -43,7 +43,7 @@ def as_word_rows(examples: Iterable[Example], too_long: TooLong) -> Iterator[Tre
     """Each example as a root over its words, which needs no parser."""
     for batch in example_batches(examples, too_long):
         texts = [each.text for each in batch if isinstance(each, Text)]
-        split = iter(split_texts(texts) if texts else [])
+        split = iter(split_texts(texts, reads_escapes=True) if texts else [])
         for each in batch:
             words = next(split).tokens if isinstance(each, Text) else each.tree.tokens()
             yield Tree(children=[Tree(token=word) for word in words])

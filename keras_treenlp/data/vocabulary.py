@@ -77,7 +77,8 @@ def make_embedding(
     def needs_row(word: str) -> bool:
         if word in covered:
             return tune_vectors
-        return not any(form in covered for form in shorter_forms(word))
+        forms = shorter_forms(word) if options.get("shortens_words") else []
+        return not any(form in covered for form in forms)
 
     trained = [word for word, _ in counts.most_common() if needs_row(word)]
     is_trained = set(trained)

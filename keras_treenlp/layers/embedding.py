@@ -35,6 +35,7 @@ class TreeEmbedding(keras.layers.Layer):
             `word_dropout / (word_dropout + count)`, which teaches the unknown vector what rare
             words are like. Counts are in the weight `word_counts` and start at 1.
         regularizer: A penalty on the trained vectors in use, in training.
+        shortens_words: Look an unknown "loooove" up as "loove", and then as "love".
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class TreeEmbedding(keras.layers.Layer):
         dropout: float = 0.0,
         word_dropout: float = 0.0,
         regularizer: Any = None,
+        shortens_words: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -56,6 +58,7 @@ class TreeEmbedding(keras.layers.Layer):
         )
         self.embedding_dim = embedding_dim
         self.lowercase = lowercase
+        self.shortens_words = shortens_words
         self.init_scale = init_scale
         self.dropout = dropout
         self.word_dropout = word_dropout
@@ -165,6 +168,8 @@ class TreeEmbedding(keras.layers.Layer):
         """Gives ids: 0 for an unknown word, then the trained words, then the fixed ones."""
         words = normalize_words(tokens, self.lowercase)
         ids = self._ids_of(words)
+        if not self.shortens_words:
+            return ids
         unknown = tf.where(tf.equal(ids, 0) & tf.not_equal(words, ""))
         first, second = map(self._ids_of, shorten_words(tf.gather_nd(words, unknown)))
         return tf.tensor_scatter_nd_update(ids, unknown, tf.where(first > 0, first, second))
@@ -204,6 +209,7 @@ class TreeEmbedding(keras.layers.Layer):
             "words": self.words,
             "word_counts": self.word_counts,
             "lowercase": bool(self.lowercase),
+            "shortens_words": bool(self.shortens_words),
             "categories": self.category_ids.names,
             "fixed": fixed,
         }
@@ -228,6 +234,7 @@ class TreeEmbedding(keras.layers.Layer):
             "fixed": keras.saving.serialize_keras_object(self.fixed),
             "categories": self.categories,
             "lowercase": self.lowercase,
+            "shortens_words": self.shortens_words,
             "init_scale": self.init_scale,
             "dropout": self.dropout,
             "word_dropout": self.word_dropout,

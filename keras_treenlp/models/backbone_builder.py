@@ -128,6 +128,7 @@ class BackboneBuilder:
             recipe.tune_vectors,
             categories=categories,
             lowercase=recipe.lowercase,
+            shortens_words=True,
             regularizer=keras.regularizers.L2(recipe.word_l2) if recipe.word_l2 else None,
             name="embedding",
             **self._table_options(),

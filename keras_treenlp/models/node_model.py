@@ -140,7 +140,8 @@ class NodeModel(TaskModel):
 
     def _parse_tensor(self, texts: Any) -> dict[str, tf.RaggedTensor]:
         texts = tf.reshape(tf.convert_to_tensor(texts, tf.string), [-1])
-        return self.text_parser().call(tokenize(texts))
+        parser = self.text_parser()
+        return parser.call(tokenize(texts, parser.reads_escapes))
 
     def as_examples(self, x: Any, y: Any) -> Any:
         if holds_texts(x := listed(x)):

@@ -21,7 +21,7 @@ def get_parser(parser: ParserLike) -> Parser:
     if parser in (ENGLISH, SENTIMENT):
         return _english()
     if parser == BALANCED:
-        return BalancedParser(name="parser")
+        return BalancedParser(reads_escapes=True, name="parser")
     model = parser
     if isinstance(parser, str | os.PathLike):
         check_parser_exists(parser)

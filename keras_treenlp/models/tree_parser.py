@@ -140,6 +140,7 @@ class TreeParser(TaskModel):
             recipe.dropout,
             recipe.suffix_length,
             recipe.capitals,
+            reads_escapes=True,
             name="parser",
         )
         labels = count_labels(trees) if recipe.label_weight else {}

@@ -54,7 +54,7 @@ def _any_in_row(flags: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tenso
     return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), rows, count) > 0
 
 
-def read_texts(texts: tf.Tensor) -> Rows:
+def read_texts(texts: tf.Tensor, reads_escapes: bool) -> Rows:
     """The columns are those of `tokenize`."""
     texts = _within(texts, tf.size(texts), MAX_ROWS, "rows")
     lengths = tf.strings.length(texts, "UTF8_CHAR")
@@ -62,7 +62,7 @@ def read_texts(texts: tf.Tensor) -> Rows:
     total = tf.reduce_sum(tf.where(is_long, 1, tf.maximum(lengths, 1)))
     texts = _within(tf.where(is_long, "", texts), total, FULL_ROWS * MAX_CHARACTERS, "characters")
     is_invalid = _is_invalid(texts)
-    words = tokenize(tf.where(is_invalid, "", texts))
+    words = tokenize(tf.where(is_invalid, "", texts), reads_escapes)
 
     sizes = tf.cast(words["tokens"].row_lengths(), tf.int32)
     is_long |= sizes > MAX_TOKENS
@@ -153,7 +153,7 @@ def read_tree_request(request: Tensors, prefix: str = "") -> Rows:
 
 def parse_texts(text: tf.Tensor, parser: Parser) -> tuple[Trees, Tensors, tf.Tensor]:
     """The input of a model, what a reply says of each node, and the errors."""
-    words, errors = read_texts(text)
+    words, errors = read_texts(text, parser.reads_escapes)
     trees = parser.call(words)
     layout = trees["parents"]
     offsets = tf.cast(words["tokens"].row_splits, tf.int32)

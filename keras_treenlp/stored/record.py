@@ -74,6 +74,10 @@ class Record:
     def flag(self, key: str) -> bool:
         return self._typed(key, bool)
 
+    def is_on(self, key: str) -> bool:
+        """A flag that older files lack."""
+        return self.has(key) and self.flag(key)
+
     def integer(self, key: str, low: int, high: int) -> int:
         """From `low` to `high`, both included."""
         return self._checked(key, low <= self._typed(key, int) <= high)

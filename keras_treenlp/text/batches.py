@@ -30,7 +30,7 @@ def parse_examples(
     warned, flat = False, parser.flat()
     for batch in example_batches(examples, too_long, stalled):
         texts = [each for each in batch if isinstance(each, Text)]
-        words = split_texts([each.text for each in texts])
+        words = split_texts([each.text for each in texts], flat.reads_escapes)
         warned = warned or warn_if_foreign(flat, chain(*(each.tokens for each in words)))
         parsed = _located_trees(texts, words, flat)
         yield from (next(parsed) if isinstance(each, Text) else each for each in batch)
@@ -38,10 +38,11 @@ def parse_examples(
 
 def parse_flat(texts: Sequence[Text], parser: AnyParser, warn: bool = True) -> ParsedTexts:
     """The trees of one batch of `checked_texts` as arrays, which is faster than making `Tree`s."""
-    words, flat = split_texts([each.text for each in texts]), parser.flat()
+    flat = parser.flat()
+    words = split_texts([each.text for each in texts], flat.reads_escapes)
     if warn:
         warn_if_foreign(flat, chain(*(each.tokens for each in words)))
-    return _bracket([*map(_labelled_spans, texts, words)], words, flat)
+    return _bracket(_labels_of(texts, words, flat), words, flat)
 
 
 def parse_words(sentences: Iterable[Sequence[str]], parser: AnyParser) -> Iterator[Tree]:
@@ -86,7 +87,7 @@ def _size(example: Example) -> int:
 def _located_trees(
     texts: list[Text], words: list[Words], parser: FlatParser
 ) -> Iterator[LocatedTree]:
-    labels = [*map(_labelled_spans, texts, words)]
+    labels = _labels_of(texts, words, parser)
     found = _bracket(labels, words, parser).spans()
     for text, each, spans, wanted in zip(texts, words, found, labels, strict=True):
         places = [(each.starts[first], each.stops[last]) for first, last in spans]
@@ -112,14 +113,19 @@ def _tree(spans: list[_Span], tokens: list[str], labels: _Labels) -> Tree:
     )
 
 
-def _labelled_spans(text: Text, words: Words) -> _Labels:
+def _labels_of(texts: Sequence[Text], words: list[Words], parser: FlatParser) -> list[_Labels]:
+    pairs = zip(texts, words, strict=True)
+    return [_labelled_spans(text, each, parser.reads_escapes) for text, each in pairs]
+
+
+def _labelled_spans(text: Text, words: Words, reads_escapes: bool) -> _Labels:
     """The whole text, and its phrases at each place where their words stand."""
     labels: _Labels = {(0, len(words.tokens) - 1): text.label}
     if not text.phrases:
         return labels
     tokens = [token.casefold() for token in words.tokens]
     names = {}
-    found = split_texts([phrase for phrase, _ in text.phrases])
+    found = split_texts([phrase for phrase, _ in text.phrases], reads_escapes)
     for (phrase, label), each in zip(text.phrases, found, strict=True):
         wanted, size = [token.casefold() for token in each.tokens], len(each.tokens)
         starts = [at for at in range(len(tokens)) if tokens[at : at + size] == wanted]

@@ -35,7 +35,7 @@ class FlatGreedyParser(FlatParser):
 
     def __init__(self, record: Record) -> None:
         self._lexicon, self._spelling = Lexicon(record.part("embedding")), None
-        width = self._lexicon.width
+        self.reads_escapes, width = record.is_on("reads_escapes"), self._lexicon.width
         if spelling := record.optional("spelling"):
             suffix_length = record.integer("suffix_length", 0, MOST_SUFFIX_LENGTH)
             self._spelling = Spelling(spelling, suffix_length, record.flag("capitals"))

@@ -45,6 +45,9 @@ class AnyParser(Protocol):
 class FlatParser(abc.ABC):
     """Says in which order the gaps between words close. Several threads may use it at once."""
 
+    reads_escapes: bool
+    """How its texts are to be split, as in `text.tokenizer.tokenize`."""
+
     @abc.abstractmethod
     def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
         """For each token, when the gap after it closes: a number up to `MAX_TOKENS`."""
@@ -80,6 +83,9 @@ class FlatParser(abc.ABC):
 
 class FlatBalancedParser(FlatParser):
     """Pairs neighbours, round after round."""
+
+    def __init__(self, reads_escapes: bool = True) -> None:
+        self.reads_escapes = reads_escapes
 
     def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
         firsts = sentence_splits[:-1].repeat(np.diff(sentence_splits))

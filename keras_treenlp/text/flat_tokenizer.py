@@ -11,7 +11,7 @@ from typing import NamedTuple
 import re2
 
 from keras_treenlp.text import token_patterns as patterns
-from keras_treenlp.text.token_patterns import MARK
+from keras_treenlp.text.token_patterns import MARK, PLAIN_AMPERSAND
 from keras_treenlp.word_forms import LONGEST_KEPT, MOST_KEPT, is_plain, replaced, well_formed
 
 _KINDS = (
@@ -38,18 +38,18 @@ _Piece = tuple[tuple[_Token, ...], int]
 """Its tokens, and the line breaks after the last."""
 
 
-def split_texts(texts: Iterable[str]) -> list[Words]:
-    return [_split_text(text) for text in texts]
+def split_texts(texts: Iterable[str], reads_escapes: bool = False) -> list[Words]:
+    return [_split_text(text, reads_escapes) for text in texts]
 
 
-def _split_text(text: str) -> Words:
+def _split_text(text: str, reads_escapes: bool) -> Words:
     words = tokens, starts, stops, opens = Words([], [], [], [])
     offset = breaks = kinds_before = 0
     after_stop = False
     for piece in text.split(" "):
         end = offset + len(piece)
         split = _kept_piece if len(piece) <= LONGEST_KEPT else _split_piece
-        found, last_breaks = split(piece, end == len(text))
+        found, last_breaks = split(piece, end == len(text), reads_escapes)
         for token, start, stop, own_breaks, kinds in found:
             tokens.append(token)
             starts.append(offset + start)
@@ -73,8 +73,9 @@ def _joins(kinds_before: int, kinds: int) -> bool:
     return bool(runs_on or kinds & (_STOP | _CLOSER | _PAUSE))
 
 
-def _split_piece(piece: str, ends_text: bool) -> _Piece:
-    parts = _marked(piece).split(MARK)  # A gap, then for each token the token and another gap.
+def _split_piece(piece: str, ends_text: bool, reads_escapes: bool) -> _Piece:
+    # A gap, then for each token the token and another gap.
+    parts = _marked(piece, reads_escapes).split(MARK)
     tokens: list[_Token] = []
     stop, after_opener = 0, True
     for at in range(1, len(parts), 2):
@@ -89,6 +90,7 @@ def _split_piece(piece: str, ends_text: bool) -> _Piece:
             token = "`"
         if (token := _respelled(token)) != raw:
             kinds = _kinds_of(token)
+        token = token.replace(PLAIN_AMPERSAND, "&")
         tokens.append((token, start, stop, gap.count("\n"), kinds))
         after_opener = bool(raw_kinds & _OPENER)
     return tuple(tokens), parts[-1].count("\n")
@@ -97,9 +99,11 @@ def _split_piece(piece: str, ends_text: bool) -> _Piece:
 _kept_piece = lru_cache(MOST_KEPT)(_split_piece)
 
 
-def _marked(piece: str) -> str:
+def _marked(piece: str, reads_escapes: bool) -> str:
     if not (piece.isascii() and piece.isprintable()):
         piece = replaced(well_formed(piece), patterns.BLANK, " ")
+    if not reads_escapes:
+        piece = piece.replace("&", PLAIN_AMPERSAND)
     if is_plain(piece):
         marked = f"{MARK}{piece}{MARK}"
     else:

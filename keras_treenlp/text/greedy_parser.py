@@ -190,6 +190,7 @@ class GreedyParser(Parser):
 
         return {
             "kind": GREEDY,
+            "reads_escapes": self.reads_escapes,
             "embedding": self.embedding.describe(),
             "spelling": self.spelling and self.spelling.describe(),
             "suffix_length": int(self.suffix_length),

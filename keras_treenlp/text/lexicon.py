@@ -61,6 +61,7 @@ class Lexicon:
             self.words = Words(trained, table)
         self.counts = record.array("word_counts", (len(trained) + len(others),))
         self._lowercase = record.flag("lowercase")
+        self._shortens_words = record.is_on("shortens_words")
         self._trained, self._fixed = _numbered(vocabulary), _numbered(others)
         self._categories = _numbered(record.strings("categories"))
         self._ids = _Memo(lambda token: self.look_up(token) if token else -1)
@@ -68,7 +69,9 @@ class Lexicon:
     def look_up(self, token: str) -> int:
         """0 for an unknown word, then the trained words, then the fixed ones."""
         word = normal_form(token, self._lowercase)
-        return self._id_of(word) or next(filter(None, map(self._id_of, shorter_forms(word))), 0)
+        if (found := self._id_of(word)) or not self._shortens_words:
+            return found
+        return next(filter(None, map(self._id_of, shorter_forms(word))), 0)
 
     def _id_of(self, word: str) -> int:
         if word in self._trained or word not in self._fixed:

@@ -30,10 +30,15 @@ class Parser(keras.layers.Layer, abc.ABC):
 
     Each sentence is parsed alone, and a balanced tree joins those of a text. The output also has
     `first` and `last`: the index in its text of each node's first and last token.
+
+    Args:
+        reads_escapes: As in `tokenize`. It is false in a file from before escapes were read, so
+            that its model keeps its answers.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, reads_escapes: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.reads_escapes = reads_escapes
         self.supports_jit = False
         self._in_graph = _InGraph(self)
 
@@ -52,6 +57,9 @@ class Parser(keras.layers.Layer, abc.ABC):
     def flat(self) -> FlatParser:
         """The parser with its present weights, for use outside a graph."""
         return self._in_graph
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "reads_escapes": self.reads_escapes}
 
     def call(self, words: Words) -> dict[str, tf.RaggedTensor]:
         tokens = words["tokens"]
@@ -75,7 +83,7 @@ class _InGraph(FlatParser):
     """Asks TensorFlow for the order of the gaps."""
 
     def __init__(self, parser: Parser) -> None:
-        self._parser = parser
+        self._parser, self.reads_escapes = parser, parser.reads_escapes
         vectors = [tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.int32)]
         self._gap_order = tf.function(parser.gap_order, vectors, autograph=False)
 
@@ -94,10 +102,14 @@ class BalancedParser(Parser):
         """There are no weights."""
 
     def describe(self) -> Description:
-        return {"kind": BALANCED} if type(self) is BalancedParser else super().describe()
+        if type(self) is not BalancedParser:
+            return super().describe()
+        return {"kind": BALANCED, "reads_escapes": self.reads_escapes}
 
     def flat(self) -> FlatParser:
-        return FlatBalancedParser() if type(self) is BalancedParser else super().flat()
+        if type(self) is not BalancedParser:
+            return super().flat()
+        return FlatBalancedParser(self.reads_escapes)
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
         firsts = tf.gather(sentence_splits, rows_of_values(sentence_splits))

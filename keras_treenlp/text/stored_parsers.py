@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def read_parser(record: Record) -> FlatParser:
     """From what `Parser.describe` gives."""
     if (kind := record.text("kind")) == BALANCED:
-        return FlatBalancedParser()
+        return FlatBalancedParser(record.is_on("reads_escapes"))
     if kind == GREEDY:
         return FlatGreedyParser(record)
     raise BadRecord("its parser is of an unknown kind")

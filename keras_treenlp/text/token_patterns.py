@@ -2,6 +2,8 @@
 
 # Marks both ends of a token. The text has none, since control characters become spaces.
 MARK = "\x01"
+# Stands for "&" while a text is split whose escapes are not to be read.
+PLAIN_AMPERSAND = "\x02"
 BLANK = r"[\p{Z}\x00-\x09\x0b-\x1f\x7f-\x9f\x{200B}\x{FEFF}]"
 _LETTER = r"(?:[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}]|[\pN\pM_\x{AD}\x{200C}])"
 _STEM = rf"(?:\d+(?:[,:]\d+)+|{_LETTER})+"

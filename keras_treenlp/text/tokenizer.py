@@ -6,16 +6,20 @@ from keras_treenlp.engine.forest import indices_of, rows_of_values
 from keras_treenlp.text import token_patterns as patterns
 
 
-def tokenize(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+def tokenize(texts: tf.Tensor, reads_escapes: bool = False) -> dict[str, tf.RaggedTensor]:
     """From a vector of texts in valid UTF-8 to a dict of ragged `[text, (token)]` tensors.
 
     - `tokens`: in the treebank's spelling, as in `` `` is n't '' ``. A text without any gets
       the one token "", so that it still makes a tree.
     - `starts`, `stops`: each token's place in its text, in code points.
     - `opens_sentence`: whether the token is the first of a sentence.
+
+    With `reads_escapes`, `&amp;` and a few like it are the signs that they stand for in HTML.
     """
     mark = patterns.MARK
     marked = tf.strings.regex_replace(texts, patterns.BLANK, " ")
+    if not reads_escapes:
+        marked = tf.strings.regex_replace(marked, "&", patterns.PLAIN_AMPERSAND)
     marked = tf.strings.regex_replace(marked, patterns.TOKEN, rf"{mark}\0{mark}")
     for pattern in patterns.SPLITS:
         marked = tf.strings.regex_replace(marked, pattern, rf"\1{mark}{mark}\2")
@@ -61,7 +65,7 @@ def _respelled(
     tokens = tf.where(_matches(tokens, patterns.DOUBLE_QUOTE), tf.where(opens, "``", "''"), tokens)
     tokens = tf.where(tf.equal(tokens, "'") & opens, "`", tokens)
     distinct, rows = tf.unique(tokens)
-    for pattern, spelling in patterns.RESPELLINGS:
+    for pattern, spelling in [*patterns.RESPELLINGS, (patterns.PLAIN_AMPERSAND, "&")]:
         distinct = tf.strings.regex_replace(distinct, pattern, spelling)
     return tf.gather(distinct, rows)
 

@@ -22,7 +22,12 @@ from keras_treenlp.text.flat_tokenizer import split_texts
     ],
 )
 def test_tokens_follow_the_treebank(text, tokens):
-    assert split_texts([text])[0].tokens == tokens.split()
+    assert split_texts([text], reads_escapes=True)[0].tokens == tokens.split()
+
+
+def test_escapes_stay_as_they_are_unless_they_are_to_be_read():
+    tokens = split_texts(["R&amp;B don&#39;t http://a.b/?c&amp;d"])[0].tokens
+    assert " ".join(tokens) == "R & amp ; B don & # 39 ; t http://a.b/?c&amp;d"
 
 
 def test_a_token_keeps_its_place_in_code_points():
