@@ -41,3 +41,15 @@ def test_a_saved_recipe_gives_what_it_did():
     recipe = tn.Recipe.load(SAVED / "v1-recipe.toml")
     assert (recipe.model, recipe.units, recipe.optimizer) == ("rntn", 7, "adam")
     assert recipe.tensor_rate_scale == 0.25
+
+
+@pytest.mark.filterwarnings("ignore:The parser knows few")
+@pytest.mark.parametrize("name", ["v1-with_parser", "v1-programs-with_parser"])
+def test_a_released_model_reads_neither_escapes_nor_drawn_out_words(name):
+    path = SAVED / f"{name}.keras"
+    for model in (tn.load_model(path), tn.load_predictor(path)):
+        (explained,) = model.explain(["bad &amp; good"])
+        assert explained.tree.tokens() == ["bad", "&", "amp", ";", "good"]
+    known = tn.load_model(path).embedding.vocabulary[0]
+    drawn_out, unknown = model.predict([known + known[-1] * 3, "zorblax"])
+    np.testing.assert_array_equal(drawn_out, unknown)

@@ -72,7 +72,7 @@ def count_other_trees(texts, parser, flat=None):
 
 @pytest.mark.parametrize("kind", ["greedy", "balanced"])
 def test_odd_texts_get_the_same_trees(greedy, kind):
-    parser = greedy if kind == "greedy" else BalancedParser()
+    parser = greedy if kind == "greedy" else BalancedParser(reads_escapes=True)
     flat = read_parser(Record.of(parser.describe()))
     assert type(parser.flat()) is type(flat)
 

@@ -20,7 +20,10 @@ from keras_treenlp.text.flat_tokenizer import Words, split_texts
 from keras_treenlp.text.tokenizer import tokenize
 from tests.text.texts import FRAGMENTS, odd_texts, real_texts
 
-tokenize_in_graph = tf.function(tokenize, [tf.TensorSpec([None], tf.string)], autograph=False)
+
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def tokenize_in_graph(texts):
+    return {reads_escapes: tokenize(texts, reads_escapes) for reads_escapes in (False, True)}
 
 
 def decoded(strings):
@@ -28,9 +31,14 @@ def decoded(strings):
 
 
 def assert_same_tokens(texts):
-    found = tokenize_in_graph(as_tensor(texts))
+    for reads_escapes, found in tokenize_in_graph(as_tensor(texts)).items():
+        if reads_escapes or any("&" in text for text in texts):
+            assert_same_words(texts, split_texts(texts, reads_escapes), found)
+
+
+def assert_same_words(texts, flat, found):
     rows = zip(*(found[key].to_list() for key in Words._fields), strict=True)
-    for text, words, (tokens, *others) in zip(texts, split_texts(texts), rows, strict=True):
+    for text, words, (tokens, *others) in zip(texts, flat, rows, strict=True):
         assert words == Words([token.decode() for token in tokens], *others), ascii(text)
 
 
