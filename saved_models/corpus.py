@@ -11,7 +11,13 @@ from writer import Writer
 import keras_treenlp as tn
 from keras_treenlp.tasks import Source
 
-WRITTEN = {"critics": 50_000, "films": 18_000, "products": 18_000, "posts": 16_000, "emotions": 6000}
+WRITTEN = {
+    "critics": 50_000,
+    "films": 18_000,
+    "products": 18_000,
+    "posts": 16_000,
+    "emotions": 6000,
+}
 """How many texts of each kind are written for each round."""
 SHARE_WITH_SIGN = 0.04
 

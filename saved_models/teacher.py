@@ -26,7 +26,7 @@ EMOTIONS = {
     "2": "neutral",
     "34": "admiration amusement approval excitement gratitude joy love optimism pride relief",
 }
-"""The classes that a comment may have, by its emotions. The teacher is free to choose among them."""
+"""The classes that a comment may have, by its emotions. The teacher may choose among them."""
 MEANINGS = {
     "good": "👍 👌 ✅ 🙂 ☺ ;) ;-)",
     "great": "👏 🙌 🎉 💯 🔥 💪 😎 🤩 🥳",

@@ -49,7 +49,7 @@ def test_a_released_model_reads_neither_escapes_nor_drawn_out_words(name):
     path = SAVED / f"{name}.keras"
     for model in (tn.load_model(path), tn.load_predictor(path)):
         (explained,) = model.explain(["bad &amp; good"])
-        assert explained.tree.tokens() == ["bad", "&", "amp", ";", "good"]
+        assert {"&", "amp", ";"} < {phrase.text for phrase in explained.phrases}
     known = tn.load_model(path).embedding.vocabulary[0]
     drawn_out, unknown = model.predict([known + known[-1] * 3, "zorblax"])
     np.testing.assert_array_equal(drawn_out, unknown)

@@ -56,7 +56,9 @@ def some_texts(*sizes):
 @cache
 def in_graph(parser):
     spec = [tf.TensorSpec([None], tf.string)]
-    return tf.function(lambda texts: parser.call(tokenize(texts, parser.reads_escapes)), spec, autograph=False)
+    return tf.function(
+        lambda texts: parser.call(tokenize(texts, parser.reads_escapes)), spec, autograph=False
+    )
 
 
 def count_other_trees(texts, parser, flat=None):

@@ -95,7 +95,9 @@ def test_words_get_the_same_ids_and_vectors(lowercase):
 
 
 def test_an_unknown_word_that_is_drawn_out_is_found_in_its_short_form():
-    embedding = TreeEmbedding(["god", "good", "love", "www", "w", "10"], 3, lowercase=True, shortens_words=True)
+    embedding = TreeEmbedding(
+        ["god", "good", "love", "www", "w", "10"], 3, lowercase=True, shortens_words=True
+    )
     ids = {"goooood": 2, "LOOOOVEEE": 3, "www": 4, "loove": 0, "1000": 0, "zzz": 0, "": -1}
     found = lexicon.Lexicon(Record.of(embedding.describe()))
     assert found.ids(ids).tolist() == list(ids.values())

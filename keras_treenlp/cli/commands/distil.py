@@ -33,7 +33,7 @@ def distil(
         str,
         typer.Option(
             metavar="NAME",
-            help="A classifier or a sentence encoder: its name on the Hugging Face hub, or a folder.",
+            help="A classifier or a sentence encoder: a name on the Hugging Face hub, or a folder.",
         ),
     ],
     out: Annotated[str, typer.Option(metavar="M.keras", help="Where to save the tree model.")],
