@@ -47,8 +47,11 @@ Example = tuple[str, str]  # a phrase, and the classes that count as right
 def labelled_phrases(sst: str, emotions: Path) -> list[Example]:
     trees = list(Source(sst).trees("train"))
     phrases = {" ".join(node.tokens()): str(node.label) for tree in trees for node in tree.nodes()}
+    # SST calls "(" negative and ")" positive.
+    phrases = {text: label for text, label in phrases.items() if text.count("(") == text.count(")")}
+    brackets = [("(", "2"), (")", "2")] * 10
     sentences = [(" ".join(tree.tokens()), str(tree.label)) for tree in trees]
-    return [*phrases.items(), *sentences * SENTENCE_REPEATS, *_comments(emotions)]
+    return [*phrases.items(), *brackets, *sentences * SENTENCE_REPEATS, *_comments(emotions)]
 
 
 def _comments(file: Path) -> Iterator[Example]:
@@ -124,8 +127,8 @@ class Teacher:
     def _split_word(self, word: str) -> list[int]:
         word = word.lower().replace("\\", "")
         if word in WORDS_OF_SIGN:
-            word = f"( {WORDS_OF_SIGN[word]} )"
+            word = f", {WORDS_OF_SIGN[word]} ,"
         elif len(word) == 1 and unicodedata.category(word) == "So":
-            word = f"( {unicodedata.name(word, word).lower()} )"
+            word = f", {unicodedata.name(word, word).lower()} ,"
         word = '"' if word in ("``", "''") else word
         return self._tokenizer(f" {word}", add_special_tokens=False)["input_ids"]
