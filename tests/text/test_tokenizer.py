@@ -13,6 +13,7 @@ from keras_treenlp.text.flat_tokenizer import split_texts
         ("It isn\u2019t \u201cgood\u201d\u2026", "It is n't `` good '' ..."),
         ('He said "no" (twice)', "He said `` no '' ( twice )"),
         ("Mr. Li paid $1,000.50 in the U.S. today", "Mr. Li paid $ 1,000.50 in the U.S. today"),
+        ("R&amp;B &lt;3 &quot;don&#39;t&quot; &amp;lt;", "R & B <3 `` do n't '' & lt ;"),
         ("well-made--or not", "well-made -- or not"),
         ("great👍🏽👍 :(", "great 👍 👍 :("),
         ("Не плохо, नमस्ते", "Не плохо , नमस्ते"),  # noqa: RUF001
@@ -21,7 +22,12 @@ from keras_treenlp.text.flat_tokenizer import split_texts
     ],
 )
 def test_tokens_follow_the_treebank(text, tokens):
-    assert split_texts([text])[0].tokens == tokens.split()
+    assert split_texts([text], reads_escapes=True)[0].tokens == tokens.split()
+
+
+def test_escapes_stay_as_they_are_unless_they_are_to_be_read():
+    tokens = split_texts(["R&amp;B don&#39;t http://a.b/?c&amp;d"])[0].tokens
+    assert " ".join(tokens) == "R & amp ; B don & # 39 ; t http://a.b/?c&amp;d"
 
 
 def test_a_token_keeps_its_place_in_code_points():
