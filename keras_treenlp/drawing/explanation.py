@@ -1,6 +1,6 @@
 """A tree with a model's verdict on every phrase."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -39,14 +39,13 @@ class Explanation(Tree):
         probabilities: np.ndarray,
         scale: Scale,
         unknown: Set[str] = frozenset(),
-        sentence_starts: Sequence[int] = (),
     ) -> None:
         phrases = tuple(describe_phrases(located, probabilities, scale, unknown))
         tree = located.tree.with_labels(phrase.label for phrase in phrases)
         own = {name: getattr(tree, name) for name in Tree.__slots__}
         own |= {
             "phrases": phrases,
-            "sentences": find_sentences(phrases, sentence_starts),
+            "sentences": find_sentences(phrases, located.sentence_starts),
             "_indent": (located.text or "")[: phrases[0].start],
             "_scale": scale,
         }

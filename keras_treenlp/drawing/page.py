@@ -23,9 +23,11 @@ _STYLE = """<style>
   margin: 3px 0 }
 .treenlp-tree blockquote { margin: .6em 0; color: inherit; background: none }
 .treenlp-tree blockquote p { font-size: 1.2em; line-height: 1.4; margin: 0 0 .2em }
-/* The usual arrow would look like the mark of a side. */
-.treenlp-tree summary { cursor: pointer; display: list-item; list-style-type: "+ " }
-.treenlp-tree [open] > summary { list-style-type: "− " }
+/* A chevron, since the usual triangle would look like the mark of a side. */
+.treenlp-tree summary { cursor: pointer; display: block }
+.treenlp-tree summary::before { content: ""; display: inline-block; padding: 3px;
+  margin: 0 8px 1px 0; border: solid #555; border-width: 0 2px 2px 0; rotate: -45deg }
+.treenlp-tree [open] > summary::before { rotate: 45deg }
 .treenlp-tree summary span { font-size: .85em }
 </style>"""
 _QUOTED = 120
@@ -105,7 +107,7 @@ def _sentence_rows(
         own = phrases_alone(phrases, node)
         words = escape(one_line(own[0].text))
         yield f'<details style="border-color: {scale.colour(own[0].side, own[0].strength)}"'
-        yield f"{' open' if rank == 1 else ''}><summary><small>{number:,}</small>"
+        yield f"{' open' if rank == 1 else ''}><summary><small>{number:,}.</small>"
         yield f"<b>{words}</b>" if rank else words
         yield f"{_verdict(own[0], scale) if own[0].level else ''}</summary>"
         yield f"<figure>{draw_svg(nodes[node], own, scale, width - _ROW_INDENT)}</figure>"

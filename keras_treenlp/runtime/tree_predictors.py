@@ -1,7 +1,6 @@
 """Predictors for one text or tree at a time."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -12,7 +11,6 @@ from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.runtime.predictor import Examples, Predictor, by_tree, in_batches, listed
 from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.batches import example_batches
-from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import LocatedTree, Text
@@ -63,13 +61,4 @@ class NodePredictor(RootPredictor):
         scale = Scale(self.classes, self.class_names, self._shares)
         unknown = self._backend.unknown({word for tree in trees for word in tree.tokens()})
         answers = zip(located, self.predict_nodes(trees), strict=True)
-        return [
-            Explanation(each, rows, scale, unknown, _sentence_starts(each.text))
-            for each, rows in answers
-        ]
-
-
-def _sentence_starts(text: str | None) -> list[int]:
-    """A tree that came without a text counts as one sentence."""
-    (words,) = split_texts([text or ""])
-    return [*compress(words.starts, words.opens_sentence)]
+        return [Explanation(each, rows, scale, unknown) for each, rows in answers]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, combinations
+from itertools import accumulate, chain, combinations, compress
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.text.flat_parser import AnyParser, FlatParser, ParsedTexts
@@ -92,7 +92,9 @@ def _located_trees(
     for text, each, spans, wanted in zip(texts, words, found, labels, strict=True):
         places = [(each.starts[first], each.stops[last]) for first, last in spans]
         source, line, id = text.place or Place("the text")
-        yield LocatedTree(_tree(spans, each.tokens, wanted), source, line, id, text.text, places)
+        tree = _tree(spans, each.tokens, wanted)
+        sentence_starts = tuple(compress(each.starts, each.opens_sentence))
+        yield LocatedTree(tree, source, line, id, text.text, places, sentence_starts)
 
 
 def _bracket(labels: list[_Labels], words: list[Words], parser: FlatParser) -> ParsedTexts:

@@ -44,6 +44,7 @@ class LocatedTree(NamedTuple):
         id: The `id` cell of its row in a table.
         text: What it was parsed from here, if it was.
         spans: Then each node's `(start, stop)` in that text.
+        sentence_starts: And where its sentences start. Without them, it is one sentence.
     """
 
     tree: Tree
@@ -52,6 +53,7 @@ class LocatedTree(NamedTuple):
     id: str | None = None
     text: str | None = None
     spans: list[tuple[int, int]] | None = None
+    sentence_starts: tuple[int, ...] = ()
 
 
 Example = Text | LocatedTree

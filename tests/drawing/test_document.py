@@ -28,9 +28,8 @@ def explain(sentences, whole=0.8, phrases=()):
     text = " ".join(sentences)
     (located,) = parse_examples([tn.Text(text, phrases=phrases)], FlatBalancedParser())
     good = np.array([whole] + [PHRASES.get(text[a:b], 0.5) for a, b in located.spans[1:]])
-    starts = np.cumsum([0] + [len(each) + 1 for each in sentences[:-1]]).tolist()
     scale = Scale(["bad", "good"], ["bad", "good"])
-    return Explanation(located, np.stack([1 - good, good], 1), scale, sentence_starts=starts)
+    return Explanation(located, np.stack([1 - good, good], 1), scale)
 
 
 def ranks(explanation):
@@ -50,6 +49,11 @@ def test_the_decisive_sentences_are_the_strongest_on_the_side_of_the_text():
 def test_a_sentence_that_the_tree_parts_comes_in_its_parts():
     explanation = explain(["Nice.", "We ate."], phrases=(("Nice. We", None),))
     assert [*ranks(explanation)] == ["Nice.", "We", "ate."]
+
+
+def test_the_sentences_are_those_that_the_parser_saw():
+    sentences = ["&quot;Nice.&quot;", "We ate."]
+    assert [*ranks(explain(sentences))] == sentences
 
 
 def test_the_page_quotes_the_decisive_sentences_and_then_gives_each_its_tree():
