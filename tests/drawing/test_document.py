@@ -48,7 +48,7 @@ def test_the_decisive_sentences_are_the_strongest_on_the_side_of_the_text():
 
 def test_a_sentence_that_the_tree_parts_comes_in_its_parts():
     explanation = explain(["Nice.", "We ate."], phrases=(("Nice. We", None),))
-    assert [*ranks(explanation)] == ["Nice.", "We", "ate."]
+    assert [*ranks(explanation)] == ["Nice.", "We", "ate", "."]
 
 
 def test_the_sentences_are_those_that_the_parser_saw():
@@ -84,7 +84,7 @@ def test_the_terminal_unfolds_one_sentence_of_a_long_text():
     console = Console(width=80, color_system=None)
     with console.capture() as shown:
         console.print(explain(["We ate."] * 40 + ["Poor.", "Great.", "Nice."]))
-    lines = [line[15:] for line in shown.get().splitlines()]
+    lines = [line[16:] for line in shown.get().splitlines()]
     assert lines[1:41] == ["├ We ate."] * 40
     assert lines[41:-1] == [
         "├ Poor.",
