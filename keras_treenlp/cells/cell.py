@@ -58,6 +58,7 @@ class Cell(keras.layers.Layer, abc.ABC):
         arity: 2 if `compose` takes a `(left, right)` pair of states, None if it takes `Children`.
         needs_categories: Whether the cell cannot work on trees without categories.
         widens_words: Whether it reserves word columns, so that word vectors cannot stay fixed.
+        is_wrapper: Whether it is made from another cell, so that it has no name of its own.
         tensor_weights: The names of the weights that get `tensor_l2` and `tensor_rate_scale`.
         units: Width of the output, for the subclass to use.
         num_categories: How many category ids there are, or 0. The encoder sets it before `build`.
@@ -66,13 +67,15 @@ class Cell(keras.layers.Layer, abc.ABC):
     arity: int | None = 2
     needs_categories = False
     widens_words = False
+    is_wrapper = False
     tensor_weights: tuple[str, ...] = ("tensor",)
 
     def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         is_ours = cls.__module__.startswith("keras_treenlp.")
         is_part_of_a_layer = is_ours and cls.__name__.startswith("_")
-        if is_part_of_a_layer or getattr(cls.compose, "__isabstractmethod__", False):
+        is_abstract = getattr(cls.compose, "__isabstractmethod__", False)
+        if is_part_of_a_layer or is_abstract or cls.is_wrapper:
             return
         keras.saving.register_keras_serializable("keras_treenlp" if is_ours else "cells")(cls)
         words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", cls.__name__.removesuffix("Cell"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
+from keras_treenlp.cells.pooled import PooledCell
 from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.baseline import Baseline
@@ -39,6 +40,13 @@ class Backbone:
                 self.baseline.build((None, width))
             return self.baseline.width
         return width
+
+    @property
+    def phrase_width(self) -> int | None:
+        """How many of a node's features are its phrase vector, if pooling has added others."""
+        if self.encoder is None or not isinstance(self.encoder.cell, PooledCell):
+            return None
+        return self.encoder.cell.blocks(self.encoder.units)[0].stop
 
     def node_vectors(self, trees: Mapping[str, tf.RaggedTensor], training: bool) -> tf.Tensor:
         """Gives (nodes, width) for the nodes of a batch laid end to end.

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from keras_treenlp.cells.cell import CELLS, Cell
+from keras_treenlp.cells.pooled import PooledCell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import (
@@ -78,7 +79,7 @@ class BackboneBuilder:
             self.recipe = defaults_for_text(carried, self.recipe, self.transfer)
         return carried
 
-    def with_cell(self, census: Census) -> tuple[TreeEmbedding, TreeEncoder]:
+    def with_cell(self, census: Census, pooling: bool = False) -> tuple[TreeEmbedding, TreeEncoder]:
         self._seed()
         recipe, found = self.recipe, census.categories
         cell = self._cell or self.transfer.cell() or make_cell(recipe)
@@ -93,6 +94,7 @@ class BackboneBuilder:
         if not cell.built:
             cell.adapt(census.trees, categories)
         embedding = self.embedding(census.tokens, categories, cell.reserve_word_columns())
+        cell = PooledCell(cell) if pooling else cell
         dropout = recipe.composition_dropout
         return embedding, TreeEncoder(cell, embedding.num_categories, dropout, name="encoder")
 

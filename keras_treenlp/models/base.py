@@ -11,6 +11,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
+from keras_treenlp.layers.ngrams import NgramScores
 from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.description import save_description
@@ -37,6 +38,7 @@ class TaskModel(TrainingLoop):
     Attributes:
         task_name: The `task` of its recipes. A subclass for another task names that one.
         head: Its targets, loss and metrics.
+        ngrams: A layer whose scores are added to the logits of each node, if there is one.
         labels: Its classes, if it has any. The config holds them as `label_counts`.
         config_layers: The layers that its constructor takes, under the names of their attributes.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
@@ -49,6 +51,7 @@ class TaskModel(TrainingLoop):
     predictor_kind = "vectors"
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
+    ngrams: NgramScores | None = None
     labels: ClassLabels | None = None
     config_layers: tuple[str, ...] = ("embedding", "encoder")
     own_layers: tuple[str, ...] = ()
@@ -144,7 +147,7 @@ class TaskModel(TrainingLoop):
         """Raises `Unsupported` with the reason, unless native code can give the nodes' vectors."""
         self.check_native_is_wanted()
         if self._native_backbone is None:
-            self._native_backbone = NativeBackbone(self.embedding, self.encoder)
+            self._native_backbone = NativeBackbone(self.embedding, self.encoder, self.ngrams)
         self._native_backbone.program(training=False)
         return self._native_backbone
 
@@ -202,6 +205,8 @@ class TaskModel(TrainingLoop):
         }
         for name in self.config_layers:
             config[name] = keras.saving.serialize_keras_object(getattr(self, name))
+        if self.ngrams is not None:
+            config["ngrams"] = keras.saving.serialize_keras_object(self.ngrams)
         if {"embedding", "parser"} <= config.keys():
             share_words(config, self.embedding, self.parser)
         if self.labels is not None:

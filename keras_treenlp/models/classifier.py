@@ -12,14 +12,19 @@ from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
+from keras_treenlp.layers.ngrams import NgramScores
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
+from keras_treenlp.models.class_labels import ClassLabels
+from keras_treenlp.models.head_first import HeadFit
 from keras_treenlp.models.native_classifier import NativeClassifier
 from keras_treenlp.models.native_coverage import check_layers, check_training
 from keras_treenlp.models.native_prediction import predict_nodes
+from keras_treenlp.models.negations import negations
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_lookup import ParserLike
-from keras_treenlp.models.transfer import Init, Vectors
+from keras_treenlp.models.text_start import GENTLE, choose_start
+from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.native_loop import NativeSteps
@@ -51,11 +56,13 @@ class TreeClassifier(NodeModel):
         encoder: TreeEncoder,
         label_counts: Mapping[str, int],
         recipe: RecipeLike = None,
+        ngrams: NgramScores | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(label_counts, recipe, **kwargs)
         self.embedding = embedding
         self.encoder = encoder
+        self.ngrams = ngrams
         self.finish(self.backbone.build())
 
     @classmethod
@@ -91,10 +98,35 @@ class TreeClassifier(NodeModel):
             model.predict(trees)  # ragged [tree, (node), class]
         """
         census = Census(trees)
-        builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
-        options = {"parser": builder.carry(parser), "class_names": class_names}
-        embedding, encoder = builder.with_cell(census)
-        return builder.finish(cls(embedding, encoder, census.labels, builder.recipe, **options))
+        start = choose_start(census, cell, recipe, settings, Transfer(vectors, init), parser)
+        builder = BackboneBuilder(cell, recipe, start.settings, vectors=vectors, init=start.model)
+        options: dict[str, Any] = {
+            "parser": builder.carry(start.parser),
+            "class_names": class_names,
+        }
+        if builder.recipe.head_first and builder.transfer.has_cell:
+            for name, value in GENTLE.items():
+                builder.set_default(name, value)
+        layers = builder.with_cell(census, builder.recipe.pooling)
+        settled = builder.recipe
+        if not settled.head_first:
+            return builder.finish(cls(*layers, census.labels, settled, **options))
+        labels, earlier = ClassLabels(census.labels, settled.binary), builder.transfer.classifier
+        head = HeadFit(census.trees, labels, settled, start.pretrained, earlier)
+        options |= {"ngrams": head.ngrams} if head.ngrams else {}
+        model = builder.finish(cls(*layers, census.labels, settled, **options))
+        rehearsal = negations(head.rows, earlier, model.text_parser(), settled) if earlier else []
+        head.fit(model, rehearsal)
+        vars(model)["_rehearsal"] = rehearsal  # out of sight of Keras, which would track the list
+        return model
+
+    def with_own_examples(self, data: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """Adds the phrases that `from_trees` chose to rehearse."""
+        rehearsal = vars(self).get("_rehearsal")
+        if not rehearsal or isinstance(data, tf.data.Dataset | TreeStream):
+            return data, sample_weight
+        trees, weights = self.usable_with_weights(data, sample_weight)
+        return [*trees, *rehearsal], weights and [*weights, *[1.0] * len(rehearsal)]
 
     def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         return encode_distinct(self.embedding, self.encoder, inputs, training)
@@ -125,7 +157,7 @@ class TreeClassifier(NodeModel):
         self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
     ) -> tf.data.Dataset:
         """Looks the strings of a list up once, instead of in every batch of every epoch."""
-        if not isinstance(data, tf.data.Dataset | TreeStream):
+        if not isinstance(data, tf.data.Dataset | TreeStream) and self.ngrams is None:
             trees, sample_weight = self.usable_with_weights(data, sample_weight)
             arrays = TreeArrays(trees)
             arrays.number(

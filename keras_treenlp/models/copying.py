@@ -48,6 +48,8 @@ def copy_output(old: Any, new: Any) -> None:
     """Only if no class is gone, and a scale is the same: else "1" may mean something else."""
     if not (hasattr(old, "output_layer") and hasattr(new, "output_layer")):
         return
+    if old.backbone.phrase_width != new.backbone.phrase_width:  # Only one of them pools.
+        return
     if new.labels is None:
         if getattr(old, "score_range", None) == getattr(new, "score_range", None):
             copy_weights(old.output_layer, new.output_layer)

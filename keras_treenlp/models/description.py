@@ -87,21 +87,25 @@ def _encoder_program(model: Any) -> Program:
 
 
 def _cell(model: Any, encoder: Program) -> Description:
-    vectors = _equations(heads.with_vectors(encoder), model.encoder.program_weights())
+    program = heads.with_vectors(encoder, model.backbone.phrase_width)
+    vectors = _equations(program, model.encoder.program_weights())
     return {"is_binary": model.encoder.cell.arity == 2, "vectors": vectors}
 
 
 def _head(model: Any, port: str, shape: Shape, encoder: Program | None = None) -> Description:
     """The model's own equation from `port` to its predictions, after those of `encoder`."""
+    inputs = {port: shape} | ({ports.EVIDENCE: (model.ngrams.classes,)} if model.ngrams else {})
 
-    def head(features: tf.Tensor) -> tf.Tensor:
+    def head(features: tf.Tensor, evidence: tf.Tensor | None = None) -> tf.Tensor:
+        if evidence is not None:
+            return model.head.activate(model.logits(features, training=False) + evidence)
         return model.head.predictions(model.apply_head(features, training=False))
 
     floats = [weight for weight in model.weights if weight.dtype == "float32"]
     weights = {f"model weight {place}": weight for place, weight in enumerate(floats)}
     builder = Builder(encoder.ops if encoder else ())
     outputs = {name: Value(builder, place) for name, place in (encoder.outputs if encoder else ())}
-    (outputs[ports.OUTPUT],) = lower(head, {port: shape}, weights, builder)
+    (outputs[ports.OUTPUT],) = lower(head, inputs, weights, builder)
     of_cell = model.encoder.program_weights() if encoder else {}
     return _equations(builder.program(outputs), weights | of_cell)
 
@@ -121,7 +125,10 @@ def _on_vectors(model: Any) -> Description:
 def _on_trees(model: Any) -> Description:
     encoder = _encoder_program(model)
     walk = _head(model, ports.FEATURES, (model.encoder.units,), encoder)
-    return _cell(model, encoder) | {"walk": walk}
+    return _cell(model, encoder) | {
+        "walk": walk,
+        "ngrams": model.ngrams and model.ngrams.describe(),
+    }
 
 
 def _on_pairs(model: Any) -> Description:

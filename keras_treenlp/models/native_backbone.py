@@ -14,6 +14,8 @@ from keras_treenlp.data.flat_trees import FlatTrees
 from keras_treenlp.engine.forest import check_aligned, check_ragged
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers.ngrams import NgramScores
+from keras_treenlp.native import ports
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.program import Program
@@ -21,7 +23,10 @@ from keras_treenlp.native.walker import Walkers, Words
 from keras_treenlp.training.native_loop import ArrivingTrees, Batch, HeldTrees, NativeData, Step
 
 Arrays = dict[str, Any]
-"""Flat arrays for a batch, by the names of the arguments of `native.forest.Forest`."""
+"""Flat arrays for a batch, by the names of the arguments of `native.forest.Forest`.
+
+"evidence" stands for the column `ports.EVIDENCE`.
+"""
 
 
 class BadTree(InputError, tf.errors.InvalidArgumentError):
@@ -38,12 +43,14 @@ def as_ragged(values: np.ndarray, splits: np.ndarray) -> tf.RaggedTensor:
 class NativeBackbone:
     """Raises `Unsupported` with the reason, if the cell cannot be compiled."""
 
-    def __init__(self, embedding: TreeEmbedding, encoder: TreeEncoder) -> None:
+    def __init__(
+        self, embedding: TreeEmbedding, encoder: TreeEncoder, ngrams: NgramScores | None = None
+    ) -> None:
         if type(embedding) is not TreeEmbedding or type(encoder) is not TreeEncoder:
             raise Unsupported("the embedding or the encoder is of a subclass")
         if embedding.dtype_policy.name != "float32":
             raise Unsupported(f"the model computes in {embedding.compute_dtype}")
-        self.embedding, self.encoder = embedding, encoder
+        self.embedding, self.encoder, self.ngrams = embedding, encoder, ngrams
         self.is_binary = encoder.cell.arity == 2
         self._programs: dict[bool, Program | str] = {}  # or why there is none
         self._walkers: dict[Program, Walkers] = {}
@@ -69,14 +76,25 @@ class NativeBackbone:
             )
         return words
 
-    def arrays_of_trees(self, trees: FlatTrees) -> Arrays:
+    def arrays_of_trees(self, trees: FlatTrees, has_head: bool = True) -> Arrays:
         embedding = self.embedding
         words = embedding.number_tokens(tf.constant(trees.tokens.values)).numpy()
         arrays = {"splits": trees.splits, "parents": trees.parents, "positions": trees.positions}
         if embedding.num_categories:
             ids = embedding.category_ids.lookup(tf.constant(trees.categories.values))
             arrays["categories"] = ids.numpy()[trees.categories.rows]
+        if self.ngrams is not None and has_head:
+            tokens = tf.gather(tf.constant(trees.tokens.values), trees.tokens.rows)
+            arrays["evidence"] = self.evidence(arrays, tokens)
         return arrays | {"words": words[trees.tokens.rows]}
+
+    def evidence(self, arrays: Arrays, tokens: tf.Tensor) -> np.ndarray:
+        """The n-gram scores of the nodes, each of which has one of `tokens`."""
+        assert self.ngrams is not None
+        columns = {key: arrays[key] for key in ("parents", "positions") if key in arrays}
+        columns["tokens"] = tokens
+        trees = {key: as_ragged(values, arrays["splits"]) for key, values in columns.items()}
+        return self.ngrams.of_nodes(trees).numpy()
 
     def arrays_of_batch(self, inputs: Mapping[str, tf.RaggedTensor]) -> Arrays:
         """Works in a graph."""
@@ -92,10 +110,16 @@ class NativeBackbone:
             arrays["positions"] = inputs["positions"].flat_values
         if self.embedding.num_categories:
             arrays["categories"] = self.embedding.look_up_categories(inputs)
+        if self.ngrams is not None:
+            arrays["evidence"] = self.ngrams.of_nodes(inputs)
         with tf.control_dependencies([check_aligned(inputs, "tokens")]):
             return arrays | {"words": tf.identity(words)}
 
     def forest(self, arrays: Arrays, **of_head: Any) -> Forest:
+        if "evidence" in arrays:
+            arrays = dict(arrays)
+            evidence = {ports.EVIDENCE: arrays.pop("evidence")}
+            of_head["columns"] = of_head.get("columns", {}) | evidence
         try:
             forest = Forest(**arrays, is_binary=self.is_binary, **of_head)
         except InputError as error:
@@ -104,12 +128,13 @@ class NativeBackbone:
             raise BadTree(f"A category id is not below {count}.")
         return forest
 
-    def unlabelled(self, data: Any, batch_size: int) -> NativeData:
+    def unlabelled(self, data: Any, batch_size: int, has_head: bool = True) -> NativeData:
         """From trees, or from batches of them."""
         if not isinstance(data, tf.data.Dataset):
             trees = FlatTrees(data)
             return HeldTrees(
-                self.forest(self.arrays_of_trees(trees)), BatchOrder(trees.sizes, batch_size)
+                self.forest(self.arrays_of_trees(trees, has_head)),
+                BatchOrder(trees.sizes, batch_size),
             )
 
         @tf.autograph.experimental.do_not_convert

@@ -33,6 +33,9 @@ from keras_treenlp.training.native_loop import (
     Step,
 )
 from keras_treenlp.training.native_update import WORDS, NativeUpdate, penalties
+from keras_treenlp.trees.examples import require_trees
+
+_MOST_HELD_EVIDENCE = 2**25  # floats
 
 
 def program_weights(model: NodeModel) -> dict[str, keras.Variable]:
@@ -52,7 +55,7 @@ class NativeClassifier(NativeSteps):
             model.compute_metrics(None, unlabelled, as_ragged(scores, splits))
         self._logs = NativeLogs([loss, *own.metrics])
         self._weights, self._classes = program_weights(model), len(model.classes)
-        self._scale = np.ones((), np.float32)
+        self._scale, self._has_evidence = np.ones((), np.float32), model.ngrams is not None
 
     def labelled(
         self,
@@ -66,7 +69,7 @@ class NativeClassifier(NativeSteps):
         model = self._model
         if training:
             self._start_compiling()
-        if isinstance(data, tf.data.Dataset | TreeStream):
+        if isinstance(data, tf.data.Dataset | TreeStream) or self._has_too_much_evidence(data):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
 
@@ -82,6 +85,13 @@ class NativeClassifier(NativeSteps):
             self._backbone.arrays_of_trees(trees), columns, weights, class_weight, training
         )
         return HeldTrees(forest, BatchOrder(trees.sizes, batch_size, seed))
+
+    def _has_too_much_evidence(self, trees: Any) -> bool:
+        """Then that of each batch is worked out when its turn comes."""
+        if not (self._has_evidence and isinstance(trees, list)):
+            return False
+        nodes = sum(len(tree.nodes()) for tree in require_trees(trees))
+        return nodes * self._classes > _MOST_HELD_EVIDENCE
 
     def _flatten(
         self, inputs: Any, targets: tf.RaggedTensor, weights: Any = None
@@ -125,7 +135,9 @@ class NativeClassifier(NativeSteps):
         named = self._weights | {WORDS: backbone.embedding.words}
         self._trained = {name: weight for name, weight in named.items() if id(weight) in trainable}
         encoder = backbone.program(training=True)
-        program = heads.with_cross_entropy(encoder, self._classes, model.output_dropout.rate)
+        program = heads.with_cross_entropy(
+            encoder, self._classes, model.output_dropout.rate, self._has_evidence
+        )
         program = heads.with_activation_cost(program) if model.recipe.sparsity else program
         program = with_gradients(program, self._trained, WORDS in self._trained)
         compiler = ThreadPoolExecutor(1)
@@ -166,7 +178,9 @@ class NativeClassifier(NativeSteps):
     @contextmanager
     def testing(self) -> Iterator[Step]:
         backbone = self._backbone
-        program = heads.with_cross_entropy(backbone.program(training=False), self._classes)
+        program = heads.with_cross_entropy(
+            backbone.program(training=False), self._classes, has_evidence=self._has_evidence
+        )
         penalty = 0.0
 
         def step(batch: Batch) -> dict[str, float]:

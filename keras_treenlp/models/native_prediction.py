@@ -30,7 +30,9 @@ def predict_nodes(
         if not isinstance(inputs, Mapping):
             raise Unsupported("a dataset of texts is parsed inside the graph")
     backbone = model.native_backbone()
-    program = heads.with_probabilities(backbone.program(training=False), len(model.classes))
+    program = heads.with_probabilities(
+        backbone.program(training=False), len(model.classes), model.ngrams is not None
+    )
     are_texts = isinstance(x, list) and bool(x) and isinstance(x[0], Text)
     if are_texts:
         data: NativeData = HeldTexts(x, batch_size, model.text_parser(), backbone)

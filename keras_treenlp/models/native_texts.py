@@ -38,4 +38,7 @@ class HeldTexts(NativeData):
         ids = self._backbone.embedding.number_tokens(as_tensor(trees.tokens))
         words = np.append(ids, -1)[trees.leaves]
         arrays = {"splits": trees.splits, "parents": trees.parents, "words": words}
+        if self._backbone.ngrams is not None:
+            tokens = tf.gather(as_tensor(["", *trees.tokens]), trees.leaves + 1)
+            arrays["evidence"] = self._backbone.evidence(arrays, tokens)
         return self._backbone.forest(arrays, scored=trees.parents < 0), np.arange(len(texts))

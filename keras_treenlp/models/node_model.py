@@ -130,6 +130,8 @@ class NodeModel(TaskModel):
         self.penalize_activations(features, training)
         logits = self.logits(features, training)
         logits = logits if rows is None else tf.gather(logits, rows)
+        if self.ngrams is not None:
+            logits += self.ngrams.of_nodes(inputs)
         return inputs["parents"].with_values(self.head.activate(logits))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:

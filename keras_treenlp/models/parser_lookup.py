@@ -19,7 +19,7 @@ def get_parser(parser: ParserLike) -> Parser:
     if isinstance(parser, Parser):
         return parser
     if parser in (ENGLISH, SENTIMENT):
-        return _english()
+        return preset().parser
     if parser == BALANCED:
         return BalancedParser(name="parser")
     model = parser
@@ -45,8 +45,9 @@ def frozen_parser(parser: ParserLike | None) -> Parser | None:
 
 
 @functools.cache
-def _english() -> Parser:
-    return _load(SENTIMENT).parser
+def preset() -> Any:
+    """The model whose parser is the English one. It is shared, so only copy from it."""
+    return _load(SENTIMENT)
 
 
 def _load(path: PathLike) -> Any:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.data.batch_order import check_batch_size
@@ -17,6 +18,9 @@ from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.batch_functions import for_any_batch
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.examples import require_trees
+from keras_treenlp.trees.grouping import node_batches
+
+_NODES_PER_FOREST = 16_384
 
 
 def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -> Any:
@@ -25,29 +29,38 @@ def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -
     if not (trees := require_trees(examples)):
         raise InputError("The list of examples is empty.")
     check_batch_size(batch_size)
-    try:
-        found = _in_native_code(model.native_backbone(), trees, batch_size)
-    except Unsupported:
-        found = _on_stock_ops(model, trees, batch_size)
+    width = model.backbone.phrase_width
     if phrases:
-        return tf.concat(list(found), axis=0)
+        found = _node_features(model, trees, batch_size)
+        return tf.concat([each.with_values(each.values[:, :width]) for each in found], axis=0)
+    return root_features(model, trees, batch_size)[:, :width]
+
+
+def root_features(model: Any, trees: list[Tree], batch_size: int = 256) -> np.ndarray:
+    """Gives `[tree, feature]`: all that the model's head would see of each root."""
+    found = _node_features(model, trees, batch_size)
     return tf.concat([tf.gather(each.values, each.row_starts()) for each in found], 0).numpy()
+
+
+def _node_features(model: Any, trees: list[Tree], batch_size: int) -> Iterator[Any]:
+    try:
+        return _in_native_code(model.native_backbone(), trees, batch_size)
+    except Unsupported:
+        return _on_stock_ops(model, trees, batch_size)
 
 
 def _in_native_code(backbone: NativeBackbone, trees: list[Tree], batch_size: int) -> Iterator[Any]:
     program = heads.with_vectors(backbone.program(training=False))
     with backbone.predicting(program, backbone.encoder.program_weights()) as step:
         # A forest per batch, or the vectors of all nodes would be held at once.
-        for start in range(0, len(trees), batch_size):
-            for batch in backbone.unlabelled(
-                trees[start : start + batch_size], batch_size
-            ).one_pass():
+        for part in node_batches(trees, _NODES_PER_FOREST):
+            for batch in backbone.unlabelled(part, batch_size, has_head=False).one_pass():
                 yield as_ragged(*step(batch))
 
 
 def _on_stock_ops(model: Any, trees: list[Tree], batch_size: int) -> Iterator[Any]:
     if "_embed_step" not in vars(model):
-        vectors = NodeVectors(model)
+        vectors = NodeVectors(model, all_features=True)
         vars(model)["_embed_step"] = for_any_batch(
             lambda inputs: inputs["parents"].with_values(vectors(inputs))
         )
@@ -58,10 +71,11 @@ def _on_stock_ops(model: Any, trees: list[Tree], batch_size: int) -> Iterator[An
 class NodeVectors(keras.layers.Layer):
     """Gives a model's (nodes, units). Keras casts mixed-precision weights only within a layer."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, all_features: bool = False) -> None:
         super().__init__(dtype=model.dtype_policy, name="vectors")
+        self._width = None if all_features else model.backbone.phrase_width
         self._vectors = partial(model.backbone.node_vectors, training=False)
         self.built = True
 
     def call(self, trees: Mapping[str, tf.RaggedTensor]) -> tf.Tensor:
-        return tf.cast(self._vectors(trees), self.variable_dtype)
+        return tf.cast(self._vectors(trees)[:, : self._width], self.variable_dtype)

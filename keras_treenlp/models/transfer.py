@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 import keras
 
 from keras_treenlp.cells.cell import Cell
+from keras_treenlp.cells.pooled import unpooled
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import all_vectors
 from keras_treenlp.errors import InputError
@@ -85,7 +86,7 @@ class Transfer:
             sizes = {name: getattr(old, name) for name in _OF_BODY} | old.cell_options()
             sizes |= {name: getattr(old, name) for name in _OF_HEAD if is_same_task}
             if has_cell:  # The copy of the cell would not get new values of its own settings.
-                config = self.source.encoder.cell.get_config()
+                config = unpooled(self.source.encoder.cell).get_config()
                 own = recipe.cell_options().keys() & CELL_SETTINGS.get(old.model, {}).keys()
                 sizes |= {name: config.get(name) for name in own}
             if changed := [name for name in sizes if given.get(name, sizes[name]) != sizes[name]]:
@@ -117,10 +118,24 @@ class Transfer:
 
     def cell(self) -> Cell | None:
         """A new cell like the source's."""
-        if not self._takes_body or self.source.encoder is None:
+        if not self.has_cell:
             return None
-        cell = self.source.encoder.cell
+        cell = unpooled(self.source.encoder.cell)
         return type(cell).from_config(cell.get_config())
+
+    @property
+    def has_cell(self) -> bool:
+        """Whether the new model gets the source's cell."""
+        return self._takes_body and self.source.encoder is not None
+
+    @property
+    def classifier(self) -> Any:
+        """The source, if the new model gets its cell and it gives each node a class."""
+        return (
+            self.source
+            if self.has_cell and self.source.predictor_kind == "nodes" and self.source.labels
+            else None
+        )
 
     def has_decoder(self, head: str | None = None) -> bool:
         """Whether `fill` gives an autoencoder its output layer."""

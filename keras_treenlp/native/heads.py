@@ -24,13 +24,17 @@ def _open(encoder: Program) -> tuple[Builder, dict[str, Value], Value]:
     )
 
 
-def _logits(features: Value, classes: int) -> Value:
-    kernel = features.builder.weight(KERNEL, (features.shape[1], classes))
-    return features.matmul(kernel) + features.builder.weight(BIAS, (classes,))
+def _logits(features: Value, classes: int, has_evidence: bool) -> Value:
+    builder = features.builder
+    kernel = builder.weight(KERNEL, (features.shape[1], classes))
+    logits = features.matmul(kernel) + builder.weight(BIAS, (classes,))
+    return logits + builder.input(ports.EVIDENCE, HEAD, (1, classes)) if has_evidence else logits
 
 
-def with_vectors(encoder: Program) -> Program:
+def with_vectors(encoder: Program, width: int | None = None) -> Program:
+    """Gives each node's features, or the first `width` of them."""
     builder, outputs, features = _open(encoder)
+    features = features if width is None else features.slice(1, 0, width)
     return builder.program(outputs | {ports.OUTPUT: features})
 
 
@@ -41,16 +45,21 @@ def with_given_gradients(encoder: Program) -> Program:
     return builder.program(outputs | {ports.LOSS: loss})
 
 
-def with_probabilities(encoder: Program, classes: int) -> Program:
+def with_probabilities(encoder: Program, classes: int, has_evidence: bool = False) -> Program:
     builder, outputs, features = _open(encoder)
-    return builder.program(outputs | {ports.OUTPUT: functions.softmax(_logits(features, classes))})
+    logits = _logits(features, classes, has_evidence)
+    return builder.program(outputs | {ports.OUTPUT: functions.softmax(logits)})
 
 
-def with_cross_entropy(encoder: Program, classes: int, dropout: float = 0.0) -> Program:
+def with_cross_entropy(
+    encoder: Program, classes: int, dropout: float = 0.0, has_evidence: bool = False
+) -> Program:
     """The loss of the class in `TARGETS`, times `WEIGHTS` and `LOSS_SCALE`."""
     builder, outputs, features = _open(encoder)
     key = builder.input("head/key", HEAD, (1,))
-    logits = _logits(functions.dropout(features, dropout, key, _DROPOUT_STREAM), classes)
+    logits = _logits(
+        functions.dropout(features, dropout, key, _DROPOUT_STREAM), classes, has_evidence
+    )
     is_target = builder.input(TARGETS, HEAD, (1,)).apply(
         "equal", builder.constant(np.arange(classes))
     )

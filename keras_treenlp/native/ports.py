@@ -14,6 +14,8 @@ It must give the states of `leaf` and `node`, and may give the three results nam
 FEATURES = "head/features"
 INPUTS = "head/inputs"
 """The column for a head that runs apart from any walk."""
+EVIDENCE = "head/evidence"
+"""The column of logits that a node has from outside the walk."""
 LOSS = "head/loss"
 """One number per node. Training lowers their sum."""
 SCORES = "head/scores"

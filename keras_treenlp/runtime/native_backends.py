@@ -13,6 +13,7 @@ from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.stored.network import Network
 from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.batches import parse_flat
+from keras_treenlp.text.flat_ngrams import FlatNgrams
 from keras_treenlp.text.flat_parser import FlatParser
 from keras_treenlp.text.lexicon import MOST_SUFFIX_LENGTH, Lexicon, Spelling
 from keras_treenlp.trees import Text, Tree
@@ -48,8 +49,11 @@ class OnTrees(NativeBackend):
         self._is_binary = record.flag("is_binary")
         self._has_categories = bool(record.part("embedding").strings("categories"))
         self._encoder = Network(record.equations("vectors"), self._is_binary, self._lexicon.words)
+        self._ngrams = FlatNgrams(record.part("ngrams")) if record.has("ngrams") else None
         if record.has("walk"):
-            self.head = Network(record.equations("walk"), self._is_binary, self._lexicon.words)
+            columns = {ports.EVIDENCE: (self._ngrams.classes,)} if self._ngrams else None
+            walk = record.equations("walk")
+            self.head = Network(walk, self._is_binary, self._lexicon.words, columns)
 
     def outputs(self, batch: Sequence[Tree], roots_only: bool) -> np.ndarray:
         return self._walk(self.head or self._encoder, batch, roots_only)
@@ -60,7 +64,14 @@ class OnTrees(NativeBackend):
     def outputs_of_texts(self, texts: Sequence[Text], parser: FlatParser, warn: bool) -> np.ndarray:
         parsed = parse_flat(texts, parser, warn)
         words = np.append(self._lexicon.ids(parsed.tokens), -1)[parsed.leaves]
-        return self._run(self.head or self._encoder, parsed.splits, parsed.parents, words, True)
+        network, columns = self.head or self._encoder, {}
+        if self._ngrams and network is self.head:
+            roots = parsed.splits[:-1]
+            stops = (parsed.last[roots] + 1).cumsum()
+            evidence = np.zeros((len(words), self._ngrams.classes), np.float32)
+            evidence[roots] = self._ngrams.of_spans(parsed.tokens, np.append(0, stops[:-1]), stops)
+            columns[ports.EVIDENCE] = evidence
+        return self._run(network, parsed.splits, parsed.parents, words, True, columns=columns)
 
     def _walk(self, network: Network, trees: Sequence[Tree], roots_only: bool) -> np.ndarray:
         # `FlatTrees` would also list the labels, and takes longer than the walk of one small tree.
@@ -75,7 +86,13 @@ class OnTrees(NativeBackend):
             more["positions"] = [position for tree in trees for position in tree.positions()]
         if self._has_categories:
             more["categories"] = self._lexicon.category_ids(node.category or "" for node in nodes)
-        words = self._lexicon.ids([node.token or "" for node in nodes])
+        tokens = [node.token or "" for node in nodes]
+        if self._ngrams and network is self.head:
+            arrays = splits, parents, more.get("positions", range(len(nodes)))
+            more["columns"] = {
+                ports.EVIDENCE: self._ngrams.of_nodes(tokens, *map(np.array, arrays))
+            }
+        words = self._lexicon.ids(tokens)
         return self._run(network, splits, np.array(parents, np.int32), words, roots_only, **more)
 
     def _run(

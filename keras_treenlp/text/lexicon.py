@@ -15,7 +15,7 @@ MOST_SUFFIX_LENGTH = 1000
 _Found = TypeVar("_Found")
 
 
-class _Memo(dict[str, _Found]):
+class Memo(dict[str, _Found]):
     """What `find` gives for each word. It starts afresh when it is full."""
 
     def __init__(self, find: Callable[[str], _Found]) -> None:
@@ -57,7 +57,7 @@ class Lexicon:
         self._lowercase = record.flag("lowercase")
         self._trained, self._fixed = _numbered(vocabulary), _numbered(others)
         self._categories = _numbered(record.strings("categories"))
-        self._ids = _Memo(lambda token: self.look_up(token) if token else -1)
+        self._ids = Memo(lambda token: self.look_up(token) if token else -1)
 
     def look_up(self, token: str) -> int:
         """0 for an unknown word, then the trained words, then the fixed ones."""
@@ -100,7 +100,7 @@ class Spelling:
         self.width, self._features = lexicon.width, suffix_length + capitals
         if not self._features:
             raise BadRecord("its spelling has no features")
-        self._ids = _Memo(
+        self._ids = Memo(
             lambda token: [*map(lexicon.look_up, spelling_of(token, suffix_length, capitals))]
         )
 

@@ -84,6 +84,10 @@ class TrainingLoop(SteppingModel, abc.ABC):
             raise InputError("The examples carry their own labels, so leave `y` out.")
         return x
 
+    def with_own_examples(self, data: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """All that `fit` trains on, with its weights, for a model that brings some of its own."""
+        return data, sample_weight
+
     def usable_examples(self, examples: list[Any]) -> list[int]:
         """Checks labelled examples, and gives the indices of those to train or score on."""
         return list(range(len(examples)))
@@ -119,6 +123,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
             dev = self.as_examples(dev, dev_labels)
         elif validation_split:
             x, sample_weight, dev, dev_weight = _split(x, sample_weight, validation_split)
+        x, sample_weight = self.with_own_examples(x, sample_weight)
         if class_weight is None and self.recipe.class_weight != "none":
             class_weight = self.recipe.class_weight
         batch_size = self.recipe.batch_size if batch_size is None else batch_size

@@ -83,6 +83,13 @@ class Recipe:
     context_layers: int = _setting(1, "BiLSTM layers under a parser; 0 for none.", NOT_NEGATIVE)
     context_units: int = _setting(200, "Their width in each direction.", POSITIVE)
 
+    head_first: bool = _setting(False, "Fit a classifier's head on the cell as it is, then tune.")
+    pooling: bool = _setting(False, "Its head also sees the sums of a phrase's nodes and words.")
+    ngrams: bool = _setting(False, "With head_first, also score words, pairs and runs of letters.")
+    negations: int = _setting(
+        0, "With head_first, rehearse up to so many negated phrases.", NOT_NEGATIVE
+    )
+
     activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
     activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
     initializer: str | None = _setting(

@@ -1,0 +1,190 @@
+"""Fits a classifier's output layer and n-gram scores in one go, on a cell that stays as it is.
+
+Each kind of evidence gets a linear model of its own: the cell's vectors, the word vectors, the
+n-grams, and any vectors from pre-training. Their shares in the logits follow from how each does on
+texts that it has not seen, so one that knows nothing of the task gets none.
+"""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keras_treenlp.cells.pooled import PooledCell
+from keras_treenlp.data.ngram_features import count_matrix, damped, ngram_features
+from keras_treenlp.data.vectors import WordVectors
+from keras_treenlp.layers.ngrams import NgramScores
+from keras_treenlp.models.class_labels import ClassLabels
+from keras_treenlp.models.phrase_vectors import root_features
+from keras_treenlp.ngram_forms import word_name
+from keras_treenlp.stored.record import Record
+from keras_treenlp.text.flat_ngrams import FlatNgrams
+from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.training.ridge import fit_dense, fit_sparse, mix
+from keras_treenlp.trees import Tree
+from keras_treenlp.trees.grouping import node_batches
+from keras_treenlp.word_forms import normal_form
+
+_MOST_NGRAMS, _MOST_SCORES = 150_000, 4_000_000
+_MOST_WORDS = 2_000_000  # Of a larger corpus, a sample bounds the memory.
+_MOST_MIXED_ROWS = 5000
+# The variance that features are scaled to: the more, the less the penalty holds them back.
+_CELL_VARIANCE, _WORD_VARIANCE = 0.15, 0.5
+_USUAL_SHARE = 2.0
+
+
+class _Voice(NamedTuple):
+    """One linear model: its answers for unseen rows, and what it adds to the classifier."""
+
+    held_out: np.ndarray
+    usual_share: float
+    kernel: np.ndarray | float = 0.0
+    ngrams: Sequence[str] = ()
+    scores: np.ndarray | None = None
+
+
+class HeadFit:
+    """Takes two steps, since a model must know its n-grams when it is made, and then gives vectors.
+
+    Args:
+        trees: Each labelled node is a row to learn from.
+        pretrained: Word vectors from unlabelled text.
+        earlier: A classifier to learn from too, whose cell the model has. It needs the same classes.
+
+    Attributes:
+        rows: Those nodes, in random order.
+        ngrams: The layer for the model, whose scores `fit` sets.
+    """
+
+    def __init__(
+        self,
+        trees: Iterable[Tree],
+        labels: ClassLabels,
+        recipe: Recipe,
+        pretrained: WordVectors | None = None,
+        earlier: Any = None,
+    ) -> None:
+        if earlier is not None and earlier.classes != labels.classes:
+            earlier = None
+        self._labels, self._recipe, self._earlier = labels, recipe, earlier
+        self.rows = _labelled_nodes(trees, labels, recipe.seed or 0)
+        counts = np.bincount(self._columns(self.rows), minlength=len(labels.classes))
+        self._frequencies = counts / counts.sum()
+        self._on_ngrams = list(self._fit_ngrams(pretrained)) if recipe.ngrams else []
+        names = [name for voice in self._on_ngrams for name in voice.ngrams]
+        if recipe.ngrams and earlier is not None and earlier.ngrams is not None:
+            names += earlier.ngrams.vocabulary.names
+        self.ngrams = None
+        if recipe.ngrams:
+            distinct = list(dict.fromkeys(names))
+            self.ngrams = NgramScores(distinct, len(counts), recipe.lowercase, name="ngrams")
+
+    def _columns(self, rows: Sequence[Tree]) -> np.ndarray:
+        return np.array([self._labels.ids[row.label or ""] for row in rows])
+
+    def _targets(self, rows: Sequence[Tree]) -> np.ndarray:
+        """How far each row is from the class frequencies, which are the answer of no evidence."""
+        return (self._columns(rows)[:, None] == range(len(self._frequencies))) - self._frequencies
+
+    def _fit_ngrams(self, pretrained: WordVectors | None) -> Iterator[_Voice]:
+        spelt, targets = [row.tokens() for row in self.rows], self._targets(self.rows)
+        forms = {word: normal_form(word, self._recipe.lowercase) for word in set().union(*spelt)}
+        texts = [[forms[word] for word in words] for words in spelt]
+        most = min(_MOST_NGRAMS, _MOST_SCORES // targets.shape[1])
+        names, matrix, scales = ngram_features(texts, most)
+        weights, held_out = fit_sparse(matrix, targets)
+        yield _Voice(held_out, _USUAL_SHARE, ngrams=names, scores=weights * scales[:, None])
+        if pretrained is not None:
+            known, table = pretrained.words[:most], pretrained.matrix[:most]
+            table, places = table - table.mean(axis=0), {w: at for at, w in enumerate(known)}
+            words, uses = count_matrix([word for word in text if word in places] for text in texts)
+            features = damped(uses, texts) @ table[[places[word] for word in words]]
+            scale = _scale(features, _WORD_VARIANCE)
+            weights, held_out = fit_dense(scale * features, targets)
+            yield _Voice(held_out, 0.0, 0.0, [*map(word_name, known)], scale * table @ weights)
+
+    def fit(self, model: Any, rehearsal: Sequence[Tree] = ()) -> None:
+        """The model's vectors learn the labels of `rehearsal` too."""
+        rows = [*self.rows, *rehearsal]
+        features = root_features(model, rows)
+        voices = [*self._on_ngrams, *self._fit_vectors(model, features, self._targets(rows))]
+        if self._earlier is not None:
+            voices.append(self._earlier_voice(features))
+        count = min(_MOST_MIXED_ROWS, len(self.rows), *(len(each.held_out) for each in voices))
+        columns, counts = self._columns(self.rows[:count]), self._frequencies + 1 / len(self.rows)
+        class_weights = np.ones_like(counts)
+        if self._recipe.class_weight == "balanced":
+            class_weights = counts.mean() / counts
+        shares, bias = mix(
+            np.stack([voice.held_out[:count] for voice in voices]),
+            columns,
+            class_weights[columns],
+            [voice.usual_share for voice in voices],
+            np.log(counts * class_weights),
+        )
+        kernel = sum(share * voice.kernel for share, voice in zip(shares, voices, strict=True))
+        model.output_layer.set_weights([kernel, bias - bias.mean()])
+        if self.ngrams is not None:
+            _set_scores(self.ngrams, voices, shares)
+
+    def _fit_vectors(
+        self, model: Any, features: np.ndarray, targets: np.ndarray
+    ) -> Iterator[_Voice]:
+        width, cell = features.shape[1], model.encoder.cell
+        groups = [([slice(0, width)], _CELL_VARIANCE)]
+        if isinstance(cell, PooledCell):
+            own, of_nodes, of_words = cell.blocks(width)
+            groups = [([own, of_nodes], _CELL_VARIANCE), ([of_words], _WORD_VARIANCE)]
+        for blocks, variance in groups:
+            scales = np.zeros(width)
+            for block in blocks:
+                scales[block] = _scale(features[: len(self.rows), block], variance)
+            part = slice(blocks[0].start, blocks[-1].stop)
+            weights, held_out = fit_dense(features[:, part] * scales[part], targets)
+            kernel = np.zeros((width, targets.shape[1]))
+            kernel[part] = weights * scales[part, None]
+            yield _Voice(held_out, _USUAL_SHARE, kernel)
+
+    def _earlier_voice(self, features: np.ndarray) -> _Voice:
+        """A cell's own output comes first among the features, with or without pooling."""
+        earlier, rows = self._earlier, self.rows[:_MOST_MIXED_ROWS]
+        old = earlier.output_layer.kernel.numpy()[: features.shape[1]]
+        kernel = np.pad(old, [(0, features.shape[1] - len(old)), (0, 0)])
+        answers = features[: len(rows)] @ kernel
+        if earlier.ngrams is None or self.ngrams is None:
+            return _Voice(answers, 1.0, kernel)
+        answers += _root_evidence(earlier.ngrams, rows)
+        scores = earlier.ngrams.scores.numpy()[1:]
+        return _Voice(answers, 1.0, kernel, earlier.ngrams.vocabulary.names, scores)
+
+
+def _root_evidence(ngrams: NgramScores, trees: Sequence[Tree]) -> np.ndarray:
+    texts = [tree.tokens() for tree in trees]
+    splits = np.cumsum([0, *map(len, texts)])
+    flat = FlatNgrams(Record.of(ngrams.describe()))
+    return flat.of_spans([word for text in texts for word in text], splits[:-1], splits[1:])
+
+
+def _labelled_nodes(trees: Iterable[Tree], labels: ClassLabels, seed: int) -> list[Tree]:
+    ids = labels.ids
+    rows = [node for tree in trees for node in tree.nodes() if node.label and ids[node.label] >= 0]
+    random.Random(seed).shuffle(rows)
+    return next(node_batches(rows, _MOST_WORDS, size_of=lambda row: len(row.tokens())))
+
+
+def _scale(features: np.ndarray, variance: float) -> float:
+    """Features that never vary are left out."""
+    found = float(features.var(axis=0).sum())
+    return (variance / found) ** 0.5 if found > 1e-12 else 0.0
+
+
+def _set_scores(ngrams: NgramScores, voices: Sequence[_Voice], shares: np.ndarray) -> None:
+    rows = {name: row for row, name in enumerate(ngrams.vocabulary.names, 1)}
+    table = np.zeros(ngrams.scores.shape, np.float32)
+    for share, voice in zip(shares, voices, strict=True):
+        if voice.scores is not None:
+            np.add.at(
+                table, np.array([rows[name] for name in voice.ngrams], int), share * voice.scores
+            )
+    ngrams.scores.assign(table)
