@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from keras_treenlp.drawing.phrases import Scale
-from keras_treenlp.text.batches import parse_words
+from keras_treenlp.text.batches import is_foreign, parse_words
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
@@ -24,7 +24,7 @@ _FRAMES = (
 _NEGATORS = {"not", "never", "no", "n't"}
 _SAMPLE_NODES, _MOST_PHRASES, _FEWEST_TEXTS = 40_000, 4000, 5
 _CLEAR, _TURNED = 0.5, 0.1  # leanings, from -1 to 1
-_LEAST_DIFFERENCE = 0.45  # between the labels of the texts on the two sides, from 0 to 1
+_LEAST_GAIN = 0.25  # Some label must be so much commoner on each side than on the other.
 _TRIES = 4  # for each phrase that is wanted
 
 
@@ -43,6 +43,8 @@ def negations(rows: Sequence[Tree], start: Any, parser: Parser, recipe: Recipe) 
         return (2 * sides - 1) * strengths
 
     sample, generator = next(node_batches(rows, _SAMPLE_NODES)), random.Random(recipe.seed or 0)
+    if is_foreign(parser.flat(), (word for row in sample for word in row.tokens())):
+        return []
     phrases = _short_phrases(sample)
     of_texts, of_phrases = np.split(leanings([*sample, *phrases]), [len(sample)])
     usual = _usual_leanings([row.label or "" for row in sample], of_texts)
@@ -88,7 +90,7 @@ def _usual_leanings(labels: Sequence[str], leanings: np.ndarray) -> dict[str, fl
         return {}
     shares = [np.bincount(side, minlength=len(names)) / len(side) for side in (low, high)]
     gains = shares[1] - shares[0]
-    if gains.clip(0).sum() < _LEAST_DIFFERENCE:
+    if min(gains.max(), -gains.min()) < _LEAST_GAIN:
         return {}
     usual = {}
     for side in (-1, 1):

@@ -21,10 +21,10 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 
 _WITH_HEAD_FIRST = {"head_first": True, "pooling": True, "ngrams": True, "negations": 300}
 GENTLE: dict[str, Value] = {
-    "learning_rate": 0.01,
+    "learning_rate": 0.1,
     "initial_accumulator": 0.1,
-    "dropout": 0.1,
-    "embedding_dropout": 0.2,
+    "dropout": 0.3,
+    "embedding_dropout": 0.3,
     "word_init_scale": 0.0,
 }
 """The defaults for tuning a cell that already composes, under a head that already fits."""

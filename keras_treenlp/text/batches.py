@@ -59,17 +59,20 @@ def parse_words(sentences: Iterable[Sequence[str]], parser: AnyParser) -> Iterat
         yield from (_tree(spans, words, {}) for spans, words in zip(found, rows, strict=True))
 
 
+def is_foreign(parser: FlatParser, tokens: Iterable[str]) -> bool:
+    words = list(filter(str.isalpha, tokens))
+    return len(words) >= _WORDS_TO_JUDGE and parser.familiarity(words) < _LOW_FAMILIARITY
+
+
 def warn_if_foreign(parser: FlatParser, tokens: Iterable[str]) -> bool:
     """Says whether it warned."""
-    words = list(filter(str.isalpha, tokens))
-    is_foreign = len(words) >= _WORDS_TO_JUDGE and parser.familiarity(words) < _LOW_FAMILIARITY
-    if is_foreign:
+    if warns := is_foreign(parser, tokens):
         warnings.warn(
             "The parser knows few of these words, so its trees will be poor. For text in another "
             "language, pass --parser balanced, or a file from `treenlp train --task parse`.",
             stacklevel=2,
         )
-    return is_foreign
+    return warns
 
 
 def example_batches(
