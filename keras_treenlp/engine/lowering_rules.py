@@ -39,12 +39,10 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "Neg": lambda x: -x,
     "Square": lambda x: x * x,
     "SquaredDifference": lambda a, b: (a - b) * (a - b),
-    "Pow": lambda a, b: (
-        a * a if b.number == 2 else a * a * a if b.number == 3 else a.apply("power", b)
-    ),
+    "Pow": fn.power,
     "Reciprocal": lambda x: 1 / x,
     "Rsqrt": lambda x: 1 / x.apply("sqrt"),
-    "Log1p": lambda x: (1 + x).apply("log"),
+    "Log1p": lambda x: x.apply("log1p"),
     "Erfc": lambda x: 1 - x.apply("erf"),
     "Ceil": lambda x: -(-x).apply("floor"),
     "IsFinite": lambda x: (x - x).apply("equal", 0),
@@ -68,6 +66,7 @@ _POINTWISE: dict[str, Callable[..., Value]] = {
     "LogicalAnd": lambda a, b: a * b,
     "LogicalOr": lambda a, b: a + b > 0,
     "LogicalNot": lambda x: 1 - x,
+    "Select": lambda condition, a, b: condition.select(a, b),
     "SelectV2": lambda condition, a, b: condition.select(a, b),
     "StopGradient": fn.stop_gradient,
     "ZerosLike": lambda x: x.builder.fill(0, x.rows, x.shape),
@@ -118,6 +117,8 @@ def _pointwise(lowering: Lowering, op: tf.Operation) -> Meaning:
     if op.type == "BiasAdd" and op.get_attr("data_format") != b"NHWC":
         raise Unsupported("it adds a bias to an axis that is not the last")
     inputs = [lowering.data(tensor) for tensor in op.inputs]
+    if op.type == "Select" and inputs[0].value.shape != inputs[1].value.shape:
+        raise Unsupported("its Select picks whole rows")
     axis, values = _common_axis(inputs), [each.value for each in inputs]
     value = (
         values[0].apply(op.type.lower()) if op.type in _NAMESAKES else _POINTWISE[op.type](*values)
@@ -146,10 +147,19 @@ def _unchanged(lowering: Lowering, op: tf.Operation) -> Meaning:
 @rule("IdentityN")
 def _custom_gradient(lowering: Lowering, op: tf.Operation) -> Meaning:
     # TensorFlow's swish, `x * sigmoid(beta * x)`, has one that only saves memory.
-    product = op.inputs[0].op
-    if len(op.inputs) != 3 or product.type != "Mul" or product.inputs[1].op.type != "Sigmoid":
+    if len(op.inputs) != 3 or not _is_swish(*op.inputs):
         raise Unsupported("it has a custom gradient")
     return lowering.meaning(op.inputs[0])
+
+
+def _is_swish(result: tf.Tensor, x: tf.Tensor, beta: tf.Tensor) -> bool:
+    def is_product(tensor: tf.Tensor, *factors: tf.Tensor) -> bool:
+        names = [each.name for each in tensor.op.inputs]
+        return tensor.op.type == "Mul" and names == [each.name for each in factors]
+
+    if result.op.type != "Mul" or (gate := result.op.inputs[1]).op.type != "Sigmoid":
+        return False
+    return is_product(result, x, gate) and is_product(gate.op.inputs[0], beta, x)
 
 
 @rule("Cast")

@@ -93,6 +93,13 @@ def test_frozen_words_stay():
     np.testing.assert_array_equal(native.embedding.words.numpy(), before)
 
 
+def test_a_model_that_is_frozen_whole_keeps_its_loss():
+    model, _ = twins(TREES, compile_with=lambda: {"optimizer": tn.training.SGD()})
+    model.trainable = False
+    first, second = model.fit(TREES, epochs=2, verbose=0).history["loss"]
+    assert first == pytest.approx(second)
+
+
 class Meddling(keras.callbacks.Callback):
     """Does after each batch what would move a variable, or share its memory."""
 
@@ -120,6 +127,21 @@ def test_a_callback_may_read_and_change_variables_after_every_batch():
     assert_same_state(native, stock)
     np.testing.assert_allclose(callbacks[0].snapshots, callbacks[1].snapshots, atol=1e-5)
     np.testing.assert_array_equal(callbacks[0].bias, 0.25)
+
+
+def test_a_step_that_a_callback_makes_anew_is_refused_with_the_remedy():
+    model, _ = twins(TREES)
+    remake = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_, **__: model.make_train_function(force=True)
+    )
+    with pytest.raises(tn.InputError, match='engine="tensorflow"'):
+        model.fit(TREES, epochs=1, verbose=0, callbacks=[remake])
+    model.make_train_function(force=True)
+
+
+def test_an_empty_dataset_gets_no_loss_of_zero():
+    with pytest.raises(tn.InputError, match="empty"):
+        twins(TREES)[0].evaluate(tn.to_dataset(TREES).take(0), verbose=0)
 
 
 @pytest.mark.parametrize(
