@@ -67,7 +67,7 @@ def train(
         vectors: A file of pretrained word vectors, in GloVe's or word2vec's text format.
         fixed_vectors: Leave the pretrained vectors as they are.
         init: A model, its file or a preset to start from.
-        unlabelled: Texts or trees to learn to reconstruct, beside `data`.
+        unlabelled: Texts or trees without labels to learn from, beside `data`.
         unlabelled_format: The `format` of that file.
         class_names: What drawings call the classes: a list in their order, or a dict.
         engine: "auto", "native" or "tensorflow", as in `compile`.
@@ -120,7 +120,7 @@ def train(
 
         from keras_treenlp.experiments.run import Run, compile_model
         from keras_treenlp.models.loading import load_model
-        from keras_treenlp.models.semisupervised import SemiSupervised
+        from keras_treenlp.models.semisupervised import SemiSupervised, counts_unlabelled
         from keras_treenlp.models.shared_vectors import parser_vectors
 
         if fixed_vectors and not (vectors or init or parser_vectors(parsing.parser)):
@@ -129,11 +129,15 @@ def train(
         parts = {"vectors": vectors, "init": origin(), "parser": parsing.parser}
         stopping = task.stopping(resolved, len(examples), are_texts=parsing.parser is not None)
         resolved = resolved.replace(**stopping)
-        if unlabelled is None:
-            model = task.build(examples, seeded(resolved), class_names=class_names, **parts)
-        else:
+        corpus = None
+        if unlabelled is not None:
             corpus = task.read_unlabelled(source, unlabelled, unlabelled_format)
             fingerprint["unlabelled text"] = digest_examples(corpus)
+            if counts_unlabelled(resolved, examples, parsing.parser, origin()):
+                parts["unlabelled"], corpus = corpus, None
+        if corpus is None:
+            model = task.build(examples, seeded(resolved), class_names=class_names, **parts)
+        else:
             model = SemiSupervised.from_examples(examples, corpus, recipe=seeded(resolved), **parts)
             if class_names is not None:
                 model.head_models[0].class_names = class_names
@@ -145,6 +149,8 @@ def train(
             f"Training {task.model_name(model.recipe)} on {counted(train_size, 'example')}, and "
             f"picking the best epoch by {model.recipe.monitor} on {dev_size:,}."
         )
+        if model.recipe.head_first:
+            progress.tell("Its head is fitted already, so the epochs only tune it.")
         if stopping:
             wait = counted(resolved.patience, "epoch")
             progress.tell(f"It stops after {wait} without a better score, unless --epochs is set.")

@@ -7,10 +7,11 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import indices_of, read_forest, subtree_minimum, subtree_sums
-from keras_treenlp.layers.lookup import Numbering, normalize_words
-from keras_treenlp.ngram_forms import DAMPING, RUN_LENGTHS, WORD_MARK
+from keras_treenlp.layers.lookup import Numbering, as_tensor, normalize_words
+from keras_treenlp.ngram_forms import DAMPING, RUN_LENGTHS, WORD_MARK, telling_runs
 from keras_treenlp.stored.record import Description
 from keras_treenlp.weight_groups import WORDS, put_in_group
+from keras_treenlp.word_forms import normal_form
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -75,6 +76,10 @@ class NgramScores(keras.layers.Layer):
 
     def _look_up(self, names: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.scores.value, self.vocabulary.lookup(names))
+
+    def knows(self, token: str) -> bool:
+        runs = telling_runs(normal_form(token, self.lowercase))
+        return bool(self.vocabulary.lookup(as_tensor(runs)).numpy().any())
 
     def describe(self) -> Description:
         """What `text.flat_ngrams.FlatNgrams` reads."""

@@ -10,6 +10,7 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
+from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
 from keras_treenlp.layers.ngrams import NgramScores
@@ -23,13 +24,14 @@ from keras_treenlp.models.native_prediction import predict_nodes
 from keras_treenlp.models.negations import negations
 from keras_treenlp.models.node_model import ClassNames, NodeModel
 from keras_treenlp.models.parser_lookup import ParserLike
-from keras_treenlp.models.text_start import GENTLE, choose_start
+from keras_treenlp.models.pretraining import pretrain
+from keras_treenlp.models.text_start import GENTLE, choose_start, words_of
 from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.native_loop import NativeSteps
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.trees import Tree
+from keras_treenlp.trees import Text, Tree
 
 # Native code stands in for these, so a subclass that changes one keeps TensorFlow's step.
 _STEP_METHODS = (
@@ -77,9 +79,14 @@ class TreeClassifier(NodeModel):
         recipe: RecipeLike = None,
         parser: ParserLike | None = None,
         class_names: ClassNames = None,
+        unlabelled: Iterable[str | Text | Tree] | None = None,
         **settings: Any,
     ) -> "TreeClassifier":
-        """Makes an untrained model for the words, categories and labels of `trees`.
+        """Makes a model for the words, categories and labels of `trees`, ready for `fit`.
+
+        It is untrained, unless it gets the setting `head_first`. That is the default for texts,
+        which are trees with a `parser` and few labels on phrases, if no cell is named. The model
+        then starts from the preset's cell, and its head is fitted here.
 
         Args:
             trees: The training trees, or a `TreeStream`.
@@ -90,6 +97,7 @@ class TreeClassifier(NodeModel):
             recipe: A `Recipe`, a dict or a TOML file. It beats the cell's default recipe.
             parser: One to carry, as in `tn.parse`. Its word vectors are then the default ones.
             class_names: What drawings call the classes: a list in their order, or a dict.
+            unlabelled: With `head_first`, more text, whose words are counted as in `tn.pretrain`.
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
 
         Example:
@@ -99,8 +107,16 @@ class TreeClassifier(NodeModel):
             model.predict(trees)  # ragged [tree, (node), class]
         """
         census = Census(trees)
-        start = choose_start(census, cell, recipe, settings, Transfer(vectors, init), parser)
-        builder = BackboneBuilder(cell, recipe, start.settings, vectors=vectors, init=start.model)
+        start = choose_start(census.trees, cell, recipe, settings, Transfer(vectors, init), parser)
+        builder = BackboneBuilder(
+            cell, recipe, start.settings, vectors=start.vectors, init=start.init
+        )
+        pretrained = list(start.pretrained)
+        if unlabelled is not None:
+            if not builder.recipe.ngrams:
+                raise InputError("`unlabelled` needs head_first and ngrams. Or use `tn.MultiTask`.")
+            same = {"lowercase": builder.recipe.lowercase, "seed": builder.recipe.seed}
+            pretrained.append(words_of(pretrain(unlabelled, "cooccurrence", **same)))
         options: dict[str, Any] = {
             "parser": builder.carry(start.parser),
             "class_names": class_names,
@@ -113,7 +129,7 @@ class TreeClassifier(NodeModel):
         if not settled.head_first:
             return builder.finish(cls(*layers, census.labels, settled, **options))
         labels, earlier = ClassLabels(census.labels, settled.binary), builder.transfer.classifier
-        head = HeadFit(census.trees, labels, settled, start.pretrained, earlier)
+        head = HeadFit(census.trees, labels, settled, pretrained, earlier)
         options |= {"ngrams": head.ngrams} if head.ngrams else {}
         model = builder.finish(cls(*layers, census.labels, settled, **options))
         rehearsal = negations(head.rows, earlier, model.text_parser(), settled) if earlier else []

@@ -62,7 +62,7 @@ class HeadFit:
         trees: Iterable[Tree],
         labels: ClassLabels,
         recipe: Recipe,
-        pretrained: WordVectors | None = None,
+        pretrained: Sequence[WordVectors] = (),
         earlier: Any = None,
     ) -> None:
         if earlier is not None and earlier.classes != labels.classes:
@@ -87,7 +87,7 @@ class HeadFit:
         """How far each row is from the class frequencies, which are the answer of no evidence."""
         return (self._columns(rows)[:, None] == range(len(self._frequencies))) - self._frequencies
 
-    def _fit_ngrams(self, pretrained: WordVectors | None) -> Iterator[_Voice]:
+    def _fit_ngrams(self, pretrained: Sequence[WordVectors]) -> Iterator[_Voice]:
         spelt, targets = [row.tokens() for row in self.rows], self._targets(self.rows)
         forms = {word: normal_form(word, self._recipe.lowercase) for word in set().union(*spelt)}
         texts = [[forms[word] for word in words] for words in spelt]
@@ -95,8 +95,8 @@ class HeadFit:
         names, matrix, scales = ngram_features(texts, most)
         weights, held_out = fit_sparse(matrix, targets)
         yield _Voice(held_out, _USUAL_SHARE, ngrams=names, scores=weights * scales[:, None])
-        if pretrained is not None:
-            known, table = pretrained.words[:most], pretrained.matrix[:most]
+        for vectors in pretrained:
+            known, table = vectors.words[:most], vectors.matrix[:most]
             table, places = table - table.mean(axis=0), {w: at for at, w in enumerate(known)}
             words, uses = count_matrix([word for word in text if word in places] for text in texts)
             features = damped(uses, texts) @ table[[places[word] for word in words]]

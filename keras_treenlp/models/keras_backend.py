@@ -62,7 +62,9 @@ class KerasBackend(Backend):
     def unknown(self, words: Iterable[str]) -> set[str]:
         words = list(words)
         ids = self._model.backbone.embedding.look_up_words(as_tensor(words)).numpy()
-        return {word for word, id in zip(words, ids, strict=True) if not id}
+        found = {word for word, id in zip(words, ids, strict=True) if not id}
+        ngrams = self._model.ngrams
+        return {word for word in found if not (ngrams and ngrams.knows(word))}
 
 
 def _flat(rows: Any, roots_only: bool) -> np.ndarray:

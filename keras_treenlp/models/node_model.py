@@ -25,7 +25,7 @@ from keras_treenlp.models.text_input import (
 )
 from keras_treenlp.models.transfer import Init, Transfer
 from keras_treenlp.native.building import Unsupported
-from keras_treenlp.presets import BALANCED, ENGLISH
+from keras_treenlp.presets import ENGLISH
 from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
@@ -88,10 +88,9 @@ class NodeModel(TaskModel):
         **kwargs: Any,
     ) -> Self:
         """As `from_trees`, for texts with a label each, or `Text` objects."""
-        # Only words and labels are read here, so any tree will do.
-        trees = parsed(texts, labels, get_parser(BALANCED))
         transfer = Transfer(init=init)
         parser = parser or transfer.parser or ENGLISH
+        trees = parsed(texts, labels, parser := get_parser(parser))
         return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
 
     @property

@@ -5,11 +5,25 @@ from typing import Any, Self
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.models.baseline import BaselineClassifier
 from keras_treenlp.models.multitask import MultiTask
+from keras_treenlp.models.text_start import wants_head_first
 from keras_treenlp.models.unsupervised import TreeAutoencoder
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 _MAIN, _TEXT = "main", "reconstruction"
+
+
+def counts_unlabelled(
+    recipe: Recipe, examples: list[Any], parser: Parser | None, init: Any
+) -> bool:
+    """A model with `head_first` counts the text's words instead, and so keeps its start."""
+    given = recipe.given()
+    wants_reconstruction = "reconstruction_weight" in given and not recipe.head_first
+    if wants_reconstruction or not given.get("ngrams", True) or isinstance(init, BaselineClassifier):
+        return False
+    return wants_head_first(recipe, examples, parser)
 
 
 class SemiSupervised(MultiTask):

@@ -1,23 +1,24 @@
 """What a classifier of texts starts from, unless it is told otherwise."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from keras_treenlp.cells import Cell
-from keras_treenlp.data.census import Census
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.data.vocabulary import all_vectors
 from keras_treenlp.errors import InputError
+from keras_treenlp.models.named_layers import BASELINES
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser, preset
 from keras_treenlp.models.shared_vectors import parser_vectors
-from keras_treenlp.models.transfer import Transfer
+from keras_treenlp.models.transfer import Transfer, Vectors
 from keras_treenlp.models.unsupervised import WordModel
 from keras_treenlp.settings import Value
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe, RecipeLike
+from keras_treenlp.trees import Tree
 
 _WITH_HEAD_FIRST = {"head_first": True, "pooling": True, "ngrams": True, "negations": 300}
 GENTLE: dict[str, Value] = {
@@ -35,52 +36,71 @@ class Start(NamedTuple):
     """Stands for the arguments of `TreeClassifier.from_trees`.
 
     Attributes:
-        model: The `init` of the backbone.
         pretrained: The words of a pre-trained `init` whose place the preset has taken.
     """
 
     settings: Mapping[str, Any]
-    model: Any
+    vectors: Vectors
+    init: Any
     parser: ParserLike | None
-    pretrained: WordVectors | None = None
+    pretrained: tuple[WordVectors, ...] = ()
+
+
+def wants_head_first(recipe: Recipe, trees: Iterable[Tree], parser: ParserLike | None) -> bool:
+    """Unless the recipe says, texts get `head_first` if no model is named."""
+    if recipe.task != "classify" or recipe.model in BASELINES:
+        return False
+    if "head_first" in (given := recipe.given()):
+        return recipe.head_first
+    return parser is not None and "model" not in given and _are_texts(trees)
 
 
 def choose_start(
-    census: Census,
+    trees: Iterable[Tree],
     cell: Cell | str | None,
     recipe: RecipeLike,
     settings: Mapping[str, Any],
     transfer: Transfer,
     parser: ParserLike | None,
 ) -> Start:
-    """Texts get `head_first` unless a cell is named, and then the preset's cell if it fits."""
+    """With `head_first`, a model that has no start of its own gets the preset's cell if it fits."""
     named = {"model": cell} if isinstance(cell, str) else {}
     wanted = Recipe.resolve(recipe, **{**settings, **named})
-    given, source = wanted.given(), transfer.source
-    names_cell = cell is not None or "model" in given
-    if not given.get("head_first", parser is not None and not names_cell and _are_texts(census)):
-        if wanted.ngrams or wanted.negations:
-            raise InputError("`ngrams` and `negations` need head_first = true. Set that too.")
-        return Start(settings, source, parser)
+    given, source, vectors = wanted.given(), transfer.source, transfer.vectors
+    if not wants_head_first(wanted, trees, None if isinstance(cell, Cell) else parser):
+        if wanted.ngrams:
+            raise InputError("`ngrams` needs head_first = true. Set both to the same value.")
+        return Start(settings, vectors, source, parser)
     settings = {**settings, **{k: v for k, v in _WITH_HEAD_FIRST.items() if k not in given}}
-    has_own_start = transfer.vectors is not None or isinstance(cell, Cell)
-    has_own_start |= source is not None and not isinstance(source, WordModel)
-    if has_own_start or parser is None or not _preset_suits(wanted, get_parser(parser)):
-        return Start(settings, source, parser)
-    words = source and all_vectors(source.embedding, source.recipe.embedding_dim)
-    return Start(settings, preset(), preset().parser, words)
+    # Pre-trained words can stand beside the preset only as scores of n-grams.
+    is_beside = isinstance(source, WordModel) and given.get("ngrams", True)
+    has_own_start = isinstance(cell, Cell) or (source is not None and not is_beside)
+    if has_own_start or parser is None or not _preset_suits(wanted, vectors, get_parser(parser)):
+        return Start(settings, vectors, source, parser)
+    pretrained = () if source is None else (words_of(source),)
+    return Start(settings, None, preset(), preset().parser, pretrained)
 
 
-def _are_texts(census: Census) -> bool:
+def words_of(model: WordModel) -> WordVectors:
+    return all_vectors(model.embedding, model.recipe.embedding_dim)
+
+
+def _are_texts(trees: Iterable[Tree]) -> bool:
     """A treebank labels most of its phrases, and that is enough to teach a new cell."""
-    return not isinstance(census.trees, TreeStream) and (
-        census.labels.total() <= max(census.tokens.total(), len(census.trees))
-    )
+    if isinstance(trees, TreeStream):
+        return False
+    labels = words = 0
+    for tree in trees:
+        labels += sum(bool(node.label) for node in tree.nodes())
+        words += max(len(tree.tokens()), 1)
+    return labels <= words
 
 
-def _preset_suits(recipe: Recipe, parser: Parser) -> bool:
+def _preset_suits(recipe: Recipe, vectors: Vectors, parser: Parser) -> bool:
     """With another parser, a model takes nothing from the preset."""
     if parser_vectors(parser) is None or not _is_copy(parser, preset().parser):
+        return False
+    if vectors is not None and getattr(vectors, "layer", None) is not parser_vectors(parser):
         return False
     own, given = preset().recipe.to_dict(), recipe.given()
     names = [*_SIZES, *recipe.cell_options()]

@@ -1,6 +1,7 @@
 """Runs the programs of a description, for each kind of model that `models.description` writes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,10 @@ class OnTrees(NativeBackend):
             columns = {ports.EVIDENCE: (self._ngrams.classes,)} if self._ngrams else None
             walk = record.equations("walk")
             self.head = Network(walk, self._is_binary, self._lexicon.words, columns)
+
+    def unknown(self, words: Iterable[str]) -> set[str]:
+        found = super().unknown(words)
+        return set(filterfalse(self._ngrams.knows, found)) if self._ngrams else found
 
     def outputs(self, batch: Sequence[Tree], roots_only: bool) -> np.ndarray:
         return self._walk(self.head or self._encoder, batch, roots_only)

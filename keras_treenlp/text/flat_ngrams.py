@@ -5,7 +5,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from keras_treenlp.ngram_forms import DAMPING, letter_runs, word_name
+from keras_treenlp.ngram_forms import DAMPING, letter_runs, telling_runs, word_name
 from keras_treenlp.stored.record import Record
 from keras_treenlp.text.lexicon import Memo
 from keras_treenlp.word_forms import normal_form
@@ -26,6 +26,9 @@ class FlatNgrams:
         word = normal_form(token, self._lowercase)
         rows = [self._rows.get(name, 0) for name in (word_name(word), *letter_runs(word))]
         return word_name(word), self._scores[rows].sum(axis=0)
+
+    def knows(self, token: str) -> bool:
+        return any(run in self._rows for run in telling_runs(normal_form(token, self._lowercase)))
 
     def of_spans(self, tokens: Sequence[str], starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Gives (phrases, classes) for the phrases `tokens[start:stop]`."""

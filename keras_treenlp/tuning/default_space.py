@@ -17,11 +17,22 @@ _USUAL_RATES = {"adagrad": 0.03, "sgd": 0.01, "rmsprop": 0.001, "adam": 0.001}
 _LOSS_TERMS = ("l2", "tensor_l2", "root_weight")
 
 
-def make_space(recipe: Recipe, entries: dict[str, Options], groups: set[Group | None]) -> Space:
-    """What `recipe` was given is fixed, `entries` beat that, and the rest varies as usual."""
+def make_space(
+    recipe: Recipe,
+    entries: dict[str, Options],
+    groups: set[Group | None],
+    started: Recipe | None = None,
+) -> Space:
+    """What `recipe` was given is fixed, `entries` beat that, and the rest varies as usual.
+
+    `started` is the whole recipe of a model with `head_first`, whose cell is to stay as it is.
+    """
     base = recipe.to_dict() | _cell_defaults(recipe, entries) | recipe.cell_options()
     chosen = recipe.given().keys() | entries.keys()
     settled = set(chosen)
+    if started is not None:
+        base = {name: base[name] for name in entries if name in base} | started.to_dict()
+        settled |= {"units", "word_init_scale"}
     if "learning_rate" in chosen:
         settled |= {RATE_FACTOR, "optimizer"}  # A rate suits one optimizer only.
     if "clip_value" in entries or recipe.clip_value:
@@ -40,6 +51,8 @@ def make_space(recipe: Recipe, entries: dict[str, Options], groups: set[Group | 
 
     default = Recipe(task=recipe.task, model=recipe.model)
     rates = _USUAL_RATES | {default.optimizer: default.learning_rate}
+    if started is not None:
+        rates[default.optimizer] = started.learning_rate
     if "learning_rate" in recipe.given() and RATE_FACTOR not in entries:
         rates = dict.fromkeys(rates, recipe.learning_rate)
     elif "learning_rate" in recipe.given():

@@ -86,14 +86,15 @@ class TreeHyperModel(keras_tuner.HyperModel):
         self.fixed = defaults_for_text(self.parser, resolved, start)
         self.vectors = self._read(start.vectors)
 
-        sample = self.task.build(self.trees, self.fixed, vectors=self.vectors)
+        sample = self.task.build(self.trees, self.fixed, vectors=self.vectors, parser=self.parser)
         sample.use_engine(engine)  # A refusal then comes before any trial.
         if self.vectors is not None or sample.recipe.embedding_dim != self.fixed.embedding_dim:
             self.fixed = self.fixed.replace(embedding_dim=sample.recipe.embedding_dim)
         if sample.recipe.monitor != self.fixed.monitor:  # The labels settle it, as for spans.
             self.fixed = self.fixed.replace(monitor=sample.recipe.monitor)
         groups = {group_of(weight) for weight in sample.trainable_weights}
-        self.space = make_space(self.fixed, self.entries, groups)
+        started = sample.recipe if sample.recipe.head_first else None
+        self.space = make_space(self.fixed, self.entries, groups, started)
         monitor = self.fixed.monitor
         self.objective = keras_tuner.Objective(f"val_{monitor}", monitor_mode(monitor))
 
