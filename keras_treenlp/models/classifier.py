@@ -40,6 +40,7 @@ _STEP_METHODS = (
     *("compute_loss", "compute_metrics", "training_batches", "labelled_batches", "batch_examples"),
     *("make_train_function", "make_test_function", "make_predict_function"),
 )
+_REHEARSAL_WEIGHT = 0.25  # More would shift the classes, since no rehearsed phrase is neutral.
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -143,7 +144,8 @@ class TreeClassifier(NodeModel):
         if not rehearsal or isinstance(data, tf.data.Dataset | TreeStream):
             return data, sample_weight
         trees, weights = self.usable_with_weights(data, sample_weight)
-        return [*trees, *rehearsal], weights and [*weights, *[1.0] * len(rehearsal)]
+        weights = [*(weights or [1.0] * len(trees)), *[_REHEARSAL_WEIGHT] * len(rehearsal)]
+        return [*trees, *rehearsal], weights
 
     def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         return encode_distinct(self.embedding, self.encoder, inputs, training)
