@@ -56,7 +56,9 @@ def some_texts(*sizes):
 @cache
 def in_graph(parser):
     spec = [tf.TensorSpec([None], tf.string)]
-    return tf.function(lambda texts: parser.call(tokenize(texts)), spec, autograph=False)
+    return tf.function(
+        lambda texts: parser.call(tokenize(texts, parser.reads_escapes)), spec, autograph=False
+    )
 
 
 def count_other_trees(texts, parser, flat=None):
@@ -72,7 +74,7 @@ def count_other_trees(texts, parser, flat=None):
 
 @pytest.mark.parametrize("kind", ["greedy", "balanced"])
 def test_odd_texts_get_the_same_trees(greedy, kind):
-    parser = greedy if kind == "greedy" else BalancedParser()
+    parser = greedy if kind == "greedy" else BalancedParser(reads_escapes=True)
     flat = read_parser(Record.of(parser.describe()))
     assert type(parser.flat()) is type(flat)
 

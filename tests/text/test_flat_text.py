@@ -20,7 +20,10 @@ from keras_treenlp.text.flat_tokenizer import Words, split_texts
 from keras_treenlp.text.tokenizer import tokenize
 from tests.text.texts import FRAGMENTS, odd_texts, real_texts
 
-tokenize_in_graph = tf.function(tokenize, [tf.TensorSpec([None], tf.string)], autograph=False)
+
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def tokenize_in_graph(texts):
+    return {reads_escapes: tokenize(texts, reads_escapes) for reads_escapes in (False, True)}
 
 
 def decoded(strings):
@@ -28,9 +31,14 @@ def decoded(strings):
 
 
 def assert_same_tokens(texts):
-    found = tokenize_in_graph(as_tensor(texts))
+    for reads_escapes, found in tokenize_in_graph(as_tensor(texts)).items():
+        if reads_escapes or any("&" in text for text in texts):
+            assert_same_words(texts, split_texts(texts, reads_escapes), found)
+
+
+def assert_same_words(texts, flat, found):
     rows = zip(*(found[key].to_list() for key in Words._fields), strict=True)
-    for text, words, (tokens, *others) in zip(texts, split_texts(texts), rows, strict=True):
+    for text, words, (tokens, *others) in zip(texts, flat, rows, strict=True):
         assert words == Words([token.decode() for token in tokens], *others), ascii(text)
 
 
@@ -84,6 +92,16 @@ def test_words_get_the_same_ids_and_vectors(lowercase):
     vectors = tf.gather(*embedding.distinct_words(as_tensor(tokens), False))
     np.testing.assert_array_equal(found.vectors(tokens), vectors)
     assert found.category_ids(["VP", "NP"]).tolist() == [0, 1]
+
+
+def test_an_unknown_word_that_is_drawn_out_is_found_in_its_short_form():
+    embedding = TreeEmbedding(
+        ["god", "good", "love", "www", "w", "10"], 3, lowercase=True, shortens_words=True
+    )
+    ids = {"goooood": 2, "LOOOOVEEE": 3, "www": 4, "loove": 0, "1000": 0, "zzz": 0, "": -1}
+    found = lexicon.Lexicon(Record.of(embedding.describe()))
+    assert found.ids(ids).tolist() == list(ids.values())
+    assert embedding.number_tokens(as_tensor(ids)).numpy().tolist() == list(ids.values())
 
 
 def test_spelling_sums_the_same_features():
