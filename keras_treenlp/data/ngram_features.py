@@ -35,11 +35,15 @@ def ngram_features(texts: Sequence[Sequence[str]], most: int) -> NgramFeatures:
     )
     names = [*map(word_name, words), *pairs, *runs]
     kinds = np.repeat(range(len(_SHARES)), [len(words), len(pairs), len(runs)])
-    matrix = damped(sparse.hstack([uses, pair_uses, uses @ spellings], "csr"), texts)
-    holders = np.bincount(matrix.indices, minlength=len(names))
+    counts = sparse.hstack([uses, pair_uses, uses @ spellings], "csr")
+    holders = np.bincount(counts.indices, minlength=len(names))
     kept = np.sort(np.argsort(-holders, kind="stable")[:most])
-    matrix, kinds = matrix[:, kept], kinds[kept]
-    rarity = np.log((1 + len(texts)) / (1 + holders[kept])) + 1
+    counts, kinds, holders = counts[:, kept], kinds[kept], holders[kept]
+    matrix = damped(counts, texts)
+    rarity = np.log((1 + len(texts)) / (1 + holders)) + 1
+    # A phrase's score must be a sum, so the log of each count is stood in for by one factor.
+    usual_counts = counts.sum(axis=0) / holders
+    rarity *= (1 + np.log(usual_counts)) / usual_counts
     squares = np.bincount(kinds, rarity**2 * matrix.power(2).mean(axis=0))
     scales = (rarity * np.sqrt(np.take(_SHARES, kinds) / squares[kinds])).astype(np.float32)
     matrix.data *= scales[matrix.indices]

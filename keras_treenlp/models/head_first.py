@@ -20,8 +20,8 @@ from keras_treenlp.models.phrase_vectors import root_features
 from keras_treenlp.ngram_forms import word_name
 from keras_treenlp.stored.record import Record
 from keras_treenlp.text.flat_ngrams import FlatNgrams
+from keras_treenlp.training.linear import fit_svm, mix
 from keras_treenlp.training.recipe import Recipe
-from keras_treenlp.training.ridge import fit_dense, fit_sparse, mix
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.word_forms import normal_form
@@ -30,8 +30,8 @@ _MOST_NGRAMS, _MOST_SCORES = 150_000, 4_000_000
 _MOST_WORDS = 2_000_000  # Of a larger corpus, a sample bounds the memory.
 _MOST_MIXED_ROWS = 5000
 # The variance that features are scaled to: the more, the less the penalty holds them back.
-_CELL_VARIANCE, _WORD_VARIANCE = 0.15, 0.5
-_USUAL_SHARE = 2.0
+_CELL_VARIANCE, _WORD_VARIANCE = 0.1, 1.0
+_USUAL_SHARE = 1.0
 
 
 class _Voice(NamedTuple):
@@ -83,17 +83,14 @@ class HeadFit:
     def _columns(self, rows: Sequence[Tree]) -> np.ndarray:
         return np.array([self._labels.ids[row.label or ""] for row in rows])
 
-    def _targets(self, rows: Sequence[Tree]) -> np.ndarray:
-        """How far each row is from the class frequencies, which are the answer of no evidence."""
-        return (self._columns(rows)[:, None] == range(len(self._frequencies))) - self._frequencies
-
     def _fit_ngrams(self, pretrained: Sequence[WordVectors]) -> Iterator[_Voice]:
-        spelt, targets = [row.tokens() for row in self.rows], self._targets(self.rows)
+        spelt, columns = [row.tokens() for row in self.rows], self._columns(self.rows)
         forms = {word: normal_form(word, self._recipe.lowercase) for word in set().union(*spelt)}
         texts = [[forms[word] for word in words] for words in spelt]
-        most = min(_MOST_NGRAMS, _MOST_SCORES // targets.shape[1])
+        classes = len(self._frequencies)
+        most = min(_MOST_NGRAMS, _MOST_SCORES // classes)
         names, matrix, scales = ngram_features(texts, most)
-        weights, held_out = fit_sparse(matrix, targets)
+        weights, held_out = fit_svm(matrix, columns, classes)
         yield _Voice(held_out, _USUAL_SHARE, ngrams=names, scores=weights * scales[:, None])
         for vectors in pretrained:
             known, table = vectors.words[:most], vectors.matrix[:most]
@@ -101,14 +98,14 @@ class HeadFit:
             words, uses = count_matrix([word for word in text if word in places] for text in texts)
             features = damped(uses, texts) @ table[[places[word] for word in words]]
             scale = _scale(features, _WORD_VARIANCE)
-            weights, held_out = fit_dense(scale * features, targets)
+            weights, held_out = fit_svm(scale * features, columns, classes)
             yield _Voice(held_out, 0.0, 0.0, [*map(word_name, known)], scale * table @ weights)
 
     def fit(self, model: Any, rehearsal: Sequence[Tree] = ()) -> None:
         """The model's vectors learn the labels of `rehearsal` too."""
         rows = [*self.rows, *rehearsal]
         features = root_features(model, rows)
-        voices = [*self._on_ngrams, *self._fit_vectors(model, features, self._targets(rows))]
+        voices = [*self._on_ngrams, *self._fit_vectors(model, features, self._columns(rows))]
         if self._earlier is not None:
             voices.append(self._earlier_voice(features))
         count = min(_MOST_MIXED_ROWS, len(self.rows), *(len(each.held_out) for each in voices))
@@ -129,9 +126,9 @@ class HeadFit:
             _set_scores(self.ngrams, voices, shares)
 
     def _fit_vectors(
-        self, model: Any, features: np.ndarray, targets: np.ndarray
+        self, model: Any, features: np.ndarray, columns: np.ndarray
     ) -> Iterator[_Voice]:
-        width, cell = features.shape[1], model.encoder.cell
+        width, classes, cell = features.shape[1], len(self._frequencies), model.encoder.cell
         groups = [([slice(0, width)], _CELL_VARIANCE)]
         if isinstance(cell, PooledCell):
             own, of_nodes, of_words = cell.blocks(width)
@@ -141,8 +138,8 @@ class HeadFit:
             for block in blocks:
                 scales[block] = _scale(features[: len(self.rows), block], variance)
             part = slice(blocks[0].start, blocks[-1].stop)
-            weights, held_out = fit_dense(features[:, part] * scales[part], targets)
-            kernel = np.zeros((width, targets.shape[1]))
+            weights, held_out = fit_svm(features[:, part] * scales[part], columns, classes)
+            kernel = np.zeros((width, classes))
             kernel[part] = weights * scales[part, None]
             yield _Voice(held_out, _USUAL_SHARE, kernel)
 

@@ -22,7 +22,7 @@ from keras_treenlp.trees import Tree
 
 _WITH_HEAD_FIRST = {"head_first": True, "pooling": True, "ngrams": True, "negations": 300}
 GENTLE: dict[str, Value] = {
-    "learning_rate": 0.1,
+    "learning_rate": 0.05,
     "initial_accumulator": 0.1,
     "dropout": 0.3,
     "embedding_dropout": 0.3,
