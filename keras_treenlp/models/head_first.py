@@ -20,7 +20,7 @@ from keras_treenlp.models.phrase_vectors import root_features
 from keras_treenlp.ngram_forms import word_name
 from keras_treenlp.stored.record import Record
 from keras_treenlp.text.flat_ngrams import FlatNgrams
-from keras_treenlp.training.linear import fit_svm, mix
+from keras_treenlp.training.linear import fit_ridge, fit_svm, mix
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
@@ -32,6 +32,8 @@ _MOST_MIXED_ROWS = 5000
 # The variance that features are scaled to: the more, the less the penalty holds them back.
 _CELL_VARIANCE, _WORD_VARIANCE = 0.1, 1.0
 _USUAL_SHARE = 1.0
+_MOST_ANCHORS, _ANCHOR_WEIGHT = 60, 10.0
+_LEAST_LEANING = 0.2
 
 
 class _Voice(NamedTuple):
@@ -83,6 +85,22 @@ class HeadFit:
     def _columns(self, rows: Sequence[Tree]) -> np.ndarray:
         return np.array([self._labels.ids[row.label or ""] for row in rows])
 
+    def _targets(self, rows: Sequence[Tree]) -> np.ndarray:
+        """How far each row is from the class frequencies, on the scale of an SVM's answers."""
+        classes = range(len(self._frequencies))
+        return 2 * ((self._columns(rows)[:, None] == classes) - self._frequencies)
+
+    def _anchors(self) -> list[Tree]:
+        """The commonest words that stand in texts of every class alike, such as "the".
+
+        Each is taught to say nothing. Fitted on long texts alone, a head would misread them.
+        """
+        words, holders = count_matrix(dict.fromkeys(row.tokens()) for row in self.rows)
+        counts = holders.sum(axis=0)
+        leanings = np.abs(holders.T @ self._targets(self.rows)).max(axis=1) / counts
+        common = np.argsort(-counts, kind="stable")[:_MOST_ANCHORS]
+        return [Tree(token=words[at]) for at in common if leanings[at] < _LEAST_LEANING]
+
     def _fit_ngrams(self, pretrained: Sequence[WordVectors]) -> Iterator[_Voice]:
         spelt, columns = [row.tokens() for row in self.rows], self._columns(self.rows)
         forms = {word: normal_form(word, self._recipe.lowercase) for word in set().union(*spelt)}
@@ -98,14 +116,16 @@ class HeadFit:
             words, uses = count_matrix([word for word in text if word in places] for text in texts)
             features = damped(uses, texts) @ table[[places[word] for word in words]]
             scale = _scale(features, _WORD_VARIANCE)
-            weights, held_out = fit_svm(scale * features, columns, classes)
+            weights, held_out = fit_ridge(scale * features, self._targets(self.rows))
             yield _Voice(held_out, 0.0, 0.0, [*map(word_name, known)], scale * table @ weights)
 
     def fit(self, model: Any, rehearsal: Sequence[Tree] = ()) -> None:
         """The model's vectors learn the labels of `rehearsal` too."""
-        rows = [*self.rows, *rehearsal]
-        features = root_features(model, rows)
-        voices = [*self._on_ngrams, *self._fit_vectors(model, features, self._columns(rows))]
+        rows, anchors = [*self.rows, *rehearsal], self._anchors()
+        features = root_features(model, [*rows, *anchors])
+        features[len(rows) :] *= _ANCHOR_WEIGHT**0.5
+        targets = np.pad(self._targets(rows), [(0, len(anchors)), (0, 0)])
+        voices = [*self._on_ngrams, *self._fit_vectors(model, features, targets)]
         if self._earlier is not None:
             voices.append(self._earlier_voice(features))
         count = min(_MOST_MIXED_ROWS, len(self.rows), *(len(each.held_out) for each in voices))
@@ -126,7 +146,7 @@ class HeadFit:
             _set_scores(self.ngrams, voices, shares)
 
     def _fit_vectors(
-        self, model: Any, features: np.ndarray, columns: np.ndarray
+        self, model: Any, features: np.ndarray, targets: np.ndarray
     ) -> Iterator[_Voice]:
         width, classes, cell = features.shape[1], len(self._frequencies), model.encoder.cell
         groups = [([slice(0, width)], _CELL_VARIANCE)]
@@ -138,7 +158,7 @@ class HeadFit:
             for block in blocks:
                 scales[block] = _scale(features[: len(self.rows), block], variance)
             part = slice(blocks[0].start, blocks[-1].stop)
-            weights, held_out = fit_svm(features[:, part] * scales[part], columns, classes)
+            weights, held_out = fit_ridge(features[:, part] * scales[part], targets)
             kernel = np.zeros((width, classes))
             kernel[part] = weights * scales[part, None]
             yield _Voice(held_out, _USUAL_SHARE, kernel)

@@ -23,8 +23,9 @@ from keras_treenlp.trees import Tree
 _WITH_HEAD_FIRST = {"head_first": True, "pooling": True, "ngrams": True, "negations": 300}
 GENTLE: dict[str, Value] = {
     "learning_rate": 0.05,
-    "initial_accumulator": 0.1,
-    "dropout": 0.3,
+    "initial_accumulator": 1.0,
+    "root_weight": 4.0,
+    "dropout": 0.1,
     "embedding_dropout": 0.3,
     "word_init_scale": 0.0,
 }

@@ -1,13 +1,13 @@
-"""A linear SVM that also says how it does on rows it has not seen, and a mix of several."""
+"""Linear models that also say how they do on rows they have not seen, and a mix of several."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
 
-_PENALTY = 0.5  # on the squared weights, against the summed squared hinge
+_PENALTY = 0.5  # on the squared weights, against the summed squared errors
 _TOLERANCE, _MOST_PASSES = 0.05, 100
 _MOST_EXACT_ROWS = 4000  # Leaving each row out costs the cube of the rows.
 _HELD_OUT_ROWS = 1500
@@ -16,7 +16,7 @@ _PULL_OF_SHARES, _PULL_OF_BIAS = 0.5, 2.0
 
 
 class Fit(NamedTuple):
-    """A linear model without its intercepts, so that no input gives no answer.
+    """A linear model without intercepts, so that no input gives no answer.
 
     Attributes:
         weights: (features, classes)
@@ -27,8 +27,17 @@ class Fit(NamedTuple):
     held_out: np.ndarray
 
 
-def fit_svm(features: Any, columns: np.ndarray, classes: int) -> Fit:
-    """Each class against the rest, on dense or sparse rows in random order.
+def fit_ridge(features: np.ndarray, targets: np.ndarray) -> Fit:
+    """For few features. Each row is left out in turn, in closed form."""
+    features = features.astype(float)
+    inverse = linalg.inv(features.T @ features + _PENALTY * np.eye(features.shape[1]))
+    weights = inverse @ (features.T @ targets)
+    leverages = np.einsum("rf,rf->r", features @ inverse, features)
+    return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
+
+
+def fit_svm(features: sparse.csr_array, columns: np.ndarray, classes: int) -> Fit:
+    """For many features, and rows in random order. With many classes it beats a ridge by far.
 
     For each class the SVM is a ridge regression on the rows inside its margin. So what such a row
     would get if it were left out has a closed form, as long as the same others stay inside.
@@ -38,16 +47,17 @@ def fit_svm(features: Any, columns: np.ndarray, classes: int) -> Fit:
         of_rest, _ = _solve(features[_HELD_OUT_ROWS:], columns[_HELD_OUT_ROWS:], classes)
         return Fit(weights, features[:_HELD_OUT_ROWS] @ of_rest)
     answers, targets = features @ weights, np.where(columns[:, None] == range(classes), 1.0, -1.0)
-    errors, leverages_among = targets - answers - intercepts, _leverages(features)
+    errors = targets - answers - intercepts
+    gram = _sparse_gram(features) + 1  # The intercept is one more feature.
     for column in range(classes):
         (inside,) = np.nonzero(targets[:, column] * errors[:, column] > 0)
         if len(inside) and weights[:, column].any():
-            leverages = leverages_among(inside)
+            leverages = _leverages(gram[np.ix_(inside, inside)])
             answers[inside, column] -= errors[inside, column] * leverages / (1 - leverages)
     return Fit(weights, answers)
 
 
-def _solve(features: Any, columns: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+def _solve(features: sparse.csr_array, columns: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the intercepts. Those of a class without rows are 0."""
     from sklearn.svm import LinearSVC  # It is slow to import, and most jobs do not need it.
 
@@ -64,20 +74,6 @@ def _solve(features: Any, columns: np.ndarray, classes: int) -> tuple[np.ndarray
     return weights, intercepts
 
 
-def _leverages(features: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """For some rows: how much of each one's answer comes from its own target."""
-    if sparse.issparse(features):
-        gram = _sparse_gram(features) + 1  # The intercept is one more feature.
-        return lambda rows: 1 - _PENALTY * np.square(_inverse_root(gram[np.ix_(rows, rows)])).sum(0)
-    padded = np.pad(features.astype(float), [(0, 0), (0, 1)], constant_values=1)
-
-    def among(rows: np.ndarray) -> np.ndarray:
-        chosen = padded[rows]
-        return np.square(chosen @ _inverse_root(chosen.T @ chosen).T).sum(axis=1)
-
-    return among
-
-
 def _sparse_gram(features: sparse.csr_array) -> np.ndarray:
     holders = np.bincount(features.indices, minlength=features.shape[1])
     is_common = holders > _COMMON_SHARE * features.shape[0]
@@ -85,11 +81,12 @@ def _sparse_gram(features: sparse.csr_array) -> np.ndarray:
     return common @ common.T + (rare @ rare.T).toarray()
 
 
-def _inverse_root(gram: np.ndarray) -> np.ndarray:
-    """`root.T @ root` is the inverse of `gram` with the penalty on its diagonal."""
+def _leverages(gram: np.ndarray) -> np.ndarray:
+    """How much of each row's answer in a ridge regression comes from its own target."""
     gram[np.diag_indices_from(gram)] += _PENALTY
     lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True)
-    return linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+    root, _ = linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)
+    return 1 - _PENALTY * np.einsum("ij,ij->j", root, root)
 
 
 def mix(
