@@ -36,6 +36,9 @@ from keras_treenlp.training.native_loop import (
     Step,
 )
 from keras_treenlp.training.native_update import WORDS, NativeUpdate, penalties
+from keras_treenlp.trees.examples import require_trees
+
+_MOST_HELD_EVIDENCE = 2**25  # floats
 
 
 def program_weights(model: TaskModel) -> dict[str, keras.Variable]:
@@ -146,9 +149,10 @@ class NativeClassifier(NativeNodeSteps):
             unlabelled = as_ragged(np.array([NO_LABEL]), splits)
             model.compute_metrics(None, unlabelled, as_ragged(scores, splits))
         super().__init__(model, own.metrics)
+        self._has_evidence = model.ngrams is not None
 
     def _with_loss(self, encoder: Program, dropout: float) -> Program:
-        return heads.with_cross_entropy(encoder, self._classes, dropout)
+        return heads.with_cross_entropy(encoder, self._classes, dropout, self._has_evidence)
 
     def labelled(
         self,
@@ -162,7 +166,7 @@ class NativeClassifier(NativeNodeSteps):
         model = self._model
         if training:
             self._start_compiling()
-        if isinstance(data, tf.data.Dataset | TreeStream):
+        if isinstance(data, tf.data.Dataset | TreeStream) or self._has_too_much_evidence(data):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
 
@@ -178,6 +182,13 @@ class NativeClassifier(NativeNodeSteps):
             self._backbone.arrays_of_trees(trees), columns, weights, class_weight, training
         )
         return HeldTrees(forest, BatchOrder(trees.sizes, batch_size, seed))
+
+    def _has_too_much_evidence(self, trees: Any) -> bool:
+        """Then that of each batch is worked out when its turn comes."""
+        if not (self._has_evidence and isinstance(trees, list)):
+            return False
+        nodes = sum(len(tree.nodes()) for tree in require_trees(trees))
+        return nodes * self._classes > _MOST_HELD_EVIDENCE
 
     def _flatten(
         self, inputs: Any, targets: tf.RaggedTensor, weights: Any = None

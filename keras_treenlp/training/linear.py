@@ -1,0 +1,123 @@
+"""Linear models that also say how they do on rows they have not seen, and a mix of several."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, optimize, sparse, special
+
+_PENALTY = 0.5  # on the squared weights, against the summed squared errors
+_TOLERANCE, _MOST_PASSES = 0.05, 100
+_MOST_EXACT_ROWS = 4000  # Leaving each row out costs the cube of the rows.
+_HELD_OUT_ROWS = 1500
+_COMMON_SHARE = 0.025  # Columns in more rows than this are multiplied faster as dense ones.
+_PULL_OF_SHARES, _PULL_OF_BIAS = 0.5, 2.0
+
+
+class Fit(NamedTuple):
+    """A linear model without intercepts, so that no input gives no answer.
+
+    Attributes:
+        weights: (features, classes)
+        held_out: Its answers for the first rows, each from a model that has not seen that row.
+    """
+
+    weights: np.ndarray
+    held_out: np.ndarray
+
+
+def fit_ridge(features: np.ndarray, targets: np.ndarray) -> Fit:
+    """For few features. Each row is left out in turn, in closed form."""
+    features = features.astype(float)
+    inverse = linalg.inv(features.T @ features + _PENALTY * np.eye(features.shape[1]))
+    weights = inverse @ (features.T @ targets)
+    leverages = np.einsum("rf,rf->r", features @ inverse, features)
+    return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
+
+
+def fit_svm(features: sparse.csr_array, columns: np.ndarray, classes: int) -> Fit:
+    """For many features, and rows in random order. With many classes it beats a ridge by far.
+
+    For each class the SVM is a ridge regression on the rows inside its margin. So what such a row
+    would get if it were left out has a closed form, as long as the same others stay inside.
+    """
+    weights, intercepts = _solve(features, columns, classes)
+    if len(columns) > _MOST_EXACT_ROWS:
+        of_rest, _ = _solve(features[_HELD_OUT_ROWS:], columns[_HELD_OUT_ROWS:], classes)
+        return Fit(weights, features[:_HELD_OUT_ROWS] @ of_rest)
+    answers, targets = features @ weights, np.where(columns[:, None] == range(classes), 1.0, -1.0)
+    errors = targets - answers - intercepts
+    gram = _sparse_gram(features) + 1  # The intercept is one more feature.
+    for column in range(classes):
+        (inside,) = np.nonzero(targets[:, column] * errors[:, column] > 0)
+        if len(inside) and weights[:, column].any():
+            leverages = _leverages(gram[np.ix_(inside, inside)])
+            answers[inside, column] -= errors[inside, column] * leverages / (1 - leverages)
+    return Fit(weights, answers)
+
+
+def _solve(features: sparse.csr_array, columns: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the intercepts. Those of a class without rows are 0."""
+    from sklearn.svm import LinearSVC  # It is slow to import, and most jobs do not need it.
+
+    weights, intercepts = np.zeros((features.shape[1], classes)), np.zeros(classes)
+    if len(present := np.unique(columns)) < 2:
+        return weights, intercepts
+    svm = LinearSVC(
+        C=0.5 / _PENALTY, dual=True, tol=_TOLERANCE, max_iter=_MOST_PASSES, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):  # of many classes, or of the last pass
+        svm.fit(features, columns)
+    signs = np.array([-1, 1]) if len(present) == 2 else 1  # Two classes share one model.
+    weights[:, present], intercepts[present] = svm.coef_.T * signs, svm.intercept_ * signs
+    return weights, intercepts
+
+
+def _sparse_gram(features: sparse.csr_array) -> np.ndarray:
+    holders = np.bincount(features.indices, minlength=features.shape[1])
+    is_common = holders > _COMMON_SHARE * features.shape[0]
+    common, rare = features[:, is_common].toarray(), features[:, ~is_common]
+    return common @ common.T + (rare @ rare.T).toarray()
+
+
+def _leverages(gram: np.ndarray) -> np.ndarray:
+    """How much of each row's answer in a ridge regression comes from its own target."""
+    gram[np.diag_indices_from(gram)] += _PENALTY
+    lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True)
+    root, _ = linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)
+    return 1 - _PENALTY * np.einsum("ij,ij->j", root, root)
+
+
+def mix(
+    answers: np.ndarray,
+    columns: np.ndarray,
+    row_weights: np.ndarray,
+    usual_shares: Sequence[float],
+    usual_bias: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shares, none below 0, and the bias that make the likeliest logits of several `answers`.
+
+    Args:
+        answers: (models, rows, classes)
+        columns: The true class of each row.
+        usual_shares, usual_bias: With few rows, the results stay near these.
+    """
+    models, rows, classes = answers.shape
+    usual = np.concatenate([usual_shares, usual_bias])
+    pulls = np.repeat([_PULL_OF_SHARES, _PULL_OF_BIAS], [models, classes])
+    truth = np.arange(rows), columns
+
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = np.tensordot(values[:models], answers, 1) + values[models:]
+        logs = special.log_softmax(logits, axis=1)
+        errors = np.exp(logs)
+        errors[truth] -= 1
+        errors *= row_weights[:, None]
+        gradient = np.concatenate([np.tensordot(answers, errors, 2), errors.sum(axis=0)])
+        away = values - usual
+        return pulls @ away**2 - row_weights @ logs[truth], gradient + 2 * pulls * away
+
+    bounds = [(0, None)] * models + [(None, None)] * classes
+    best = optimize.minimize(loss_and_gradient, usual, jac=True, bounds=bounds, tol=1e-6).x
+    return best[:models], best[models:]
