@@ -54,7 +54,7 @@ class HubModel:
         self._torch = torch
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         with self._loading(transformers.utils.logging):
-            options = {"trust_remote_code": False}
+            options: dict[str, Any] = {"trust_remote_code": False}
             config = transformers.AutoConfig.from_pretrained(self.name, **options)
             self.classes = self._classes_of(config, as_encoder)
             classifier = transformers.AutoModelForSequenceClassification

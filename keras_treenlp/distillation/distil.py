@@ -133,7 +133,7 @@ def distil(
         )
         progress.tell(f"Engine: {student.engine.name} ({student.engine.reason}).")
         fingerprint["data"] = digest_examples((each.tree, each.rows.tolist()) for each in lessons)
-        fingerprint["teacher"] = hashlib.sha256(found).hexdigest()
+        fingerprint["teacher"] = hashlib.sha256(found.data).hexdigest()
         outcome = Run(student, train, dev, folder, fingerprint, progress, callbacks).finish()
         if outcome.ending in ("finished", "stopped_early"):
             folder.discard_state()

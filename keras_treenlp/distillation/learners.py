@@ -17,10 +17,16 @@ from keras_treenlp.models.classifier import TreeClassifier
 from keras_treenlp.models.node_model import ClassNames
 from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.unsupervised import PhraseEncoder
+from keras_treenlp.settings import Value
 from keras_treenlp.training.recipe import Recipe
 
 # A teacher's scores are many and smooth, so they need less dropout than labels do.
-_DEFAULTS = {"dropout": 0.1, "embedding_dropout": 0.1, "epochs": 8, "monitor": "loss"}
+_DEFAULTS: dict[str, Value] = {
+    "dropout": 0.1,
+    "embedding_dropout": 0.1,
+    "epochs": 8,
+    "monitor": "loss",
+}
 _NOT_FOR_STUDENTS = {"binary": False, "class_weight": "none", "monitor": "loss"}
 
 

@@ -37,7 +37,7 @@ class Student(TaskModel):
 
     def __init__(self, learner: TaskModel, targets: np.ndarray) -> None:
         super().__init__(learner.recipe)
-        vars(self).update(learner=learner, targets=targets)  # out of Keras's sight
+        self.__dict__.update(learner=learner, targets=targets)  # out of Keras's sight
         self.embedding, self.encoder = learner.embedding, learner.encoder
         self.classifies = learner.labels is not None
         self.head = NoLabelsHead(self.recipe, self.variable_dtype, "The teacher gives the loss.")
