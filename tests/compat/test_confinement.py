@@ -15,7 +15,8 @@ PACKAGE = Path(keras_treenlp.__file__).parent
 LIBRARIES = ("keras", "tensorflow", "keras_tuner")
 PRIVATE_MODULE = re.compile(r"(keras|keras_tuner)\.src\b|tensorflow\.python\b|.*\.__internal__")
 PRIVATE_NAME = re.compile(r"_[a-zA-Z]\w*")
-NAMED_TUPLE = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}
+# Public in Python's own library, despite the underscore.
+STANDARD = {"_asdict", "_exit", "_field_defaults", "_fields", "_make", "_replace"}
 # It chooses TensorFlow's executors, by the attributes of functions and the eager context.
 EXEMPT = {PACKAGE / "engine/executors.py"}
 SOURCES = {
@@ -34,7 +35,9 @@ def private_names(code):
     defined, used = set(), set()
     for node in ast.walk(code):
         match node:
-            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+                defined.add(name)
+            case ast.Name(id=name, ctx=ast.Store()):
                 defined.add(name)
             case ast.Attribute(value=owner, attr=name, ctx=ast.Store()) if is_own(owner):
                 defined.add(name)
@@ -95,7 +98,7 @@ def test_no_private_module_is_used():
 
 def test_no_private_name_of_a_library_is_used():
     names = [private_names(code) for code in SOURCES.values()]
-    ours = NAMED_TUPLE.union(*(defined for defined, _ in names))
+    ours = STANDARD.union(*(defined for defined, _ in names))
     others = set().union(*(used for _, used in names)) - ours
     assert in_libraries({"_clear_losses", *others}) == {"_clear_losses"}
 

@@ -170,7 +170,7 @@ def test_penalties_join_the_loss():
 
 def test_the_output_starts_at_the_label_frequencies():
     trees = [tn.Tree.from_string("(10 (9 x) (9 y) (9 z))")]
-    model = small(trees, word_init_scale=0)
+    model = small(trees, word_init_scale=0, activation="tanh")  # Every vector starts at 0.
     assert model.classes == ["9", "10"]
     assert_allclose(probabilities(model, trees), [[0.75, 0.25]] * 4, rtol=1e-5)
 
