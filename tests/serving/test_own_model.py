@@ -69,7 +69,9 @@ def test_a_stack_with_dense_outputs_runs_in_the_loader_of_tf_serving(tmp_path):
     fixed = FixedVectors.from_matrix(WORDS[:3], np.eye(3, 4, dtype="float32"))
     nodes = tn.layers.TreeEmbedding(WORDS[3:], 4, fixed, ["NP"], init_scale=1)(inputs)
     # Outside of an export, a graph of this call would hold native code.
-    lower = tn.layers.TreeEncoder(tn.cells.TreeLSTMCell(4), 2)(nodes, training=True)
+    lower = tn.layers.TreeEncoder(tn.cells.TreeLSTMCell(4), 2, engine="native")(
+        nodes, training=True
+    )
     roots = tn.layers.TreeEncoder(tn.cells.ChildSumLSTMCell(3), roots_only=True)(lower)
     dense = keras.layers.Lambda(lambda nodes: nodes.to_tensor(), output_shape=(None, 4))(lower)
     model = keras.Model(inputs, {"roots": roots, "nodes": dense})
