@@ -17,7 +17,6 @@ SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
 # The exports of these differ from that of another model here only in some arithmetic.
 COVERED = ("v1-rnn", "v1-rntn", "v1-mv_rnn", "v1-child_sum_lstm", "v1-feedforward", "v1-parser")
 COVERED += ("v1-with_parser", "v1-convolutional", "v1-bag")  # by the other tests of serving
-COVERED += ("v1-programs-pair_scorer", "v1-programs-tagger", "v1-programs-with_parser")
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
 TREES = tn.toy_treebank(8)
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
@@ -44,7 +43,8 @@ def exported(tmp_path_factory):
         for weight in model.trainable_weights:  # so that a mistake shows in the answers
             weight.assign(generator.normal(scale=0.6, size=weight.shape))
         model.export(folder / name)
-        assert_released_signatures(name, folder / name)
+        # A file with native programs has the signatures of its twin without them.
+        assert_released_signatures(name.replace("-programs", ""), folder / name)
         samples[name] = task_of(model).signatures(model, getattr(model, "parser", None))
     command = [sys.executable, Path(__file__).with_name("c_api.py"), *MAKERS]
     output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
