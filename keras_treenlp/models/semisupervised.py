@@ -21,7 +21,11 @@ def counts_unlabelled(
     """A model with `head_first` counts the text's words instead, and so keeps its start."""
     given = recipe.given()
     wants_reconstruction = "reconstruction_weight" in given and not recipe.head_first
-    if wants_reconstruction or not given.get("ngrams", True) or isinstance(init, BaselineClassifier):
+    if (
+        wants_reconstruction
+        or not given.get("ngrams", True)
+        or isinstance(init, BaselineClassifier)
+    ):
         return False
     return wants_head_first(recipe, examples, parser)
 

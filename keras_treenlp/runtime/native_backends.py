@@ -1,12 +1,8 @@
 """Runs the programs of a description, for each kind of model that `models.description` writes."""
 
 from collections.abc import Iterable, Sequence
-<<<<<<< HEAD
 from itertools import filterfalse
-from typing import Any
-=======
 from typing import Any, NoReturn
->>>>>>> next
 
 import numpy as np
 

@@ -57,7 +57,9 @@ def fit_svm(features: sparse.csr_array, columns: np.ndarray, classes: int) -> Fi
     return Fit(weights, answers)
 
 
-def _solve(features: sparse.csr_array, columns: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+def _solve(
+    features: sparse.csr_array, columns: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the intercepts. Those of a class without rows are 0."""
     from sklearn.svm import LinearSVC  # It is slow to import, and most jobs do not need it.
 

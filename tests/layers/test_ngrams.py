@@ -26,7 +26,10 @@ SCORES = np.random.default_rng(0).normal(size=(len(FEATURES.names), 2)).astype(n
 
 
 def naive_scores(node):
-    words, scores = [word.lower() for word in node.tokens()], dict(zip(FEATURES.names, SCORES, strict=True))
+    words, scores = (
+        [word.lower() for word in node.tokens()],
+        dict(zip(FEATURES.names, SCORES, strict=True)),
+    )
     names = [f"\t{word}" for word in words] + [f"\t{a}\t{b}" for a, b in pairwise(words)]
     for spaced in (f" {word} " for word in words):
         for stop in range(len(spaced) + 1):
