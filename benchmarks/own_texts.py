@@ -26,8 +26,30 @@ import numpy as np
 import keras_treenlp as tn
 
 PEERS = ("tfidf", "minilm")
-GOOD = "good great nice happy useful reliable fun impressive pleasant worthwhile".split()
-BAD = "bad terrible awful boring ugly useless annoying disappointing horrible stupid".split()
+GOOD = [
+    "good",
+    "great",
+    "nice",
+    "happy",
+    "useful",
+    "reliable",
+    "fun",
+    "impressive",
+    "pleasant",
+    "worthwhile",
+]
+BAD = [
+    "bad",
+    "terrible",
+    "awful",
+    "boring",
+    "ugly",
+    "useless",
+    "annoying",
+    "disappointing",
+    "horrible",
+    "stupid",
+]
 FRAMES = (
     *("not {}", "not very {}", "not {} at all", "It is not {}.", "This wasn't {}."),
     *("The service is never {}.", "My phone isn't {}.", "I don't think it is {}."),

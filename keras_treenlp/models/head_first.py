@@ -52,7 +52,7 @@ class HeadFit:
     Args:
         trees: Each labelled node is a row to learn from.
         pretrained: Word vectors from unlabelled text.
-        earlier: A classifier to learn from too, whose cell the model has. It needs the same classes.
+        earlier: A classifier with the same cell and classes, to learn from too.
 
     Attributes:
         rows: Those nodes, in random order.
