@@ -12,14 +12,16 @@ import keras_treenlp as tn
 from keras_treenlp.tasks import Source
 
 WRITTEN = {
-    "critics": 50_000,
-    "films": 18_000,
-    "products": 18_000,
-    "posts": 16_000,
-    "emotions": 6000,
+    "critics": 230_000,
+    "films": 70_000,
+    "products": 90_000,
+    "posts": 80_000,
+    "emotions": 25_000,
 }
-"""How many texts of each kind are written for each round."""
-SHARE_WITH_SIGN = 0.04
+"""How many texts of each kind are written."""
+SHARE_WITH_SIGN, SHARE_NEGATED = 0.03, 0.06
+NEGATORS = ["not", "not", "never", "no", "hardly", "not so", "not too", "not that"]
+NEGATED_WORDS = 15_000
 
 
 def training_texts(sst: str, folder: Path) -> dict[str, list[str]]:
@@ -43,18 +45,24 @@ def make_writer(texts: dict[str, list[str]], **options: str) -> Writer:
     return Writer(texts | {"films": pieces, "emotions": texts["emotions"][:10_000]}, **options)
 
 
-def trees_of_round(
-    texts: dict[str, list[str]], writer: Writer, words: list[str], number: int, rounds: int
-) -> list[tn.Tree]:
-    """New texts, the real ones again, and this round's part of the comments, reviews and words."""
+def questions(texts: dict[str, list[str]], writer: Writer, words: list[str]) -> list[str]:
+    """New texts, the real ones, and variants of both with a negation or an emoji."""
     found = [text for kind, count in WRITTEN.items() for text in writer.write(kind, count)]
-    found += [*texts["critics"], *texts["products"], *texts["posts"]]
-    found += [*texts["emotions"][number::rounds], *texts["films"][number::rounds]]
+    found += [text for of_kind in texts.values() for text in of_kind]
     signs = [*WORDS_OF_SIGN, *(word for word in words if len(word) == 1 and word >= "\u2600")]
-    for place in random.sample(range(len(found)), int(SHARE_WITH_SIGN * len(found))):
-        beginning = found[place].split()[: random.choice([2, 4, 8, 1000])]
+    variants = [*map(_negated, random.sample(found, int(SHARE_NEGATED * len(found))))]
+    for text in random.sample(found, int(SHARE_WITH_SIGN * len(found))):
+        beginning = text.split()[: random.choice([2, 4, 8, 1000])]
         sign = random.choice(random.choice([signs, list(WORDS_OF_SIGN)]))
-        found.append(" ".join([*beginning, *[sign] * random.choice([1, 1, 1, 2, 3])]))
-    trees = tn.parse(found)
-    trees += [tn.Tree(token=word) for word in [*words[number::rounds], *[*WORDS_OF_SIGN] * 10]]
-    return random.sample(trees, len(trees))
+        variants.append(" ".join([*beginning, *[sign] * random.choice([1, 1, 1, 2, 3])]))
+    variants += [f"{random.choice(NEGATORS)} {word}" for word in words[:NEGATED_WORDS]]
+    return list(dict.fromkeys([*found, *variants]))
+
+
+def _negated(text: str) -> str:
+    verb = r"\b(is|are|was|were|do|does|did|would|could|has|have) (?!not|never)"
+    return re.sub(verb, random.choice([r"\1 not ", r"\1n't ", r"\1 never "]), text, count=1)
+
+
+def single_words(words: list[str]) -> list[tn.Tree]:
+    return [tn.Tree(token=word) for word in [*words, *[*WORDS_OF_SIGN] * 50]]

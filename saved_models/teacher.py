@@ -21,6 +21,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 2, 128, 4e-5
 SENTENCE_REPEATS = 3  # Most of SST's phrases are short, and the sentences matter most.
 MOST_TOKENS, TOKENS_PER_BATCH = 400, 2**16
+CUTS = [-2, -0.5, 0.5, 2]  # between the classes, on ratings from -4 to 4
 EMOTIONS = {
     "01": "anger annoyance disappointment disapproval disgust embarrassment fear grief sadness",
     "2": "neutral",
@@ -54,9 +55,22 @@ def labelled_phrases(sst: str, emotions: Path) -> list[Example]:
     return [*phrases.items(), *brackets, *sentences * SENTENCE_REPEATS, *_comments(emotions)]
 
 
-def _comments(file: Path) -> Iterator[Example]:
+def labelled_without_sst(folder: Path) -> list[Example]:
+    """For a start on which SST's phrases are a fair test."""
+    rated = []
+    for row in [*_rows(folder / "products" / "train.csv"), *_rows(folder / "posts" / "train.csv")]:
+        (words,) = split_texts([row["text"]], True)
+        rated.append((" ".join(words.tokens), str(np.digitize(float(row["rating"]), CUTS))))
+    return [*rated * SENTENCE_REPEATS, *_comments(folder / "emotions" / "train.csv")]
+
+
+def _rows(file: Path) -> list[dict[str, str]]:
     with file.open(encoding="utf-8", newline="") as lines:
-        rows = list(csv.DictReader(lines))
+        return list(csv.DictReader(lines))
+
+
+def _comments(file: Path) -> Iterator[Example]:
+    rows = _rows(file)
     for row, words in zip(rows, split_texts([row["text"] for row in rows], True), strict=True):
         for classes, emotions in EMOTIONS.items():
             if set(row["labels"].split(";")) <= set(emotions.split()):
