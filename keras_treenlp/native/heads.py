@@ -26,7 +26,7 @@ def _open(encoder: Program) -> tuple[Builder, dict[str, Value], Value]:
     )
 
 
-def _logits(features: Value, classes: int, has_evidence: bool) -> Value:
+def _logits(features: Value, classes: int, has_evidence: bool = False) -> Value:
     builder = features.builder
     kernel = builder.weight(KERNEL, (features.shape[1], classes))
     logits = features.matmul(kernel) + builder.weight(BIAS, (classes,))
