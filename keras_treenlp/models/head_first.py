@@ -31,6 +31,7 @@ _MOST_WORDS = 2_000_000  # Of a larger corpus, a sample bounds the memory.
 _MOST_MIXED_ROWS = 5000
 # The variance that features are scaled to: the more, the less the penalty holds them back.
 _CELL_VARIANCE, _WORD_VARIANCE = 0.1, 1.0
+_MOST_SCALE = 4.0
 _USUAL_SHARE = 1.0
 _MOST_ANCHORS, _ANCHOR_WEIGHT = 60, 10.0
 _LEAST_LEANING = 0.2
@@ -191,9 +192,9 @@ def _labelled_nodes(trees: Iterable[Tree], labels: ClassLabels, seed: int) -> li
 
 
 def _scale(features: np.ndarray, variance: float) -> float:
-    """Features that never vary are left out."""
+    """Features that hardly vary, as a new cell's, are not blown up: that would fit their noise."""
     found = float(features.var(axis=0).sum())
-    return (variance / found) ** 0.5 if found > 1e-12 else 0.0
+    return (variance / max(found, variance / _MOST_SCALE**2)) ** 0.5
 
 
 def _set_scores(ngrams: NgramScores, voices: Sequence[_Voice], shares: np.ndarray) -> None:
