@@ -69,8 +69,9 @@ def warn_if_foreign(parser: FlatParser, tokens: Iterable[str]) -> bool:
     """Says whether it warned."""
     if warns := is_foreign(parser, tokens):
         warnings.warn(
-            "The parser knows few of these words, so its trees will be poor. For text in another "
-            "language, pass --parser balanced, or a file from `treenlp train --task parse`.",
+            "The parser knows few of these words, so the phrases that it finds will be poor. A "
+            "model that is trained on such texts still labels them well as a whole. For better "
+            "phrases in another language, pass --parser a file from `treenlp train --task parse`.",
             stacklevel=2,
         )
     return warns

@@ -102,7 +102,7 @@ def test_texts_come_in_a_list(model, wrong):
 
 
 def test_another_language_gets_a_warning(model):
-    with pytest.warns(UserWarning, match="--parser balanced"):
+    with pytest.warns(UserWarning, match="knows few of these words"):
         model.predict(["Die Suppe war nicht schlecht"], verbose=0)
 
 
