@@ -23,7 +23,8 @@ from keras_treenlp.trees import Tree
 _WITH_HEAD_FIRST = {"head_first": True, "pooling": True, "ngrams": True, "negations": 300}
 GENTLE: dict[str, Value] = {
     "learning_rate": 0.05,
-    "initial_accumulator": 1.0,
+    "initial_accumulator": 0.1,
+    "average_steps": 100,
     "root_weight": 4.0,
     "dropout": 0.1,
     "embedding_dropout": 0.3,
