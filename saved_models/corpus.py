@@ -1,68 +1,71 @@
-"""The texts on which the teacher is asked. All come from training splits, without their labels."""
+"""The trees that the preset learns from. All texts and labels come from training splits."""
 
+import csv
 import random
 import re
 from pathlib import Path
 
-from nltk.tokenize.treebank import TreebankWordDetokenizer
+import numpy as np
 from teacher import WORDS_OF_SIGN
-from writer import Writer
 
 import keras_treenlp as tn
 from keras_treenlp.tasks import Source
 
-WRITTEN = {
-    "critics": 230_000,
-    "films": 70_000,
-    "products": 90_000,
-    "posts": 80_000,
-    "emotions": 25_000,
+CUTS = [-2.2, -0.5, 0.5, 2.2]  # between the classes, on ratings from -4 to 4
+EMOTIONS = {
+    "0": "anger disgust",
+    "1": "annoyance disappointment disapproval embarrassment fear grief sadness",
+    "2": "neutral",
+    "3": "amusement approval gratitude optimism pride relief",
+    "4": "admiration excitement joy love",
 }
-"""How many texts of each kind are written."""
-SHARE_WITH_SIGN, SHARE_NEGATED = 0.03, 0.06
-NEGATORS = ["not", "not", "never", "no", "hardly", "not so", "not too", "not that"]
-NEGATED_WORDS = 15_000
+NEUTRAL_COMMENTS = 3000  # Many that show no emotion still take a side.
+NEGATIONS = ["not {}", "not {}", "never {}", "no {}", "not so {}", "It isn't {}.", "I don't {}"]
+COMMON_WORDS = 8000
 
 
-def training_texts(sst: str, folder: Path) -> dict[str, list[str]]:
-    join = TreebankWordDetokenizer().detokenize
-    texts = {"critics": [join(tree.tokens()).replace("\\", "") for tree in Source(sst).trees()]}
-    for kind in ("films", "products", "posts", "emotions"):
-        rows = Source(folder / kind / "train.csv").examples(labels="ignored")
-        texts[kind] = [" ".join(row.text.replace("<br />", " ").split()) for row in rows]
-    return texts
+def treebank(sst: str) -> list[tn.Tree]:
+    """SST calls "(" negative and ")" positive, so phrases with half a pair lose their labels."""
+
+    def label(node: tn.Tree) -> str | None:
+        tokens = node.tokens()
+        if tokens.count("(") == tokens.count(")"):
+            return node.label
+        return None if node.children else "2"
+
+    return [tree.with_labels([*map(label, tree.nodes())]) for tree in Source(sst).trees("train")]
 
 
-def make_writer(texts: dict[str, list[str]], **options: str) -> Writer:
-    """It sees the long reviews in pieces of a sentence or two, and only some of the comments."""
-    pieces = []
-    for review in texts["films"]:
-        sentences = re.split(r"(?<=[.!?]) (?=[A-Z])", review)
-        while sentences:
-            size = random.choice([1, 1, 2])
-            pieces.append(" ".join(sentences[:size]))
-            del sentences[:size]
-    return Writer(texts | {"films": pieces, "emotions": texts["emotions"][:10_000]}, **options)
+def rated(folder: Path) -> list[tn.Text]:
+    rows = [*_rows(folder / "products"), *_rows(folder / "posts")]
+    return [tn.Text(row["text"], str(np.digitize(float(row["rating"]), CUTS))) for row in rows]
 
 
-def questions(texts: dict[str, list[str]], writer: Writer, words: list[str]) -> list[str]:
-    """New texts, the real ones, and variants of both with a negation or an emoji."""
-    found = [text for kind, count in WRITTEN.items() for text in writer.write(kind, count)]
-    found += [text for of_kind in texts.values() for text in of_kind]
-    signs = [*WORDS_OF_SIGN, *(word for word in words if len(word) == 1 and word >= "\u2600")]
-    variants = [*map(_negated, random.sample(found, int(SHARE_NEGATED * len(found))))]
-    for text in random.sample(found, int(SHARE_WITH_SIGN * len(found))):
-        beginning = text.split()[: random.choice([2, 4, 8, 1000])]
-        sign = random.choice(random.choice([signs, list(WORDS_OF_SIGN)]))
-        variants.append(" ".join([*beginning, *[sign] * random.choice([1, 1, 1, 2, 3])]))
-    variants += [f"{random.choice(NEGATORS)} {word}" for word in words[:NEGATED_WORDS]]
-    return list(dict.fromkeys([*found, *variants]))
+def comments(folder: Path) -> list[tn.Text]:
+    """Those whose emotions all belong to one class."""
+    found = []
+    for label, emotions in EMOTIONS.items():
+        rows = _rows(folder / "emotions")
+        texts = [row["text"] for row in rows if {*row["labels"].split(";")} <= {*emotions.split()}]
+        texts = texts[:NEUTRAL_COMMENTS] if emotions == "neutral" else texts
+        found += [tn.Text(text, label) for text in texts]
+    return found
 
 
-def _negated(text: str) -> str:
-    verb = r"\b(is|are|was|were|do|does|did|would|could|has|have) (?!not|never)"
-    return re.sub(verb, random.choice([r"\1 not ", r"\1n't ", r"\1 never "]), text, count=1)
+def for_the_teacher(texts: list[str], words: list[str]) -> list[str]:
+    """Texts without labels: negated words and sentences, and short phrases with an emoji."""
+    found = [random.choice(NEGATIONS).format(word) for word in words[:COMMON_WORDS]]
+    short = [text for text in texts if len(text.split()) <= 10]
+    verb = r"\b(is|are|was|were|do|does|did|would) (?!not|never)"
+    for text in short:
+        negated = re.sub(verb, random.choice([r"\1 not ", r"\1n't "]), text, count=1)
+        found += [negated] if negated != text else []
+    for sign in [*WORDS_OF_SIGN] * 30:
+        beginning = random.choice(short).split()[: random.choice([1, 2, 4, 10])]
+        found.append(" ".join([*beginning, *[sign] * random.choice([1, 1, 2])]))
+    return found
 
 
-def single_words(words: list[str]) -> list[tn.Tree]:
-    return [tn.Tree(token=word) for word in [*words, *[*WORDS_OF_SIGN] * 50]]
+def _rows(folder: Path) -> list[dict[str, str]]:
+    with (folder / "train.csv").open(encoding="utf-8", newline="") as lines:
+        return list(csv.DictReader(lines))

@@ -1,8 +1,8 @@
-"""Distils the English preset. It needs a GPU, and `pip install torch transformers nltk`.
+"""Distils the English preset. It needs `pip install '.[hub]'`.
 
-python saved_models/make.py SST TEXTS parser.keras trained.keras [--without-sst]
+python saved_models/make.py SST TEXTS parser.keras trained.keras
 
-TEXTS holds the folders films, products, posts and emotions, each with a train.csv.
+TEXTS holds the folders products, posts and emotions, each with a train.csv.
 """
 
 import argparse
@@ -10,43 +10,50 @@ import random
 from pathlib import Path
 
 import corpus
-from teacher import Teacher, labelled_phrases, labelled_without_sst
+from teacher import WORDS_OF_SIGN, Teacher
 
 import keras_treenlp as tn
 
-NETWORKS = 3
+SHORT_PHRASES, MOST_WORDS = 9000, 6
 STUDENT = {
     "class_names": ["very negative", "negative", "neutral", "positive", "very positive"],
-    "epochs": 3,
-    "batch_size": 64,
-    "dropout": 0.0,
-    "composition_dropout": 0.0,
-    "embedding_dropout": 0.05,
-    "min_word_count": 20,  # for a word that the parser's table lacks
+    "use_labels": True,
+    "phrase_share": 0.08,
+    "epochs": 4,
+    "batch_size": 50,
+    "dropout": 0.3,
+    "embedding_dropout": 0.2,
+    "min_word_count": 10,  # for a word that the parser's table lacks
     "root_weight": 3.0,
     "seed": 0,
 }
+
+
+def make_teacher(treebank: list[tn.Tree], rated: list[tn.Tree]) -> Teacher:
+    """It is asked mostly about short phrases, so it learns mostly from such."""
+    nodes = (node for tree in treebank for node in tree.nodes() if node.label)
+    short = {" ".join(node.tokens()): node for node in nodes if len(node.tokens()) <= MOST_WORDS}
+    chosen = [short[text] for text in random.sample(sorted(short), SHORT_PHRASES)]
+    chosen += [tree for tree in [*rated[::2], *treebank[::10]] if tree.label]
+    return Teacher([" ".join(tree.tokens()) for tree in chosen], [tree.label for tree in chosen])
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     for name in ("sst", "texts", "parser", "out"):
         options.add_argument(name)
-    options.add_argument("--without-sst", action="store_true", help="use none of SST's labels")
     args = options.parse_args()
-    folder, teacher = Path(args.texts), Teacher()
-    if args.without_sst:
-        teacher.add_network(labelled_without_sst(folder), seed=9)
-    else:
-        examples = labelled_phrases(args.sst, folder / "emotions" / "train.csv")
-        for seed in range(NETWORKS):
-            teacher.add_network(examples, seed)
-    words = list(tn.load_model(args.parser).parser.embedding.fixed.vocabulary.names)
-    texts = corpus.training_texts(args.sst, folder)
-    questions = corpus.questions(texts, corpus.make_writer(texts), words)
-    trees = tn.parse(questions, args.parser) + corpus.single_words(words)
+    random.seed(0)
+    parser, folder = tn.load_model(args.parser).parser, Path(args.texts)
+    words = list(parser.embedding.fixed.vocabulary.names)
+    treebank, rated = corpus.treebank(args.sst), corpus.rated(folder)
+    comments = corpus.comments(folder)
+    made_up = corpus.for_the_teacher([each.text for each in rated + comments], words)
+    rated_trees = tn.parse(rated, parser)
+    trees = 2 * (treebank + rated_trees) + tn.parse(comments + made_up, parser)
+    trees += [tn.Tree(token=word) for word in words + 20 * [*WORDS_OF_SIGN]]
     random.shuffle(trees)
-    tn.distil(trees, teacher, args.out, parser=args.parser, **STUDENT)
+    tn.distil(trees, make_teacher(treebank, rated_trees), args.out, parser=parser, **STUDENT)
 
 
 if __name__ == "__main__":
