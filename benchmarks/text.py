@@ -2,7 +2,7 @@
 
 python benchmarks/text.py tokenizer FILE.conllu...   agreement with nltk's treebank tokenizer
 python benchmarks/text.py model SST [--model M]      gold trees against parsed and balanced ones
-python benchmarks/text.py phrases SST                what sentence labels alone teach about phrases
+python benchmarks/text.py phrases SST --texts DIR    what sentence labels alone teach about phrases
 python benchmarks/text.py speed SST                  the preset's predictor against DistilBERT
 """
 
@@ -26,6 +26,7 @@ from keras_treenlp.tasks import Source
 from keras_treenlp.tasks.parse.report import bracket_scores
 from keras_treenlp.text.flat_tokenizer import split_texts
 
+PHRASE_EPOCHS = 3
 FUNCTION_WORDS = {"the", "a", "an", "of", "to", "in", "it", "that", "is", "'s", ",", "."}
 
 
@@ -62,14 +63,24 @@ def measure_model(name: str, trees: list[tn.Tree]) -> dict:
     return scores
 
 
-def measure_phrases(
-    source: Source, split: str, recipe: tn.Recipe, parser: str, vectors: str | None
-) -> dict:
+def start_without_sst(folder: Path) -> tn.TreeClassifier:
+    """A new cell that learns the sides of whole reviews, posts and comments. Naming the cell
+    keeps the preset's out, which has seen SST's labels."""
+    sys.path.append(str(Path(__file__).parents[1] / "saved_models"))
+    import corpus
+
+    films = Source(folder / "films" / "train.csv").examples()
+    texts = [tn.Text(each.text, "3" if each.label == "positive" else "1") for each in films]
+    texts += corpus.rated(folder) + corpus.comments(folder)
+    return tn.train(texts, model="tree_lstm", epochs=3, seed=0, verbose=False)
+
+
+def measure_phrases(source: Source, split: str, recipe: tn.Recipe, parser: str, **start) -> dict:
     """Trains as on a table of texts, and explains the gold trees, whose phrases have labels."""
     train, dev = (tn.parse(map(as_typed, source.trees(each)), parser) for each in ("train", "dev"))
-    model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser, vectors=vectors)
+    model = tn.TreeClassifier.from_trees(train, recipe=recipe, parser=parser, **start)
     model.compile()
-    model.fit(train, validation_data=dev, verbose=0)
+    model.fit(train, validation_data=dev, epochs=PHRASE_EPOCHS, verbose=0)
     trees = list(source.trees(split))
     labels = np.array([int(node.label) for tree in trees for node in tree.nodes()])
     phrases = [phrase for each in model.explain(trees) for phrase in each.phrases]
@@ -116,7 +127,7 @@ def main() -> None:
     options.add_argument("--split", default="test")
     options.add_argument("--model", default=SENTIMENT)
     options.add_argument("--parser", default="english")
-    options.add_argument("--vectors")
+    options.add_argument("--texts", type=Path, help="holds products, posts, films and emotions")
     options.add_argument("--seeds", type=int, default=3)
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--set", action="append", metavar="KEY=VALUE")
@@ -135,9 +146,9 @@ def main() -> None:
         result = measure_model(args.model, list(Source(args.data[0]).trees(args.split)))
     else:
         recipes = (recipe_from_options(None, args.set, seed=seed) for seed in range(args.seeds))
-        source = Source(args.data[0])
+        source, init = Source(args.data[0]), start_without_sst(args.texts)
         runs = [
-            measure_phrases(source, args.split, each, args.parser, args.vectors) for each in recipes
+            measure_phrases(source, args.split, each, args.parser, init=init) for each in recipes
         ]
         result = {key: mean(float(run[key]) for run in runs) for key in runs[0]}
     print(json.dumps(result, indent=2))

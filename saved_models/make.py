@@ -21,12 +21,13 @@ STUDENT = {
     "phrase_share": 0.08,
     "epochs": 4,
     "batch_size": 50,
-    "dropout": 0.3,
-    "embedding_dropout": 0.2,
     "min_word_count": 10,  # for a word that the parser's table lacks
-    "root_weight": 3.0,
     "seed": 0,
 }
+FIRST = {"dropout": 0.3, "embedding_dropout": 0.2, "root_weight": 3.0}
+# The comments' classes are rough, so a second stage gives the treebank more say.
+SECOND = {"dropout": 0.2, "embedding_dropout": 0.15, "root_weight": 2.0}
+SECOND |= {"composition_dropout": 0.0, "learning_rate": 0.03}
 
 
 def make_teacher(treebank: list[tn.Tree], rated: list[tn.Tree]) -> Teacher:
@@ -49,11 +50,15 @@ def main() -> None:
     treebank, rated = corpus.treebank(args.sst), corpus.rated(folder)
     comments = corpus.comments(folder)
     made_up = corpus.for_the_teacher([each.text for each in rated + comments], words)
-    rated_trees = tn.parse(rated, parser)
-    trees = 2 * (treebank + rated_trees) + tn.parse(comments + made_up, parser)
-    trees += [tn.Tree(token=word) for word in words + 20 * [*WORDS_OF_SIGN]]
-    random.shuffle(trees)
-    tn.distil(trees, make_teacher(treebank, rated_trees), args.out, parser=parser, **STUDENT)
+    rated, comments, made_up = (tn.parse(each, parser) for each in (rated, comments, made_up))
+    always = 2 * rated + made_up + [tn.Tree(token=word) for word in words + 20 * [*WORDS_OF_SIGN]]
+    teacher = make_teacher(treebank, rated)
+    shared = {**STUDENT, "scores": f"{args.out}.scores"}
+    first, second = 2 * treebank + comments + always, 3 * treebank + comments[::4] + always
+    random.shuffle(first)
+    random.shuffle(second)
+    start = tn.distil(first, teacher, parser=args.parser, **shared, **FIRST)
+    tn.distil(second, teacher, args.out, init=start, **shared, **SECOND)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The flags of the release and its preset's answers.
+"""The flags of the release, and the preset's answers, which change only with a new preset.
 
 Its JSON keys and serving signatures are checked where a test runs a command or exports a model.
 """
