@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
+from keras_treenlp.drawing.aspects import mentions, phrase_about
 from keras_treenlp.drawing.document import Sentence, find_sentences
 from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
@@ -51,6 +52,16 @@ class Explanation(Tree):
         }
         for name, value in own.items():
             object.__setattr__(self, name, value)
+
+    def toward(self, aspect: str) -> Phrase | None:
+        """The phrase with the opinion toward an aspect, or None if the text does not name it."""
+        node = phrase_about(
+            mentions(self._indent + self.phrases[0].text, aspect),
+            [(each.start, each.stop) for each in self.phrases],
+            [each.strength for each in self.phrases],
+            sorted(self.phrases[each.phrase].start for each in self.sentences),
+        )
+        return None if node is None else self.phrases[node]
 
     def to_dict(self) -> dict[str, Any]:
         """What `treenlp explain --json` prints."""
