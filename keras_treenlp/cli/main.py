@@ -35,6 +35,8 @@ _NOT_FOR_SERVING = {
     "keras",
     "keras_tuner",
     "matplotlib",
+    "openpyxl",
+    "pyarrow",
     "requests",
     "scipy",
     "tensorflow",

@@ -24,7 +24,7 @@ def _reading(kind: Any, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind, typer.Option(help=help, metavar=metavar, rich_help_panel=READING)]
 
 
-# One for each field of `ReadingOptions`, which has the defaults.
+# By their fields in `ReadingOptions`, which has the defaults.
 _READING_OPTIONS = {
     "format": _reading(Format | None, "By default the extension decides."),
     "brackets": _reading(
@@ -36,6 +36,9 @@ _READING_OPTIONS = {
         f"For pairs, three names; by default {','.join(SNLI_COLUMNS)}. For tags, the numbers of "
         "word and tag; by default the first and the last.",
         "NAMES",
+    ),
+    "sheet": _reading(
+        str | None, "The sheet of a workbook. By default the one that has the columns.", "NAME"
     ),
     "encoding": _reading(str, "Such as cp1252 or utf-16."),
     "ignore_label": _reading(
@@ -82,7 +85,8 @@ DataArgument = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A file of trees; a table of texts; a folder or zip with train, dev and test; "
+        help="A file of trees; a table of texts (CSV, xlsx, Parquet, JSON Lines); "
+        " a folder or zip with train, dev and test; "
         "- for standard input; or sst, which downloads the Stanford Sentiment Treebank.",
     ),
 ]

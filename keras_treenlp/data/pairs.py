@@ -14,10 +14,11 @@ from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
 from keras_treenlp.io.formats.table_trees import read_cell
 from keras_treenlp.io.formats.text_rows import as_forms
+from keras_treenlp.io.frames import DataFrame, is_frame
 from keras_treenlp.io.lines import File, name_of, read_lines
-from keras_treenlp.io.options import Target
-from keras_treenlp.io.splits import files_of_split, opened
-from keras_treenlp.io.tables import label_form, merge_spellings, read_table
+from keras_treenlp.io.options import DEFAULTS, ReadingOptions, Target
+from keras_treenlp.io.splits import files_or_frame
+from keras_treenlp.io.tables import label_form, merge_spellings, open_table, read_table
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.examples import Pair
 from keras_treenlp.trees.labels import are_numbers
@@ -44,7 +45,7 @@ class _Row(NamedTuple):
 
 
 def read_pairs(
-    path: PathLike,
+    path: PathLike | DataFrame,
     *,
     split: str | None = None,
     target: Target | None = None,
@@ -53,11 +54,13 @@ def read_pairs(
     classes: Iterable[str] = (),
     encoding: str = "utf-8",
     ignore_label: IgnoredLabels = (),
+    sheet: str | None = None,
 ) -> list[Pair]:
     """Reads labelled pairs. Those whose label is empty, "-" or "_" are skipped, with a warning.
 
     Args:
-        path: A folder laid out like SICK's, a table, or a folder or zip with splits of either.
+        path: A folder laid out like SICK's, a table, a folder or zip with splits of either, or a
+            DataFrame.
         split: "train" (the default), "dev" or "test".
         target: Whether a label is a "score" or a "class". By default a folder gives its scores,
             and a table its classes.
@@ -67,16 +70,17 @@ def read_pairs(
         classes: Spellings to give the classes that differ from them only in case or spacing.
         encoding: The encoding of the text.
         ignore_label: As in `read_trees`.
+        sheet: As in `read_texts`.
     """
     if target not in (None, *get_args(Target)):
         raise InputError(f'`target` must be "score" or "class". Received: target={target!r}')
-    with opened(path) as root:
-        files = files_of_split(root, split, format or "parents")
+    options = ReadingOptions(format, encoding=encoding, sheet=sheet)
+    with files_or_frame(path, split, format or "parents") as (_, files):
         if folder := _folder_of_sides(files):
             target = target or "score"
             rows = _labelled_from_folder(folder, target, format, encoding)
         else:
-            rows = list(_from_tables(files, columns, True, format, encoding))
+            rows = list(_from_tables(files, columns, True, options))
         source = name_of(folder or files[0])
     absent = {*_NO_LABEL, *as_forms(ignore_label)}
     labelled = [row for row in rows if label_form(row.label) not in absent]
@@ -98,20 +102,17 @@ def read_pairs(
 
 
 def iter_unlabelled_pairs(
-    path: PathLike,
-    *,
+    path: PathLike | DataFrame,
+    options: ReadingOptions = DEFAULTS,
     split: str | None = None,
-    format: Format | None = None,
     columns: Sequence[str] | None = None,
-    encoding: str = "utf-8",
 ) -> Iterator[Pair]:
-    """Streams every pair, without reading labels. The arguments are as in `read_pairs`."""
-    with opened(path) as root:
-        files = files_of_split(root, split, format or "parents")
+    """Streams every pair, without reading labels. `columns` is as in `read_pairs`."""
+    with files_or_frame(path, split, options.format or "parents") as (_, files):
         if folder := _folder_of_sides(files):
-            yield from (pair for _, pair in _sides(folder, format, encoding))
+            yield from (pair for _, pair in _sides(folder, options.format, options.encoding))
         else:
-            rows = _from_tables(files, columns, False, format, encoding)
+            rows = _from_tables(files, columns, False, options)
             yield from (Pair(row.first, row.second) for row in rows)
 
 
@@ -133,8 +134,8 @@ def _read_score(row: _Row) -> float:
     )
 
 
-def _folder_of_sides(files: list[File]) -> File | None:
-    sides = [file for file in files if file.name in _FIRST_SIDES]
+def _folder_of_sides(files: list[File | DataFrame]) -> File | None:
+    sides = [file for file in files if not is_frame(file) and file.name in _FIRST_SIDES]
     return cast(File, sides[0].parent) if sides else None
 
 
@@ -179,18 +180,17 @@ def _judgments_beside(folder: File, encoding: str) -> dict[str, str]:
         row.cells[0]: row.cells[1]
         for file in entries
         if re.fullmatch(r"sick.*\.txt", file.name, re.IGNORECASE)
-        for row in read_table(file, _SICK_COLUMNS, encoding=encoding)
+        for row in read_table(file, _SICK_COLUMNS, options=ReadingOptions(encoding=encoding))
     }
 
 
 def _from_tables(
-    files: list[File],
+    files: list[File | DataFrame],
     columns: Sequence[str] | None,
     labelled: bool,
-    format: Format | None,
-    encoding: str,
+    options: ReadingOptions,
 ) -> Iterator[_Row]:
-    unlabelled = format == "unlabelled"
+    unlabelled = options.format == "unlabelled"
     if columns is None:
         columns = _SNLI_BINARY_COLUMNS if unlabelled else SNLI_COLUMNS
     if len(columns) != 3 and (labelled or len(columns) != 2):
@@ -198,9 +198,11 @@ def _from_tables(
             "Name the columns of the first tree, the second tree and the label, as in "
             f"--columns {','.join(SNLI_COLUMNS)}. Received: {shorten(','.join(columns))}"
         )
+    wanted = columns if labelled else columns[:2]
     for file in files:
-        source = name_of(file)
-        for line, cells, _ in read_table(file, columns[: 2 + labelled], encoding=encoding):
+        table = open_table(file, wanted, options=options)
+        source = table.source
+        for line, cells, _ in table.select(wanted):
             try:
                 first, second = map(_read_tree, cells[:2], columns, [unlabelled] * 2)
             except InputError as error:

@@ -12,10 +12,10 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.io.detect import first_line, is_conllu
 from keras_treenlp.io.format_names import Format, choose_format, extension_of, format_named_by
 from keras_treenlp.io.formats.brackets import decode_word
+from keras_treenlp.io.formats.delimited import unquoted
 from keras_treenlp.io.lines import File, Lines, name_of, read_lines
 from keras_treenlp.io.reading import read_file
 from keras_treenlp.io.splits import files_of_split, opened
-from keras_treenlp.io.tables import unquoted
 from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.trees.examples import TaggedSentence
 from keras_treenlp.trees.texts import Example, Text

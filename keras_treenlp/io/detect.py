@@ -7,7 +7,7 @@ from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.formats.brackets import COMMENT_MARKS
 from keras_treenlp.io.formats.unlabelled import seems_unlabelled
 from keras_treenlp.io.lines import Lines, look_ahead
-from keras_treenlp.io.tables import LINES_TO_HEADER
+from keras_treenlp.io.rows import LINES_TO_HEADER
 
 _CONLLU_WORD = re.compile(r"\s*1(-\d+)?(\t[^\t]*){9}\s*$")
 _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')

@@ -9,6 +9,12 @@ TreeFormat = Literal["brackets", "conllu", "parents", "cparents"]
 """Those that can be written too."""
 Format = Literal[TreeFormat, "unlabelled", "table", "phrases", "text"]
 
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+WORKBOOKS = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
+BINARY_TABLES = (*WORKBOOKS, *PARQUET)
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+
 _BY_EXTENSION: dict[str, Format] = {
     ".txt": "brackets",
     ".mrg": "brackets",
@@ -19,7 +25,7 @@ _BY_EXTENSION: dict[str, Format] = {
     ".conll": "conllu",
     ".parents": "parents",
     ".cparents": "cparents",
-    **dict.fromkeys([".csv", ".tsv", ".jsonl", ".ndjson", ".json"], "table"),
+    **dict.fromkeys([".csv", ".tsv", *JSON_LINES, *BINARY_TABLES], "table"),
 }
 
 

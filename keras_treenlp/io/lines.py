@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from keras_treenlp.errors import InputError, error_at
+from keras_treenlp.io.format_names import BINARY_TABLES, OTHER_WORKBOOKS, extension_of
+from keras_treenlp.io.frames import FRAME_NAME, DataFrame, is_frame
 from keras_treenlp.io.limits import (
     MAX_LINE_LENGTH,
     check_gzip_start,
@@ -31,8 +33,10 @@ STANDARD_INPUT = Path("-")
 _NAME_THE_ENCODING = "Name the file's own encoding, as in --encoding cp1252, utf-16 or utf-16-le."
 
 
-def name_of(file: File) -> str:
+def name_of(file: File | DataFrame) -> str:
     """What messages call `file`."""
+    if is_frame(file):
+        return FRAME_NAME
     return "standard input" if file is STANDARD_INPUT else str(file)
 
 
@@ -64,12 +68,34 @@ def _stored_size(file: File) -> int | None:
     return file.stat().st_size if file.is_file() else None
 
 
+def seekable(file: File) -> tuple[Path | io.BytesIO, int]:
+    """For formats that are read from the end: the file, or its bytes if it is no plain one.
+
+    Also gives the size that it takes where it is stored.
+    """
+    if isinstance(file, Path) and file.is_file():
+        return file, file.stat().st_size
+    content = file.read_bytes()
+    return io.BytesIO(content), _stored_size(file) or len(content)
+
+
+def _refuse_binary_table(file: File) -> None:
+    if (extension := extension_of(file.name)) in OTHER_WORKBOOKS:
+        raise InputError(
+            f"{file} is a workbook of a kind that is not read. Open it in a spreadsheet program, "
+            "and save it as .xlsx or as CSV."
+        )
+    if extension in BINARY_TABLES:
+        raise InputError(f"{file} is a table, and has no lines of text. Leave out --format.")
+
+
 def read_lines(file: File, encoding: str, advice: str = _NAME_THE_ENCODING) -> Lines:
     """Yields each line with its number, less its line end. A `.gz` file is unpacked.
 
     `advice` is the remedy for bytes that are not text in `encoding`.
     """
     check_encoding(encoding)
+    _refuse_binary_table(file)
     source, number, packed, characters = name_of(file), 0, None, 0
     if file is STANDARD_INPUT and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed. Name a file.")

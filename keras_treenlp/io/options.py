@@ -1,13 +1,14 @@
 """How data is to be read, in one record for every task and command."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.rows import Table
 from keras_treenlp.trees.texts import IgnoredLabels, TooLong
 from keras_treenlp.trees.tree import Brackets
 
@@ -16,7 +17,7 @@ Target = Literal["score", "class"]
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """The options that the commands list under "Reading".
+    """The options that the commands list under "Reading", and two for code that reads tables.
 
     Attributes:
         format: As in `tn.read_trees`, and so are `brackets`, `encoding` and `ignore_label`.
@@ -24,6 +25,9 @@ class ReadingOptions:
         target: Whether a label is a "score" or a "class", as in `tn.read_pairs`.
         parser: What builds the tree of a text: "english", "balanced", or a parser's file.
         too_long: What to do with a text past the limit: "refuse", "skip" or "truncate".
+        sheet: The one to read of a workbook. By default the one that has the columns.
+        keep: Further columns that a table must have. Each example has their cells as `kept`.
+        watch: Gets each table as it is opened, and gives the one to read in its place.
     """
 
     format: Format | None = None
@@ -34,6 +38,9 @@ class ReadingOptions:
     target: Target | None = None
     parser: PathLike | None = None
     too_long: TooLong = "refuse"
+    sheet: str | None = None
+    keep: Sequence[str] = ()
+    watch: Callable[[Table], Table] | None = None
 
 
 DEFAULTS = ReadingOptions()

@@ -1,13 +1,13 @@
 """Reads trees or texts from a file, folder or zip, in any format."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import get_args
+from typing import Any, get_args
 
 from keras_treenlp.collector import collector_paused
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.detect import sniff
-from keras_treenlp.io.format_names import Format, TreeFormat, choose_format, extension_of
+from keras_treenlp.io.format_names import Format, TreeFormat, choose_format
 from keras_treenlp.io.formats.brackets import read_brackets
 from keras_treenlp.io.formats.conllu import read_conllu
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
@@ -20,9 +20,10 @@ from keras_treenlp.io.formats.text_rows import (
     without_labels,
 )
 from keras_treenlp.io.formats.unlabelled import read_unlabelled
+from keras_treenlp.io.frames import DataFrame, is_frame, is_series, series_texts
 from keras_treenlp.io.lines import File, Lines, name_of, read_lines
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions, column_names
-from keras_treenlp.io.splits import files_of_split, opened
+from keras_treenlp.io.splits import files_or_frame
 from keras_treenlp.trees.texts import COLUMNS, Example, IgnoredLabels, Labels, LocatedTree, Text
 from keras_treenlp.trees.tree import Brackets, Tree
 
@@ -63,22 +64,26 @@ def iter_trees(
 
 
 def read_texts(
-    path: PathLike,
+    path: PathLike | DataFrame,
     *,
     split: str | None = None,
     format: Format | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     ignore_label: IgnoredLabels = (),
+    sheet: str | None = None,
 ) -> list[Text]:
     """Reads texts with their labels, if they have any. A tree gives its words and root label.
 
     Args:
-        path: As in `read_trees`, and so are `split`, `encoding` and `ignore_label`.
-        format: "table" for CSV, TSV or JSON Lines, "phrases", or "text" for a text on each line.
+        path: A DataFrame, or as in `read_trees`, and so are `split`, `encoding` and `ignore_label`.
+        format: "table", "phrases", or "text" for a text on each line.
         columns: Other names for a table's columns, such as `{"text": "review"}`.
+        sheet: The one to read of a workbook. By default the one that has the columns.
     """
-    options = ReadingOptions(format, columns=columns, encoding=encoding, ignore_label=ignore_label)
+    options = ReadingOptions(
+        format, columns=columns, encoding=encoding, ignore_label=ignore_label, sheet=sheet
+    )
     return [
         each if isinstance(each, Text) else Text(" ".join(each.tree.tokens()), each.tree.label)
         for each in iter_examples(path, options, split, lines=True)
@@ -96,7 +101,7 @@ def only_trees(examples: Iterable[Example]) -> Iterator[LocatedTree]:
 
 
 def iter_examples(
-    path: PathLike,
+    path: PathLike | DataFrame,
     options: ReadingOptions = DEFAULTS,
     split: str | None = None,
     *,
@@ -112,27 +117,31 @@ def iter_examples(
         lines: Without a format, a file that does not open with a bracket has a text on each line.
     """
     empty, spellings = True, set(known)
-    format, encoding = options.format, options.encoding
-    columns, ignored = column_names(options.columns, COLUMNS), as_forms(options.ignore_label)
-    with opened(path) as root:
-        files = files_of_split(root, split, format)
+    format, ignored = options.format, as_forms(options.ignore_label)
+    has_columns = bool(column_names(options.columns, COLUMNS))
+    with files_or_frame(path, split, format) as (whole, files):
         for file in files:
-            chosen, source = choose_format(file.name, format), name_of(file)
-            if format is None and extension_of(file.name) in (".xlsx", ".xls", ".ods"):
-                raise InputError(f"{source} is a workbook. Save its sheet as CSV, and name that.")
-            numbered = read_lines(file, encoding)
+            source, numbered = name_of(file), None
+            chosen = "table" if is_frame(file) else choose_format(file.name, format)
             if chosen == "brackets" and format is None:
-                chosen, numbered = sniff(numbered, source, lines, bool(columns))
+                numbered = read_lines(file, options.encoding)
+                chosen, numbered = sniff(numbered, source, lines, has_columns)
             examples: Iterable[Example]
-            is_table = chosen == "table" or (chosen == "unlabelled" and bool(columns))
+            is_table = chosen == "table" or (chosen == "unlabelled" and has_columns)
             if is_table:
-                examples = read_rows(file, numbered, columns, labels, chosen == "unlabelled")
-            elif columns:
+                examples = read_rows(file, numbered, options, labels)
+            elif has_columns:
                 raise InputError(
                     f"{source} is not read as a table. Leave out --columns, or add --format table."
                 )
+            elif options.keep:
+                raise InputError(
+                    f"{source} is not read as a table, so it has no column "
+                    f"{shorten(options.keep[0])}. If it is one, add --format table."
+                )
             else:
-                examples = read_file(file, numbered, chosen, options.brackets, encoding)
+                numbered = numbered or read_lines(file, options.encoding)
+                examples = read_file(file, numbered, chosen, options.brackets, options.encoding)
             if ignored:
                 examples = (without_labels(example, ignored) for example in examples)
             if is_table and labels != "ignored":
@@ -143,7 +152,20 @@ def iter_examples(
         if empty:
             what = "trees" if chosen in (*get_args(TreeFormat), "unlabelled") else "texts"
             what = "trees or texts" if (chosen, format) == ("text", None) else what
-            raise InputError(f"{name_of(files[0] if len(files) == 1 else root)} holds no {what}.")
+            raise InputError(f"{whole} holds no {what}.")
+
+
+def from_pandas(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()) -> Any:
+    """The texts or trees of a DataFrame or a Series, as a list. Other data comes back as it is.
+
+    `labels` and `known` are as in `iter_examples`.
+    """
+    if is_series(data):
+        return series_texts(data)
+    if not is_frame(data):
+        return data
+    examples = iter_examples(data, labels=labels, known=known)
+    return [each if isinstance(each, Text) else each.tree for each in examples]
 
 
 def read_file(

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.io.format_names import Format, extension_of, format_named_by
+from keras_treenlp.io.format_names import BINARY_TABLES, Format, extension_of, format_named_by
+from keras_treenlp.io.frames import DataFrame, is_frame
 from keras_treenlp.io.limits import check_archive
 from keras_treenlp.io.lines import STANDARD_INPUT, File, name_of
 
@@ -20,7 +21,8 @@ _SPLIT_BY_WORD = {
     **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-_NOT_DATA = (".", "__macosx", "readme", "license", "licence")
+# Excel keeps a ~$ file beside an open workbook.
+_NOT_DATA = (".", "~$", "__macosx", "readme", "license", "licence")
 _MAX_WRAPPING_FOLDERS = 8
 
 
@@ -43,6 +45,21 @@ def opened(path: PathLike) -> Iterator[File]:
     except (OSError, NotImplementedError, UnicodeDecodeError, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {file}: {reason}.") from error
+
+
+@contextmanager
+def files_or_frame(
+    data: PathLike | DataFrame, split: str | None, format: Format | None
+) -> Iterator[tuple[str, list[File | DataFrame]]]:
+    """Yields a name for messages and the `files_of_split`. A DataFrame is its own only file."""
+    if is_frame(data):
+        if split:
+            raise InputError("A DataFrame has no splits. Pass the rows that you mean.")
+        yield name_of(data), [data]
+        return
+    with opened(data) as root:
+        files = files_of_split(root, split, format)
+        yield name_of(files[0] if len(files) == 1 else root), list(files)
 
 
 def available_splits(path: PathLike) -> list[str]:
@@ -157,6 +174,15 @@ def _tree_files(folder: File, entries: list[File], format: Format | None) -> lis
     if not format:
         specific = [file for file in specific if format_named_by(file.name) != "table"]
     chosen = specific or known
+    # A workbook beside other data is mostly where that came from, or the results.
+    if plain := [file for file in chosen if extension_of(file.name) not in BINARY_TABLES]:
+        if others := [file.name for file in chosen if file not in plain]:
+            warnings.warn(
+                f"In {folder}, {plain[0].name} is read, and not {', '.join(others[:5])}. "
+                "To read a workbook or a Parquet file, name it.",
+                stacklevel=2,
+            )
+        chosen = plain
     if not chosen and len(files) == 1:
         chosen = files
     if not chosen:

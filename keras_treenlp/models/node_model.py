@@ -145,7 +145,8 @@ class NodeModel(TaskModel):
         return parser.call(tokenize(texts, parser.reads_escapes))
 
     def as_examples(self, x: Any, y: Any) -> Any:
-        if holds_texts(x := listed(x)):
+        x = listed(x, "required" if y is None else "ignored", self.labels.ids)
+        if holds_texts(x):
             return parsed(x, y, self.text_parser())
         return super().as_examples(x, y)
 

@@ -15,8 +15,9 @@ from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import ReadingOptions
-from keras_treenlp.io.reading import iter_examples
+from keras_treenlp.io.reading import from_pandas, iter_examples
 from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
@@ -116,10 +117,10 @@ def prepare(
 
 
 def _as_examples(corpus: Any, format: Format | None) -> Iterator[Example]:
-    if isinstance(corpus, str | os.PathLike):
+    if isinstance(corpus, str | os.PathLike) or is_frame(corpus):
         yield from iter_examples(corpus, ReadingOptions(format), labels="ignored", lines=True)
         return
-    for index, item in enumerate(corpus):
+    for index, item in enumerate(from_pandas(corpus)):
         if isinstance(item, Tree):
             yield LocatedTree(item, "corpus", index)
         elif isinstance(item, str | Text):

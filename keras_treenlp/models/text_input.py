@@ -11,19 +11,21 @@ from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.dataset import follow
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.text.batches import parse_examples, warn_if_foreign
 from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Text, Tree
-from keras_treenlp.trees.texts import MAX_TOKENS
+from keras_treenlp.trees.texts import MAX_TOKENS, Labels
 
 _TEXTS_TO_JUDGE, _CHARACTERS_TO_JUDGE = 200, 2000
 
 
-def listed(data: Any) -> Any:
-    """An iterator can be looked at only once."""
+def listed(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()) -> Any:
+    """An iterator can be looked at only once. `labels` and `known` are for a DataFrame."""
+    data = from_pandas(data, labels, known)
     if isinstance(data, str | Mapping):
         raise InputError(f"Pass a list, even of one example. Received: {type(data).__name__}")
     is_plain = isinstance(data, Iterable) and not isinstance(data, tf.data.Dataset | TreeStream)
@@ -38,6 +40,8 @@ def holds_texts(data: Any) -> bool:
 
 
 def parsed(texts: Any, labels: Any, parser: Parser) -> list[Tree]:
+    """Without `labels`, a DataFrame must have them."""
+    texts = from_pandas(texts, "required" if labels is None else "ignored")
     return [each.tree for each in parse_examples(checked_texts(texts, labels), parser)]
 
 

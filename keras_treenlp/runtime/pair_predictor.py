@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.data.pairs import iter_unlabelled_pairs
 from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.io.frames import is_frame
 from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.runtime.predictor import Predictor, in_batches, listed
 from keras_treenlp.stored.record import Record
@@ -25,6 +27,8 @@ class PairPredictor(Predictor):
 
     def predict(self, examples: Iterable[Any]) -> np.ndarray:
         """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
+        if is_frame(examples):
+            examples = iter_unlabelled_pairs(examples)
         sides: list[Any] = []
         for index, pair in enumerate(listed(examples)):
             pair = pair.tolist() if isinstance(pair, np.ndarray) else pair

@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.stored.record import BadRecord, Record
@@ -103,10 +104,10 @@ class Predictor:
 
 
 def listed(examples: Any, may_be_empty: bool = False) -> list[Any]:
-    """From a list, an iterator, an array or a column of a table."""
+    """From a list, an iterator, an array, a DataFrame or a column of one."""
     if isinstance(examples, str | bytes | Mapping) or not isinstance(examples, Iterable):
         raise InputError(f"Pass a list, even of one example. Received: {type(examples).__name__}")
-    if not (items := list(examples)) and not may_be_empty:
+    if not (items := list(from_pandas(examples))) and not may_be_empty:
         raise InputError("The list of examples is empty.")
     return items
 

@@ -12,8 +12,9 @@ from keras_treenlp.collector import collector_paused
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.formats.text_rows import as_forms, without_labels
+from keras_treenlp.io.frames import FRAME_NAME, is_frame
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions
-from keras_treenlp.io.reading import iter_examples
+from keras_treenlp.io.reading import from_pandas, iter_examples
 from keras_treenlp.io.splits import SPLITS, available_splits, split_called
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.trees import Tree
@@ -29,12 +30,13 @@ class Source:
 
     Args:
         data: A file, folder or zip; "-" for standard input; "sst" for the public treebank (a file
-            of that name is "./sst"); or examples in memory.
+            of that name is "./sst"); a DataFrame; or examples in memory.
         options: How to read it.
         parsing: Turns texts into trees. By default it follows `options`.
 
     Attributes:
-        name: The path as it was given, or "examples".
+        name: The path as it was given, or what messages call the data.
+        data: That path, the DataFrame or the list of examples.
         in_memory: The examples, if they were given as such, and else None.
     """
 
@@ -43,23 +45,27 @@ class Source:
     ) -> None:
         self.options = options
         self.parsing = parsing or Parsing(self.options)
+        self.data: Any
         self.in_memory: list[Any] | None = None
         if isinstance(data, str | os.PathLike):
             self.name = f"./{SST}" if data == Path(SST) else os.fspath(data)
-        elif isinstance(data, Iterable) and (examples := list(data)):
-            self.name, self.in_memory = _IN_MEMORY, examples
+            self.data = self.name
+        elif is_frame(data):
+            self.name, self.data = FRAME_NAME, data
+        elif isinstance(data, Iterable) and (examples := list(from_pandas(data))):
+            self.name, self.data, self.in_memory = _IN_MEMORY, examples, examples
         else:
             raise InputError(f"Pass a path or some examples. Received: {shorten(repr(data))}")
 
     def at(self, data: Data | None = None, **changes: Any) -> "Source":
         """Other data, or this with other options, read with the same parser."""
         if data is None:
-            data = self.in_memory or self.name
+            data = self.data
         return Source(data, replace(self.options, **changes), self.parsing)
 
     def splits(self) -> list[str]:
         """Which of train, dev and test there are. A single file has none."""
-        if self.in_memory:
+        if not isinstance(self.data, str):
             return []
         return list(SPLITS) if self.name == SST else available_splits(self.name)
 
@@ -84,7 +90,11 @@ class Source:
             found = self._treebank(split_called(split))
         else:
             lines = labels == "ignored"
-            return iter_examples(self.name, options, split, labels=labels, known=known, lines=lines)
+            return iter_examples(self.data, options, split, labels=labels, known=known, lines=lines)
+        if options.keep:
+            raise InputError(
+                f"{self.name} is no table, so it has no column {shorten(options.keep[0])}."
+            )
         ignored = as_forms(options.ignore_label)
         return (without_labels(each, ignored) for each in found) if ignored else found
 
@@ -114,7 +124,7 @@ class Source:
         first = next(examples)
         can_read_twice = not Path(self.name).is_fifo()
         if isinstance(first, Text) and self.options.too_long == "refuse" and can_read_twice:
-            again = self.examples(split, default="test", labels="ignored")
+            again = self.at(watch=None).examples(split, default="test", labels="ignored")
             deque(self.parsing.within_limit(again), maxlen=0)
         return chain([first], examples)
 

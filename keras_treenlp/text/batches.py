@@ -94,10 +94,10 @@ def _located_trees(
     found = _bracket(labels, words, parser).spans()
     for text, each, spans, wanted in zip(texts, words, found, labels, strict=True):
         places = [(each.starts[first], each.stops[last]) for first, last in spans]
-        source, line, id = text.place or Place("the text")
+        source, line, id, kept = text.place or Place("the text")
         tree = _tree(spans, each.tokens, wanted)
         sentence_starts = tuple(compress(each.starts, each.opens_sentence))
-        yield LocatedTree(tree, source, line, id, text.text, places, sentence_starts)
+        yield LocatedTree(tree, source, line, id, text.text, places, sentence_starts, kept)
 
 
 def _bracket(labels: list[_Labels], words: list[Words], parser: FlatParser) -> ParsedTexts:

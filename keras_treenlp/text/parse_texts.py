@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.batches import parse_examples, parse_words
 from keras_treenlp.text.stored_parsers import find_parser
@@ -28,6 +29,7 @@ def parse(
         parser: "english", "balanced", or a `TreeParser` or its file.
         too_long: What to do with a text of over 20,000 tokens: "refuse", "skip" or "truncate".
     """
+    texts = from_pandas(texts, "optional")
     if isinstance(texts, Iterable) and not isinstance(texts, str) and not hasattr(texts, "shape"):
         texts = list(texts)
     split = {}

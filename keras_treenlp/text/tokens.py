@@ -6,13 +6,18 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.io.frames import is_frame, is_series, series_values
+from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS, Example, Place, Text, TooLong
 
 
 def as_texts(items: Any, labels: Any = None) -> list[Text]:
-    """Texts from a list, array, series or tensor, each with its index as its place."""
-    items = _as_list(items, "texts")
+    """Texts from a list, array, series or tensor, each with its index as its place.
+
+    A DataFrame is read as a table is.
+    """
+    items = _as_list(from_pandas(items, "optional" if labels is None else "ignored"), "texts")
     if labels is not None and len(labels := _as_list(labels, "labels")) != len(items):
         raise InputError(f"There are {len(items):,} texts, but {len(labels):,} labels.")
     texts = []
@@ -31,6 +36,11 @@ def as_texts(items: Any, labels: Any = None) -> list[Text]:
 def _as_list(values: Any, noun: str) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"Pass a list of {noun}. Received: {type(values).__name__}")
+    if is_frame(values):
+        if (width := len(values.columns)) != 1:
+            raise InputError(f"Pass one column of {noun}. Received: a DataFrame with {width}")
+        values = values.iloc[:, 0]
+    values = series_values(values) if is_series(values) else values
     values = values.numpy() if hasattr(values, "numpy") else values
     values = values.tolist() if hasattr(values, "tolist") else values
     try:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.errors import InputError, place_at, shorten
 from keras_treenlp.trees.texts import LocatedTree
 from keras_treenlp.trees.tree import Tree
 
@@ -81,7 +81,7 @@ def stray_label_warning(located_trees: Iterable[LocatedTree]) -> str | None:
         counts.update(labels)
         for label in labels:
             if label not in first_seen:
-                first_seen[label] = f"{source}, line {line}"
+                first_seen[label] = place_at(source, line)
     strays = [label for label in counts if not are_numbers([label])]
     single = [label for label, count in counts.items() if count == 1]
     if len(strays) == len(counts) and single and _are_few_and_full(counts, len(single)):

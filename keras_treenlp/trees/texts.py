@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from keras_treenlp.errors import place_at
 from keras_treenlp.trees.tree import Tree
 
 MAX_TOKENS = 20_000
@@ -17,14 +18,15 @@ TooLong = Literal["refuse", "skip", "truncate"]
 
 
 class Place(NamedTuple):
-    """Where an example was read, and the `id` cell of its row."""
+    """Where an example was read, the `id` cell of its row, and its cells in the kept columns."""
 
     source: str
     line: int = 0
     id: str | None = None
+    kept: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.source}, line {self.line}" if self.line else self.source
+        return place_at(self.source, self.line)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class LocatedTree(NamedTuple):
         text: What it was parsed from here, if it was.
         spans: Then each node's `(start, stop)` in that text.
         sentence_starts: And where its sentences start. Without them, it is one sentence.
+        kept: Its row's cells in the columns that `ReadingOptions.keep` names.
     """
 
     tree: Tree
@@ -54,6 +57,7 @@ class LocatedTree(NamedTuple):
     text: str | None = None
     spans: list[tuple[int, int]] | None = None
     sentence_starts: tuple[int, ...] = ()
+    kept: tuple[str, ...] = ()
 
 
 Example = Text | LocatedTree

@@ -1,15 +1,19 @@
 """Texts that have no tree yet, from tables, plain lines and the `phrases` format."""
 
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from keras_treenlp.errors import InputError, error_at
 from keras_treenlp.io.formats.table_trees import read_cell
-from keras_treenlp.io.lines import File, Lines, name_of
-from keras_treenlp.io.tables import label_form, merge_spellings, read_table
+from keras_treenlp.io.frames import DataFrame
+from keras_treenlp.io.lines import File, Lines
+from keras_treenlp.io.options import ReadingOptions, column_names
+from keras_treenlp.io.rows import RECALCULATE, Formula
+from keras_treenlp.io.tables import label_form, merge_spellings, open_table
 from keras_treenlp.trees.texts import (
+    COLUMNS,
     Example,
     IgnoredLabels,
     Labels,
@@ -21,31 +25,34 @@ from keras_treenlp.trees.tree import Tree
 
 
 def read_rows(
-    file: File, lines: Lines, columns: Mapping[str, str], labels: Labels, unlabelled: bool
+    file: File | DataFrame, lines: Lines | None, options: ReadingOptions, labels: Labels
 ) -> Iterator[Example]:
-    """A table's texts or, from a column of parses, its trees. `columns` renames `COLUMNS`.
-
-    With `unlabelled`, the brackets of the parses have no tags.
-    """
+    """A table's texts or, from a column of parses, its trees."""
+    columns = column_names(options.columns, COLUMNS)
     contents = [role for role in ("text", "parse") if role in columns] or ["text", "parse"]
-    roles = [*contents, "id", *["label"] * (labels != "ignored")]
+    roles = [*contents, "id"] if labels == "ignored" else [*contents, "id", "label"]
     names = {role: columns.get(role, role) for role in roles}
     needed = [role for role in roles if role in columns or (role, labels) == ("label", "required")]
     required = [[names[role]] for role in needed]
     required += [] if contents[0] in columns else [contents]
-    source = name_of(file)
-    for line, found, missing in read_table(file, list(names.values()), required, lines=lines):
-        cells = dict(zip(roles, found, strict=True))
+    required += [[name] for name in options.keep]
+    wanted = [*names.values(), *options.keep]
+    table = open_table(file, wanted, required, options, lines)
+    source = table.source
+    for line, found, missing in table.select(wanted):
+        cells, kept = dict(zip(roles, found, strict=False)), tuple(found[len(roles) :])
         label = None if cells.get("label") in ("", "_") else cells.get("label")
+        if isinstance(label, Formula):
+            raise error_at(source, line, f"the label is a formula without a value. {RECALCULATE}")
         id = None if names["id"] in missing else cells["id"]
         if cells.get("parse"):
             try:
-                tree = read_cell(cells["parse"], names["parse"], unlabelled)
+                tree = read_cell(cells["parse"], names["parse"], options.format == "unlabelled")
             except InputError as error:
                 raise error_at(source, line, error) from None
-            yield LocatedTree(_with_root_label(tree, label), source, line, id)
+            yield LocatedTree(_with_root_label(tree, label), source, line, id, kept=kept)
         else:
-            yield Text(cells.get("text", ""), label, place=Place(source, line, id))
+            yield Text(str(cells.get("text", "")), label, place=Place(source, line, id, kept))
 
 
 def tidy_rows(

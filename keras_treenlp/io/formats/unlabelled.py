@@ -6,9 +6,9 @@ from sys import intern
 
 from keras_treenlp.errors import error_at
 from keras_treenlp.io.formats.brackets import decode_word
+from keras_treenlp.io.formats.delimited import unquoted
 from keras_treenlp.io.limits import MAX_NODES, TOO_MANY_NODES
 from keras_treenlp.io.lines import Lines, look_ahead
-from keras_treenlp.io.tables import unquoted
 from keras_treenlp.trees.tree import Tree
 
 _PIECE = re.compile(r"[()]|[^\s()]+", re.ASCII)

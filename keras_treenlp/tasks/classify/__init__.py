@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import choose_format
+from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.stopping import while_dev_improves
@@ -142,7 +143,8 @@ class Classify(Task[Tree]):
 
     def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
         """If it is a table, its columns are named as those of the labelled data."""
-        if choose_format(unlabelled.name, unlabelled.options.format) != "table":
+        format = choose_format(unlabelled.name, unlabelled.options.format)
+        if format != "table" and not is_frame(unlabelled.data):
             return unlabelled
         columns = column_names(labelled.options.columns, COLUMNS)
         columns.pop("id", None)

@@ -79,7 +79,7 @@ class ComparePairs(Task[Pair]):
 
         source = _as_in_training(saved.predictor, source)
         split = source.choose_split(split, "test")
-        pairs = iter_unlabelled_pairs(source.name, split=split, **_file_options(source))
+        pairs = iter_unlabelled_pairs(source.data, source.options, split, _columns(source))
         for batch in node_batches(pairs, stalled=source.parsing.stalled, size_of=pair_size):
             yield pair_records(saved.predictor, batch)
 
@@ -110,18 +110,19 @@ def _as_in_training(model: PairPredictor, source: Source) -> Source:
     return source.at(format=source.options.format or learnt_from)
 
 
-def _file_options(source: Source) -> dict[str, Any]:
-    options = source.options
-    columns = list(column_names(options.columns, _COLUMNS, needed=2).values())
-    return {"format": options.format, "columns": columns or None, "encoding": options.encoding}
+def _columns(source: Source) -> list[str] | None:
+    return list(column_names(source.options.columns, _COLUMNS, needed=2).values()) or None
 
 
 def _read(source: Source, split: str | None, classes: Sequence[str]) -> list[Pair]:
     return read_pairs(
-        source.name,
+        source.data,
         split=split,
         target=source.options.target,
         classes=classes,
         ignore_label=source.options.ignore_label,
-        **_file_options(source),
+        format=source.options.format,
+        columns=_columns(source),
+        encoding=source.options.encoding,
+        sheet=source.options.sheet,
     )

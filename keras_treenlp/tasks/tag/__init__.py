@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
 from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
@@ -96,6 +97,8 @@ class Tag(Task[TaggedSentence]):
 def _sentences(source: Source, split: str | None) -> Iterable[TaggedSentence]:
     if source.in_memory:
         return as_sentences(source.in_memory)
+    if is_frame(source.data):
+        raise InputError("A tagger learns from words, not from a table. Pass `tn.TaggedSentence`s.")
     options = source.options
     columns = column_names(options.columns, _COLUMNS, needed=2)
     try:
