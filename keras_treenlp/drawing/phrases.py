@@ -97,6 +97,16 @@ class Scale:
         base = self._base[sides]
         return sides, ((leads.max(axis=1) - base) / (1 - base)).clip(0, 1)
 
+    def support(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """Each row's lead for the side of the first row's class, or None if that has no side."""
+        members = self._members[probabilities[0].argmax()]
+        if not members.any():
+            return None
+        side = members.argmax()
+        leads = self._leads(probabilities)[:, side]
+        # A class that is common enough can win with less than its usual lead.
+        return leads - min(max(self._base[side], 0), leads[0] / 2)
+
     def colour(self, side: int, strength: float) -> str:
         share = 0 if strength < LEVELS[0] else min(strength / LEVELS[-1], 1)
         ends = zip(_GREY, _PALETTE[side % len(_PALETTE)], strict=True)

@@ -97,11 +97,7 @@ class Table:
                         stacklevel=2,
                     )
             absent = (name for name, at in zip(columns, places, strict=True) if at is None)
-            try:
-                cells = [cell_text(value) for value in values]
-            except UnicodeDecodeError:
-                raise error_at(self.source, row.line, "a cell is not UTF-8 text.") from None
-            yield Row(row.line, cells, frozenset(absent))
+            yield Row(row.line, [cell_text(value) for value in values], frozenset(absent))
 
     def _places(self, names: Sequence[str], columns: Sequence[str]) -> list[int | None]:
         keys = list(map(column_key, names))
@@ -126,7 +122,7 @@ def cell_text(value: Any) -> str:
 def as_text(value: Any) -> str:
     """Any value in full. Dates follow ISO 8601, and lists JSON."""
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, list | tuple | dict):

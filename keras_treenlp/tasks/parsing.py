@@ -13,7 +13,7 @@ from keras_treenlp.text.batches import parse_examples
 from keras_treenlp.text.flat_parser import FlatParser
 from keras_treenlp.text.stored_parsers import find_parser
 from keras_treenlp.text.tokens import within_limit
-from keras_treenlp.trees.texts import Example, LocatedTree, Text
+from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text
 
 if TYPE_CHECKING:
     from keras_treenlp.models.parser_lookup import ParserLike
@@ -29,12 +29,14 @@ class Parsing:
         default: Gives the parser if the options name none.
         stalled: As in `node_batches`.
         track: Passes on the items of a long loop, and may show their progress under a title.
+        skipped: Gets the place of each text that is left out for its length.
     """
 
     options: ReadingOptions = DEFAULTS
     default: Callable[[], ParserLike] = lambda: ENGLISH
     stalled: Callable[[], bool] = lambda: False
     track: Callable[[Iterable[Any], str], Iterable[Any]] = lambda items, title: items
+    skipped: Callable[[Place], None] | None = None
     _used: FlatParser | None = None
     _carried: Parser | None = None
 
@@ -58,13 +60,13 @@ class Parsing:
         for example in rest:
             if isinstance(example, Text):
                 self._used = self._used or find_parser(self._chosen())
-                texts = chain([example], rest)
-                yield from parse_examples(texts, self._used, self.options.too_long, self.stalled)
+                texts = self.within_limit(chain([example], rest))
+                yield from parse_examples(texts, self._used, stalled=self.stalled)
             else:
                 yield example
 
     def within_limit(self, examples: Iterable[Example]) -> Iterator[Example]:
-        return within_limit(examples, self.options.too_long)
+        return within_limit(examples, self.options.too_long, self.skipped)
 
     def _chosen(self) -> ParserLike:
         return self.options.parser or self.default()

@@ -11,6 +11,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.settings import Setting
+from keras_treenlp.tasks.answers import Answer, Record, result_cells
 from keras_treenlp.tasks.source import Data, Source
 from keras_treenlp.trees import Tree
 
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from keras_treenlp.training.recipe import Recipe
 
 Example = TypeVar("Example")
-Record: TypeAlias = dict[str, Any]
 MakeTrees: TypeAlias = Callable[[Sequence[str]], list[Tree]]
 TASKS: dict[str, Task[Any]] = {}
 """By name. `register_task` fills it."""
@@ -47,8 +47,8 @@ class Task(abc.ABC, Generic[Example]):
         example_types: Examples of these types choose this task when none is named.
         monitors: The dev metrics that can pick the best epoch, for `--help`. A head checks its own.
         headline: The figures of its report that `compare` shows, the main one first, with titles.
-        options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases"
-            and "unlabelled".
+        options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases",
+            "aspect_column" and "unlabelled".
         settings: Its own settings, which recipes, `--set` and search spaces then know.
         defaults: Its values for the settings of every recipe, such as `monitor`.
         uses_predictor: Whether `report` also takes a predictor, which `evaluate` then gives it.
@@ -102,6 +102,22 @@ class Task(abc.ABC, Generic[Example]):
     ) -> Iterator[Iterable[Record]]:
         """Streams, batch by batch, what `treenlp predict` prints for each example."""
         raise InputError(f"The task {self.name} has no `predict`. Call model.predict in Python.")
+
+    def answers(
+        self,
+        saved: ModelFile,
+        source: Source,
+        split: str | None = None,
+        phrases: bool = False,
+        aspect_column: str | None = None,
+    ) -> Iterator[Answer]:
+        """Streams each record of `predict`, with the cells that `--out` adds to its row."""
+        for batch in self.predict(saved, source, split, phrases):
+            yield from (Answer(record, self.cells(record)) for record in batch)
+
+    def cells(self, record: Record) -> Record:
+        """The results in one record of `predict`, by the columns of `--out`."""
+        return result_cells(record)
 
     def labels(self, example: Example) -> Iterable[str | None]:
         """Its classes. The first is held out in proportion, and none is lost to training."""

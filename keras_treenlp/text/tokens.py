@@ -1,7 +1,7 @@
 """What counts as a list of texts, and the limit on their length."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -63,8 +63,12 @@ def checked_texts(texts: Any, labels: Any = None) -> list[Text]:
     return [each for each in within_limit(as_texts(texts, labels)) if isinstance(each, Text)]
 
 
-def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> Iterator[Example]:
-    """Passes examples on, but for texts past the limit."""
+def within_limit(
+    examples: Iterable[Example],
+    too_long: TooLong = "refuse",
+    skipped: Callable[[Place], None] | None = None,
+) -> Iterator[Example]:
+    """Passes examples on, but for texts past the limit. `skipped` hears of each one left out."""
     if too_long not in get_args(TooLong):
         raise InputError(f"`too_long` is one of {get_args(TooLong)}. Received: {too_long!r}")
     limit = f"the limit of {MAX_TOKENS:,} tokens or {MAX_CHARACTERS:,} characters"
@@ -85,6 +89,8 @@ def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> I
                 each for each in example.phrases if "".join(each[0].casefold().split()) in letters
             )
             yield replace(example, text=part, phrases=tuple(kept))
+        elif skipped and example.place:
+            skipped(example.place)
     if places:
         done = "Skipped" if too_long == "skip" else "Truncated"
         count = "1 text" if len(places) == 1 else f"{len(places):,} texts"

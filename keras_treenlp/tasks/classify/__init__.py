@@ -10,6 +10,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.io.format_names import choose_format
 from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import column_names
+from keras_treenlp.tasks.answers import Answer
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.stopping import while_dev_improves
 from keras_treenlp.tasks.task import Record, Task
@@ -45,7 +46,7 @@ class Classify(Task[Tree]):
         "node_accuracy": "All nodes",
         "binary_root_accuracy": "Binary root",
     }
-    options = ("parser", "ignore_label", "class_names", "phrases", "unlabelled")
+    options = ("parser", "ignore_label", "class_names", "phrases", "aspect_column", "unlabelled")
     uses_predictor = True
 
     def read(
@@ -115,10 +116,26 @@ class Classify(Task[Tree]):
     ) -> Iterator[Iterable[Record]]:
         from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
 
-        trees, model = source.parsing(source.to_label(split)), saved.predictor
-        for batch in node_batches(trees, stalled=source.parsing.stalled, size_of=_size):
+        batches, model = _to_label(source, split), saved.predictor
+        for batch in batches:
             nodes = predict_nodes(model, [each.tree for each in batch])
             yield prediction_records(batch, nodes, model.classes, phrases, model.class_names)
+
+    def answers(
+        self,
+        saved: ModelFile,
+        source: Source,
+        split: str | None = None,
+        phrases: bool = False,
+        aspect_column: str | None = None,
+    ) -> Iterator[Answer]:
+        from keras_treenlp.tasks.classify.predictions import aspect_answers, text_answers
+
+        answer = text_answers
+        if aspect_column is not None:
+            source, answer = source.at(keep=[aspect_column]), aspect_answers
+        for batch in _to_label(source, split):
+            yield from answer(saved.predictor, batch, phrases)
 
     def signatures(self, model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.tasks.classify.signatures import signatures
@@ -149,6 +166,11 @@ class Classify(Task[Tree]):
         columns = column_names(labelled.options.columns, COLUMNS)
         columns.pop("id", None)
         return unlabelled.at(columns=columns)
+
+
+def _to_label(source: Source, split: str | None) -> Iterator[list[LocatedTree]]:
+    trees = source.parsing(source.to_label(split))
+    return node_batches(trees, stalled=source.parsing.stalled, size_of=_size)
 
 
 def _size(located: LocatedTree) -> int:

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.drawing.decisive import decisive_phrase
 from keras_treenlp.drawing.phrases import phrase_offsets, phrase_texts
 from keras_treenlp.reports.predictions import describe_class, finite
+from keras_treenlp.runtime.predictor import by_tree
 from keras_treenlp.runtime.tree_predictors import NodePredictor
+from keras_treenlp.tasks.answers import Answer, result_cells
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -51,3 +54,32 @@ def prediction_records(
                 for text, row, (span, (start, stop)), parent in per_node
             ]
         yield record
+
+
+def text_answers(
+    predictor: NodePredictor, batch: Sequence[LocatedTree], phrases: bool
+) -> Iterator[Answer]:
+    """The verdict on each text. A neutral one has no decisive phrase."""
+    trees = [each.tree for each in batch]
+    nodes = predict_nodes(predictor, trees)
+    records = prediction_records(batch, nodes, predictor.classes, phrases, predictor.class_names)
+    for each, record, rows in zip(batch, records, by_tree(nodes, trees), strict=True):
+        support = predictor.scale.support(rows)
+        phrase = None if support is None else decisive_phrase(each, support.tolist())
+        yield Answer(record, result_cells(record) | {"decisive_phrase": phrase})
+
+
+def aspect_answers(
+    predictor: NodePredictor, batch: Sequence[LocatedTree], phrases: bool
+) -> Iterator[Answer]:
+    """The verdict on the phrase around each row's aspect, which is its first `kept` cell."""
+    nodes = predict_nodes(predictor, [each.tree for each in batch])
+    records = prediction_records(batch, nodes, predictor.classes, phrases, predictor.class_names)
+    explanations = predictor.explain_located(batch)
+    for each, record, explanation in zip(batch, records, explanations, strict=True):
+        phrase = explanation.toward(aspect := each.kept[0])
+        for key in record.keys() & {"label", "name", "probabilities"}:
+            record[key] = getattr(phrase, key) if phrase else None
+        text = phrase.text if phrase else None
+        cells = result_cells(record) | {"decisive_phrase": text}
+        yield Answer(record | {"aspect": aspect, "phrase": text}, cells)

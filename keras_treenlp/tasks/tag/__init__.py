@@ -9,6 +9,7 @@ from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import column_names
+from keras_treenlp.tasks.answers import CELL_DECIMALS
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.trees.examples import as_sentences
@@ -71,6 +72,16 @@ class Tag(Task[TaggedSentence]):
         sentences = _sentences(source, source.choose_split(split, "test"))
         for batch in node_batches(sentences, stalled=source.parsing.stalled, size_of=sentence_size):
             yield tag_records(saved.predictor, batch)
+
+    def cells(self, record: Record) -> Record:
+        """A sentence is as sure as its least sure tag."""
+        confidence = round(min(record["confidences"]), CELL_DECIMALS)
+        cells = {"tags": " ".join(record["tags"]), "confidence": confidence}
+        if "spans" in record:
+            cells["spans"] = "; ".join(
+                f"{span['label']}: {span['text']}" for span in record["spans"]
+            )
+        return cells
 
     def signatures(self, model: Tagger, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.tasks.tag.signatures import signatures
