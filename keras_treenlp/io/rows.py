@@ -84,7 +84,8 @@ class Table:
                 continue
             if row.names != names:
                 names, places = row.names, self._places(row.names, columns)
-            values = [None if at is None else row.values[at] for at in places]
+            width = len(row.values)
+            values = [None if at is None or at >= width else row.values[at] for at in places]
             for name, value in zip(columns, values, strict=True):
                 if isinstance(value, list | tuple | dict) and name not in lists:
                     problem = f"{shorten(name)} must be text or a number."

@@ -9,6 +9,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from keras_treenlp.drawing.text import printable
+from keras_treenlp.reports.calibration import Calibration
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.report import TERMINAL_WIDTH, Section
 
@@ -51,6 +52,40 @@ def recall_section(groups: Mapping[str, ClassScores]) -> Section:
         columns.append([f"{count:,}" for count in scores.support])
         columns.append([*map(percent, scores.recall.values())])
     return Section("Recall by class", header, list(zip(*columns, strict=True)))
+
+
+def calibration_sections(groups: Mapping[str, ClassScores]) -> list[Section]:
+    """For each group with confidences: how often the answers in each band of them were right."""
+    return [
+        _calibration_section(f"Calibration: {name.lower()}", scores.calibration, scores.accuracy)
+        for name, scores in groups.items()
+        if scores.count and scores.calibration
+    ]
+
+
+def _calibration_section(title: str, calibration: Calibration, accuracy: float | None) -> Section:
+    def plot() -> str:
+        from keras_treenlp.reports.plots import calibration_plot  # Only a page needs matplotlib.
+
+        return calibration_plot(calibration.bands)
+
+    rows = [
+        [
+            f"{band.low * 100:.0f}-{band.high:.0%}",
+            f"{band.examples:,}",
+            percent(band.confidence),
+            percent(band.accuracy),
+        ]
+        for band in calibration.bands
+    ]
+    note = (
+        f"On average the model is {percent(calibration.confidence)} sure, and right "
+        f"{percent(accuracy)} of the time. Within a band the two differ by "
+        f"{100 * (calibration.error or 0):.1f} points on average, which is the calibration error. "
+        "A band with few answers can differ by chance."
+    )
+    header = ["Confidence", "Answers", "Mean", "Right"]
+    return Section(title, header, rows, [note], plot=plot)
 
 
 def confusion_section(title: str, scores: ClassScores) -> Section:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from keras_treenlp.reports.calibration import Calibration
+
 
 def share(part: float, whole: float) -> float | None:
     """A fraction, or None where there is nothing to count."""
@@ -19,15 +21,23 @@ class ClassScores:
         classes: The name of each class.
         targets: The true class of each example, as an index into `classes`.
         predicted: The predicted class of each example.
+        confidences: The probability of each prediction, if it is known.
 
     Attributes:
         confusion: Counts, `[true class, predicted class]`.
         support: How many examples each class has.
         count: How many examples there are.
         correct: For each example, whether it was classified right.
+        calibration: How well the `confidences` foretold that, or None without them.
     """
 
-    def __init__(self, classes: Sequence[str], targets: ArrayLike, predicted: ArrayLike) -> None:
+    def __init__(
+        self,
+        classes: Sequence[str],
+        targets: ArrayLike,
+        predicted: ArrayLike,
+        confidences: ArrayLike | None = None,
+    ) -> None:
         cells = np.asarray(targets, np.int64), np.asarray(predicted, np.int64)
         self.classes = list(classes)
         self.confusion = np.zeros((len(classes), len(classes)), np.int64)
@@ -35,6 +45,7 @@ class ClassScores:
         self.support = self.confusion.sum(axis=1)
         self.count = int(self.support.sum())
         self.correct = cells[0] == cells[1]
+        self.calibration = None if confidences is None else Calibration(confidences, self.correct)
 
     @property
     def accuracy(self) -> float | None:
@@ -71,5 +82,6 @@ class ClassScores:
             "majority_class": self.majority_class,
             "recall": self.recall,
             "confusion": self.confusion.tolist(),
+            **(self.calibration.to_dict() if self.calibration else {}),
         }
         return {prefix + key: value for key, value in figures.items()}

@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from keras_treenlp.drawing.text import printable
 from keras_treenlp.files import PathLike, replacing
+from keras_treenlp.reports.calibration import ConfidenceBand
 from keras_treenlp.reports.classification import ClassScores
 
 _MAX_CLASSES_WITH_NUMBERS = 12
@@ -73,6 +74,25 @@ def accuracy_plot(names: Sequence[str], accuracies: Sequence[float], axis_title:
     axes.set_xticks(range(len(names)), [*map(_tick_name, names)])
     axes.set(xlabel=axis_title, ylabel="Accuracy", ylim=(0, 1.08))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure)
+
+
+@_own_style()
+def calibration_plot(bands: Sequence[ConfidenceBand]) -> str:
+    """Accuracy against confidence. A dot's area shows how many answers its band has."""
+    figure = Figure(figsize=(3.9, 3.9))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="#888888", linestyle="--", linewidth=1)
+    _, _, examples, confidences, accuracies = map(np.array, zip(*bands, strict=True))
+    axes.plot(confidences, accuracies, color="#2a6aa8", linewidth=1)
+    areas = 8 + 140 * examples / examples.max()
+    axes.scatter(confidences, accuracies, areas, color="#2a6aa8", zorder=3, clip_on=False)
+    axes.text(0.03, 0.97, "Too modest", color="#555555", va="top")
+    axes.text(0.97, 0.03, "Too sure", color="#555555", ha="right")
+    axes.set(xlabel="Confidence (a larger dot is more answers)", ylabel="Right")
+    axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
     return _svg(figure)
 
 

@@ -82,7 +82,7 @@ def test_the_page_stands_alone_and_labels_stay_text(tmp_path):
     classes = ["$\\bad{x$", "<b>", "a&amp;", "好"]
     report_on(classes, [0, 1, 2, 3], [0, 1, 1, 3], "</title><i>").save_html(tmp_path / "a.html")
     page = Page((tmp_path / "a.html").read_text(encoding="utf-8"))
-    assert page.tags.count("svg") == 2
+    assert page.tags.count("svg") == 3
     assert not {"b", "i", "script"} & {*page.tags}
     assert all(link.startswith(("#", "data:")) for link in page.links)
     for name in classes:
@@ -123,3 +123,18 @@ def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
     ]
     places = [record["text"][p["start"] : p["stop"]] for p in record["phrases"]]
     assert places == ["a b c d", "b", "a b c", "a"]
+
+
+def test_calibration_compares_confidence_with_accuracy_in_bands():
+    trees = [Tree(label, token="word") for label in "aabab"]
+    sure = np.array([1.0, 0.9, 0.95, 0.7, 0.3], np.float32)  # of "a"
+    scores = score_trees([(trees, np.stack([sure, 1 - sure], 1))], "ab", {"a": 0, "b": 1})
+    report = tree_report(scores)
+    assert [list(band.values()) for band in report.root_calibration] == [
+        pytest.approx([0.7, 0.8, 2, 0.7, 1]),
+        pytest.approx([0.9, 1.0, 3, 0.95, 2 / 3]),
+    ]
+    assert report.root_calibration_error == pytest.approx((2 * 0.3 + 3 * (0.95 - 2 / 3)) / 5)
+    assert report.root_mean_confidence == pytest.approx(0.85)
+    assert ["90-100%", "3", "95.0%", "66.7%"] in rows_of(report)
+    assert "85.0% sure, and right 80.0%" in repr(report)

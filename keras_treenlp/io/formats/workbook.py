@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice, zip_longest
+from operator import eq
 from typing import Any, NamedTuple
 
 from keras_treenlp.errors import CountedInRows, InputError, shorten
@@ -133,7 +134,7 @@ def _table_rows(sheet: _Sheet, resources: ExitStack) -> Iterator[WholeRow]:
                 continue
             yield from (WholeRow(at, names, [None], False) for at in range(last + 1, row.line))
             values, last = [*row.values, *[None] * (len(names) - len(row.values))], row.line
-            repeats_header = [value or "" for value in values] == names
+            repeats_header = all(map(eq, map(cell_text, values), names))
             yield WholeRow(row.line, names, values, not repeats_header, row.formats)
 
 

@@ -1,4 +1,4 @@
-"""Writes a table that was read, with new columns, as CSV, TSV, JSON Lines, a workbook or Parquet."""
+"""Writes a table that was read, with new columns. Each kind of file is an entry in `WRITERS`."""
 
 import tempfile
 from collections.abc import Iterator

@@ -106,7 +106,7 @@ class Draft:
             if value is not None:
                 column.note(value)
                 cells[column.index] = value, format
-        pickle.dump(cells if row.values else None, self._spool)
+        pickle.dump(cells if row.values or row.is_example else None, self._spool)
 
     def _columns_called(self, names: Sequence[str], table: Table) -> Iterator[Column]:
         seen: Counter[str] = Counter()

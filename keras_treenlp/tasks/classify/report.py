@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from keras_treenlp.reports.class_sections import (
+    calibration_sections,
     confusion_section,
     percent,
     recall_section,
@@ -61,6 +62,7 @@ def _sections(scores: TreeScores) -> Iterator[Section]:
     for name, group in groups.items():
         if group.count:
             yield confusion_section(f"Confusion: {name.lower()}", group)
+    yield from calibration_sections(groups)
     if scores.by_length:
         yield _length_section(scores.by_length)
     if scores.hard_cases:

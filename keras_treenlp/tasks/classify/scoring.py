@@ -90,7 +90,7 @@ def score_trees(
     classes: Sequence[str],
     ids: Mapping[str, int],
 ) -> TreeScores:
-    """Scores the labelled nodes. Of a node's probabilities it keeps three numbers.
+    """Scores the labelled nodes. Of a node's probabilities it keeps four numbers.
 
     Args:
         batches: Trees whose labels are all in `ids`, with `[node, class]` probabilities for their
@@ -114,8 +114,8 @@ def score_trees(
             )
         trees += batch
         low, high = (probabilities[:, side].sum(axis=1) for side in side_columns)
-        answers.append((probabilities.argmax(axis=1), low, high))
-    predicted, low, high = map(np.concatenate, zip(*answers, strict=True))
+        answers.append((probabilities.argmax(axis=1), probabilities.max(axis=1), low, high))
+    predicted, confidences, low, high = map(np.concatenate, zip(*answers, strict=True))
 
     per_tree = [tree.nodes() for tree in trees]
     sizes = np.array([len(nodes) for nodes in per_tree], np.int64)
@@ -134,11 +134,15 @@ def score_trees(
     scored = kept & (targets >= 0)
     correct = predicted == targets
     lengths = np.array([count for tree in trees for count in word_counts(tree)], np.int64)
+
+    def scores_of(chosen: np.ndarray) -> ClassScores:
+        return ClassScores(classes, targets[chosen], predicted[chosen], confidences[chosen])
+
     common: dict[str, Any] = {
         "trees": int(kept[starts].sum()),
         "trees_left_out": int((~kept[starts]).sum()),
-        "roots": ClassScores(classes, targets[scored & is_root], predicted[scored & is_root]),
-        "nodes": ClassScores(classes, targets[scored], predicted[scored]),
+        "roots": scores_of(scored & is_root),
+        "nodes": scores_of(scored),
         "by_length": _by_length(lengths[scored], correct[scored]),
     }
     if not are_numbers(ids):

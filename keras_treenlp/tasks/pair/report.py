@@ -7,7 +7,12 @@ import numpy as np
 
 from keras_treenlp.data.pairs import Pair
 from keras_treenlp.errors import InputError
-from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
+from keras_treenlp.reports.class_sections import (
+    calibration_sections,
+    confusion_section,
+    recall_section,
+    summary_section,
+)
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.reports.predictions import describe_class, finite
 from keras_treenlp.reports.report import Report, Section
@@ -41,17 +46,19 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
         raise InputError("None of these pairs has a label.")
     labels: list[Any] = [pair.label for pair in labelled]
     outputs = (finite(model.predict(batch)) for batch in node_batches(labelled, size_of=pair_size))
-    predicted = np.concatenate([rows.argmax(axis=1) if rows.ndim > 1 else rows for rows in outputs])
+    predicted = np.concatenate(list(outputs))
     title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
-    if predicted.dtype.kind == "f":
+    if predicted.ndim == 1:
         return score_report(title, np.array(labels, float), predicted.astype(float))
     targets = [model.columns[label] for label in labels]
-    scores = ClassScores(model.classes, targets, predicted)
+    scores = ClassScores(model.classes, targets, predicted.argmax(axis=1), predicted.max(axis=1))
     groups = {"Pairs": scores}
+    sections = [summary_section(groups), recall_section(groups)]
+    sections += [confusion_section("Confusion", scores), *calibration_sections(groups)]
     return Report(
         title,
         {"pairs": scores.count, "classes": scores.classes, **scores.to_dict()},
-        [summary_section(groups), recall_section(groups), confusion_section("Confusion", scores)],
+        sections,
         scores.correct,
     )
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predict
 from keras_treenlp.data.tagged import TaggedSentence, usable_sentences
 from keras_treenlp.drawing.phrases import DECIMALS
 from keras_treenlp.reports.class_sections import (
+    calibration_sections,
     confusion_section,
     percent,
     recall_section,
@@ -53,9 +55,11 @@ def evaluate_tagger(model: Any, sentences: Iterable[Any], subject: str = "Evalua
     given, model = as_sentences(sentences), as_predictor(model)
     tagged = [given[index] for index in usable_sentences(given, model.classes)]
     batches = node_batches(tagged, size_of=sentence_size)
-    predicted = [record["tags"] for batch in batches for record in tag_records(model, batch)]
+    records = [record for batch in batches for record in tag_records(model, batch)]
+    predicted, confidences = ([each[key] for each in records] for key in ("tags", "confidences"))
     title = f"{subject}: {len(tagged):,} {'sentence' if len(tagged) == 1 else 'sentences'}"
-    return tag_report(title, [sentence.tags for sentence in tagged], predicted, model.classes)
+    true = [sentence.tags for sentence in tagged]
+    return tag_report(title, true, predicted, model.classes, confidences)
 
 
 def tag_report(
@@ -63,6 +67,7 @@ def tag_report(
     true: Sequence[Sequence[str | None]],
     predicted: Sequence[Sequence[str]],
     known: Sequence[str],
+    confidences: Sequence[Sequence[float]] | None = None,
 ) -> Report:
     """True tags that are not among the `known` ones become classes that are never predicted."""
     unseen = {tag for tags in true for tag in tags if tag} - set(known)
@@ -74,7 +79,9 @@ def tag_report(
         for tag, guess in zip(tags, guesses, strict=True)
         if tag
     ]
-    scores = ClassScores(classes, *zip(*words, strict=True))
+    sure = None if confidences is None else list(compress(chain(*confidences), chain(*true)))
+    targets, guesses = zip(*words, strict=True)
+    scores = ClassScores(classes, targets, guesses, sure)
     figures = {"sentences": len(true), "words": scores.count, "classes": classes}
     figures |= scores.to_dict()
     groups, notes = {"Words": scores}, []
@@ -87,6 +94,7 @@ def tag_report(
         figures |= {"spans": total["spans"], "span_kinds": by_kind}
         sections.append(_span_section([("All", total), *by_kind.items()]))
     sections += [recall_section(groups), confusion_section("Confusion", scores)]
+    sections += calibration_sections(groups)
     sizes = [sum(map(bool, tags)) for tags in true]
     right = [part.sum() for part in np.split(scores.correct, np.cumsum(sizes)[:-1])]
     return Report(title, figures, sections, right)
