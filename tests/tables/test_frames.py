@@ -92,7 +92,7 @@ def test_the_jobs_take_frames_as_they_take_files(tmp_path):
     assert np.array_equal(*(model.predict(TEXTS, verbose=0) for model in models))
     comparison = tn.compare(frame, ["rnn"], seeds=1, dev=frame, test=frame[:5], **options)
     assert comparison.trees == 3
-    found = tn.similar(models[0], FRAME, "dull", top=1)
+    found = tn.similar("dull", FRAME, models[0], top=1)
     assert (found[0].text, found[0].source) == ("dull", "the DataFrame")
     assert "dull" in tn.pretrain(FRAME, "cooccurrence", embedding_dim=2).embedding.vocabulary
 
