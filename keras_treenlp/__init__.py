@@ -31,6 +31,7 @@ _LAZY = {
     "check_overfit": "checks.overfit",
     "compare": "experiments.compare",
     "distil": "distillation.distil",
+    "drivers": "analysis.drivers",
     "evaluate": "tasks",
     "layers": None,
     "load_model": "models.loading",

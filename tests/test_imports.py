@@ -19,6 +19,7 @@ FOLDERS = [
         "tasks",
         "checks",
         "experiments",
+        "analysis",
         "distillation",
         "tuning",
         "cli",

@@ -17,6 +17,7 @@ from keras_treenlp.cli.commands.check import check
 from keras_treenlp.cli.commands.compare import compare
 from keras_treenlp.cli.commands.convert import convert
 from keras_treenlp.cli.commands.distil import distil
+from keras_treenlp.cli.commands.drivers import drivers
 from keras_treenlp.cli.commands.evaluate import evaluate
 from keras_treenlp.cli.commands.explain import explain
 from keras_treenlp.cli.commands.export import export
@@ -52,6 +53,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(explain)
+app.command()(drivers)
 app.command()(serve)
 app.command()(export)
 app.command()(compare)

@@ -1,0 +1,1 @@
+"""Questions about a whole corpus: what drives its opinions, and which labels look wrong."""
