@@ -1,17 +1,21 @@
 """Chooses the phrases to list for one class, from a sample of the clauses that speak for it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from keras_treenlp.analysis.terms import Key, is_within
 from keras_treenlp.analysis.verdicts import Clause
 from keras_treenlp.drawing.aspects import Span
 
+Sample = Sequence[tuple[str, Clause]]
+"""Clauses of one class, each with its text."""
 _LEAST_STRENGTH = 0.3
-# A phrase of two terms takes the place of one word if it has a quarter of that word's rows, since
-# "rude staff" tells more than "rude". A further term must come with most of the rows.
-_WORTH_OF_WORD, _WORTH_OF_FURTHER_TERM = 0.25, 0.25
+_CHANCE_USES = 10  # A phrase with this many uses keeps half its weight, and a rarer one less.
+# "Rude staff" tells more than "rude", so a small part of the word's uses wins it the place. A
+# further term must come with most uses, or one complaint would be split by what follows it.
+_CLAIM_OF_WORD, _CLAIM_OF_FURTHER_TERM = 0.15, 0.25
+_RANK_OF_WORD = 0.5
 
 
 class Driver(NamedTuple):
@@ -34,53 +38,47 @@ class _Use(NamedTuple):
     span: Span
 
 
-def wording(text: str, span: Span) -> str:
-    return " ".join(text[span[0] : span[1]].lower().split())
+class _Candidate(NamedTuple):
+    driver: Driver
+    uses: list[_Use]
+    weight: float
+
+    def claim(self) -> float:
+        """Of phrases that lie within each other, the one with the highest is listed."""
+        further = len(self.driver.key) - 2
+        factor = _CLAIM_OF_WORD if further < 0 else 1 + _CLAIM_OF_FURTHER_TERM * further
+        return self.weight * factor
+
+    def rank(self) -> float:
+        return self.weight * (_RANK_OF_WORD if len(self.driver.key) == 1 else 1)
 
 
 def choose_drivers(
-    sample: Sequence[tuple[str, Clause]], predictor: Any, most: int, tries: int, least_count: int
+    sample: Sample, predictor: Any, most: int, tries: int, least_uses: int
 ) -> list[Driver]:
-    """The `most` weightiest, in that order. None lies within another, or mostly overlaps one.
-
-    Args:
-        sample: Clauses of one class, each with its text.
-        tries: So many of the commonest phrases are put to the model.
-    """
-    uses = _commonest_uses(sample, tries, least_count)
-    candidates = sorted(
-        _judged(sample, uses, predictor), key=lambda each: -_weight(each, len(uses[each.key]))
-    )
-    chosen: list[Driver] = []
-    taken: defaultdict[int, list[Span]] = defaultdict(list)
-    for candidate in candidates:
-        if len(chosen) == most:
-            break
-        key = candidate.key
-        if any(is_within(key, each.key) or is_within(each.key, key) for each in chosen):
-            continue
-        free = [use for use in uses[key] if not overlaps(use.span, taken[use.clause])]
-        if 2 * len(free) > len(uses[key]):
-            chosen.append(candidate)
-            for use in free:
-                taken[use.clause].append(use.span)
-    for candidate in candidates:
-        held = [each for each in chosen if is_within(each.key, candidate.key)]
-        if len(held) == 1 and held[0] is not candidate:
-            held[0].longer.append(candidate.key)
+    """The `most` weightiest, in that order. The `tries` commonest are put to the model."""
+    candidates = list(_candidates(sample, _commonest_uses(sample, tries, least_uses), predictor))
+    ranked = sorted(_distinct(candidates), key=_Candidate.rank, reverse=True)
+    chosen = [each.driver for each in ranked[:most]]
+    for key in (each.driver.key for each in candidates):
+        held = [each for each in chosen if is_within(each.key, key)]
+        if len(held) == 1 and held[0].key != key:
+            held[0].longer.append(key)
     return chosen
+
+
+def wording(text: str, span: Span) -> str:
+    return " ".join(text[span[0] : span[1]].lower().split())
 
 
 def overlaps(span: Span, others: Sequence[Span]) -> bool:
     return any(start < span[1] and span[0] < stop for start, stop in others)
 
 
-def _commonest_uses(
-    sample: Sequence[tuple[str, Clause]], tries: int, least_count: int
-) -> dict[Key, list[_Use]]:
+def _commonest_uses(sample: Sample, tries: int, least_uses: int) -> dict[Key, list[_Use]]:
     counts = Counter(key for _, clause in sample for key, _ in clause.phrases())
     uses: dict[Key, list[_Use]] = {
-        key: [] for key, count in counts.most_common(tries) if count >= least_count
+        key: [] for key, count in counts.most_common(tries) if count >= least_uses
     }
     for at, (_, clause) in enumerate(sample):
         for key, span in clause.phrases():
@@ -89,23 +87,36 @@ def _commonest_uses(
     return uses
 
 
-def _judged(
-    sample: Sequence[tuple[str, Clause]], uses: dict[Key, list[_Use]], predictor: Any
-) -> list[Driver]:
+def _candidates(
+    sample: Sample, uses: dict[Key, list[_Use]], predictor: Any
+) -> Iterator[_Candidate]:
     """Those that speak for the class when they stand alone."""
     phrases = [
         Counter(wording(sample[at][0], span) for at, span in own).most_common(1)[0][0]
         for own in uses.values()
     ]
     roots = (explanation.phrases[0] for explanation in predictor.explain(phrases))
-    return [
-        Driver(phrase, root.strength, key, [])
-        for key, phrase, root in zip(uses, phrases, roots, strict=True)
-        if root.side == sample[0][1].side and root.strength >= _LEAST_STRENGTH
-    ]
+    for (key, own), phrase, root in zip(uses.items(), phrases, roots, strict=True):
+        if root.side == sample[0][1].side and root.strength >= _LEAST_STRENGTH:
+            # A word that sounds strong alone may have no effect on the texts that hold it.
+            pull = sum(sample[at][1].pull for at, _ in own)
+            weight = pull * root.strength * len(own) / (len(own) + _CHANCE_USES)
+            yield _Candidate(Driver(phrase, root.strength, key, []), own, weight)
 
 
-def _weight(driver: Driver, count: int) -> float:
-    further = len(driver.key) - 2
-    worth = _WORTH_OF_WORD if further < 0 else 1 + _WORTH_OF_FURTHER_TERM * further
-    return count * driver.strength * worth
+def _distinct(candidates: Sequence[_Candidate]) -> Iterator[_Candidate]:
+    """None lies within another, or mostly overlaps one."""
+    holding: defaultdict[str, list[Key]] = defaultdict(list)
+    taken: defaultdict[int, list[Span]] = defaultdict(list)
+    for candidate in sorted(candidates, key=_Candidate.claim, reverse=True):
+        key = candidate.driver.key
+        related = (other for term in key for other in holding[term])
+        if any(is_within(key, other) or is_within(other, key) for other in related):
+            continue
+        free = [use for use in candidate.uses if not overlaps(use.span, taken[use.clause])]
+        if 2 * len(free) > len(candidate.uses):
+            yield candidate
+            for term in key:
+                holding[term].append(key)
+            for use in free:
+                taken[use.clause].append(use.span)

@@ -38,6 +38,11 @@ _FILLERS = _words(
     "today yesterday now oh ' '' ` `` \" * % # @ $ € £ /"
 )
 
+_NEVER_ALONE = _words(
+    "up down out off over back away too well least most more less much again like "
+    "## 0 1 2 3 4 5 6 7 8 9"
+)
+
 
 @lru_cache(2**15)
 def term_of(token: str) -> str:
@@ -81,7 +86,7 @@ def keyed_spans(terms: Sequence[str]) -> Iterator[tuple[Key, int, int]]:
         elif start <= negated_until:
             continue
         for stop in range(start + 1, min(start + _MOST_TERMS, len(terms)) + 1):
-            if terms[stop - 1] != NOT:
+            if terms[stop - 1] != NOT and not _NEVER_ALONE.issuperset(terms[start:stop]):
                 yield tuple(sorted(terms[start:stop])), start, stop
 
 

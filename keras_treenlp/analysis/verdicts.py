@@ -13,17 +13,21 @@ from keras_treenlp.reports.predictions import finite
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree, Place
 
+_PULL_OF_OUTVOTED = 0.3
+
 
 class Clause(NamedTuple):
     """The words between two breaks, where they may speak for one class.
 
     Attributes:
         side: The index of that class.
+        pull: 1 if the whole text has that class, and else less.
         terms, spans: Its terms, and the place of each in the text.
         overturned: The places of the phrases in it that speak against the class.
     """
 
     side: int
+    pull: float
     terms: list[str]
     spans: list[Span]
     overturned: list[Span]
@@ -61,6 +65,11 @@ class Verdict(NamedTuple):
         return phrase_about(places, self.spans, self.strengths, self.sentence_starts)
 
 
+class _Opinion(NamedTuple):
+    span: Span
+    side: int
+
+
 def verdicts(predictor: Any, rows: Iterable[LocatedTree]) -> Iterator[Verdict]:
     for batch in node_batches(rows, size_of=lambda row: len(row.spans or row.tree.nodes())):
         answers = predictor.predict_nodes([row.tree for row in batch])
@@ -74,16 +83,20 @@ def _verdict(row: LocatedTree, answers: np.ndarray, scale: Any) -> Verdict:
     node_sides, strengths = (column.tolist() for column in scale.weigh(answers))
     sides, places = scale.sides_of(answers[0]), _token_spans(row, tokens)
     opinions = [
-        (span, side)
+        _Opinion(span, side)
         for span, side, strength in zip(spans, node_sides, strengths, strict=True)
         if strength >= LEVELS[0]
     ]
     clauses = []
     for terms, own, within in _clauses(tokens, places, opinions):
         # A text may praise one thing and blame another, but a topic is that of the whole text.
-        for side in sorted({side for _, side in within}) if scale.two_sided else sides:
-            against = [span for span, other in within if other != side and scale.two_sided]
-            clauses.append(Clause(side, terms, own, against))
+        if not scale.two_sided:
+            clauses += [Clause(side, 1.0, terms, own, []) for side in sides]
+            continue
+        for side in sorted({each.side for each in within}):
+            against = [each.span for each in within if each.side != side]
+            pull = 1.0 if side in sides else _PULL_OF_OUTVOTED
+            clauses.append(Clause(side, pull, terms, own, against))
     place, group = Place(row.source, row.line, row.id), row.kept[0] if row.kept else None
     return Verdict(
         text, place, group, sides, clauses, spans, node_sides, strengths, row.sentence_starts
@@ -103,15 +116,15 @@ def _token_spans(row: LocatedTree, tokens: Sequence[str]) -> list[Span]:
 
 
 def _clauses(
-    tokens: Sequence[str], places: Sequence[Span], opinions: list[tuple[Span, int]]
-) -> Iterator[tuple[list[str], list[Span], list[tuple[Span, int]]]]:
+    tokens: Sequence[str], places: Sequence[Span], opinions: list[_Opinion]
+) -> Iterator[tuple[list[str], list[Span], list[_Opinion]]]:
     """For each clause with a term: its terms, their places, and the opinions that lie within it."""
     terms, waiting = [*map(term_of, tokens)], sorted(opinions, reverse=True)
     for first, after in clause_spans(terms):
         start, stop, within = places[first][0], places[after - 1][1], []
-        while waiting and waiting[-1][0][0] < stop:
-            span, side = waiting.pop()
-            if start <= span[0] and span[1] <= stop:
-                within.append((span, side))
+        while waiting and waiting[-1].span[0] < stop:
+            opinion = waiting.pop()
+            if start <= opinion.span[0] and opinion.span[1] <= stop:
+                within.append(opinion)
         if kept := [at for at in range(first, after) if terms[at] != FILLER]:
             yield [terms[at] for at in kept], [places[at] for at in kept], within

@@ -97,6 +97,10 @@ class Scale:
         base = self._base[sides]
         return sides, ((leads.max(axis=1) - base) / (1 - base)).clip(0, 1)
 
+    def sides_of(self, probabilities: np.ndarray) -> list[int]:
+        """The sides of the model's answer for one text. A neutral answer has none."""
+        return np.flatnonzero(self._members[probabilities.argmax()]).tolist()
+
     def colour(self, side: int, strength: float) -> str:
         share = 0 if strength < LEVELS[0] else min(strength / LEVELS[-1], 1)
         ends = zip(_GREY, _PALETTE[side % len(_PALETTE)], strict=True)

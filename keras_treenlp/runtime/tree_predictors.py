@@ -35,12 +35,13 @@ class NodePredictor(RootPredictor):
 
     def __init__(self, facts: Record, backend: Backend) -> None:
         super().__init__(facts, backend)
-        self._shares = None
+        shares = None
         if len(set(self.classes)) < max(len(self.classes), 2):
             raise BadRecord("it lacks two classes that differ")
         if facts.has("class_counts"):
             counts = np.array(facts.integers("class_counts", len(self.classes), 0, 2**53))
-            self._shares = counts / max(counts.sum(), 1)
+            shares = counts / max(counts.sum(), 1)
+        self.scale = Scale(self.classes, self.class_names, shares)
 
     def predict_nodes(self, examples: Examples) -> list[np.ndarray]:
         """Gives `[node, class]` for each text or tree, in pre-order."""
@@ -58,7 +59,6 @@ class NodePredictor(RootPredictor):
         """As `explain`, for texts that are parsed already."""
         if not (trees := [each.tree for each in located]):
             return []
-        scale = Scale(self.classes, self.class_names, self._shares)
         unknown = self._backend.unknown({word for tree in trees for word in tree.tokens()})
         answers = zip(located, self.predict_nodes(trees), strict=True)
-        return [Explanation(each, rows, scale, unknown) for each, rows in answers]
+        return [Explanation(each, rows, self.scale, unknown) for each, rows in answers]
