@@ -42,6 +42,7 @@ _LAZY = {
     "read_tagged": "data.tagged",
     "register_task": "tasks",
     "similar": "experiments.similar",
+    "suspects": "analysis.suspects",
     "to_dataset": "data.dataset",
     "toy_treebank": "data.synthetic",
     "train": "experiments.train",

@@ -1,12 +1,18 @@
-"""How the terminal and the page both put the figures of `drivers`."""
+"""How the terminal and the page put the figures of `drivers` and `suspects`."""
 
 import re
+from pathlib import Path
 
 from keras_treenlp.analysis.figures import Figures
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import printable
 
 NO_PHRASE = "No phrase for it stands in enough rows."
+
+
+def subject_of(source: str) -> str:
+    """What a title calls the data. A page that is passed on should not show the user's folders."""
+    return "standard input" if source == "-" else Path(source).name or source
 
 
 def shown_classes(figures: Figures, scale: Scale) -> list[tuple[int, Figures]]:

@@ -7,11 +7,11 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from keras_treenlp.analysis.choosing import choose_drivers
 from keras_treenlp.analysis.common_aspects import common_aspects
+from keras_treenlp.analysis.display import subject_of
 from keras_treenlp.analysis.driver_report import DriverReport
 from keras_treenlp.analysis.figures import describe
 from keras_treenlp.analysis.spool import Spool
@@ -95,8 +95,7 @@ def drivers(
                 named = common_aspects(texts, predictor) if scale.two_sided else []
         tally = Tally(track(spool, "Counting"), chosen, named)
     figures = describe(tally, scale.side_names, by, top, min_count)
-    subject = "standard input" if source.name == "-" else Path(source.name).name or source.name
-    return DriverReport(subject, figures, scale)
+    return DriverReport(subject_of(source.name), figures, scale)
 
 
 def checked_aspects(aspects: str | Sequence[str]) -> list[str]:

@@ -26,6 +26,7 @@ from keras_treenlp.cli.commands.pretrain import pretrain
 from keras_treenlp.cli.commands.serve import serve
 from keras_treenlp.cli.commands.similar import similar
 from keras_treenlp.cli.commands.stats import stats
+from keras_treenlp.cli.commands.suspects import suspects
 from keras_treenlp.cli.commands.train import train
 from keras_treenlp.cli.commands.tune import tune
 from keras_treenlp.cli.console import tell
@@ -56,6 +57,7 @@ app.command()(evaluate)
 app.command()(predict)
 app.command()(explain)
 app.command()(drivers)
+app.command()(suspects)
 app.command()(serve)
 app.command()(export)
 app.command()(compare)
