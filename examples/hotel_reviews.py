@@ -45,7 +45,7 @@ WRONG_VERDICTS = 0.01
 
 def review(generator: random.Random, is_happy: bool, weak_point: list[str]) -> str:
     def remark(is_praise: bool) -> str:
-        if not is_praise and generator.random() < 0.3:
+        if not is_praise and generator.random() < 0.4:
             return generator.choice(weak_point)
         things = PRAISE if is_praise else COMPLAINTS
         (ways,) = generator.choices(things, weights=range(len(things) + 2, 2, -1))

@@ -1,16 +1,16 @@
 """Chooses the phrases to list for one class, from a sample of the clauses that speak for it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from keras_treenlp.analysis.terms import Key, is_within
 from keras_treenlp.analysis.verdicts import Clause
 from keras_treenlp.drawing.aspects import Span
+from keras_treenlp.drawing.phrases import LEVELS
 
 Sample = Sequence[tuple[str, Clause]]
 """Clauses of one class, each with its text."""
-_LEAST_STRENGTH = 0.3
 _CHANCE_USES = 10  # A phrase with this many uses keeps half its weight, and a rarer one less.
 # "Rude staff" tells more than "rude", so a small part of the word's uses wins it the place. A
 # further term must come with most uses, or one complaint would be split by what follows it.
@@ -22,7 +22,7 @@ class Driver(NamedTuple):
     """A phrase to count.
 
     Attributes:
-        phrase, strength: Its commonest wording, and how strongly that alone speaks for the class.
+        phrase, strength: A common wording, and how strongly that alone speaks for the class.
         key: Its terms.
         longer: The keys of longer phrases that hold it, and are counted as it.
     """
@@ -50,7 +50,8 @@ class _Candidate(NamedTuple):
         return self.weight * factor
 
     def rank(self) -> float:
-        return self.weight * (_RANK_OF_WORD if len(self.driver.key) == 1 else 1)
+        factor = _RANK_OF_WORD if len(self.driver.key) == 1 else 1
+        return self.weight * factor * self.driver.strength
 
 
 def choose_drivers(
@@ -91,17 +92,22 @@ def _candidates(
     sample: Sample, uses: dict[Key, list[_Use]], predictor: Any
 ) -> Iterator[_Candidate]:
     """Those that speak for the class when they stand alone."""
-    phrases = [
-        Counter(wording(sample[at][0], span) for at, span in own).most_common(1)[0][0]
-        for own in uses.values()
-    ]
+    phrases = [_name(wording(sample[at][0], span) for at, span in own) for own in uses.values()]
     roots = (explanation.phrases[0] for explanation in predictor.explain(phrases))
     for (key, own), phrase, root in zip(uses.items(), phrases, roots, strict=True):
-        if root.side == sample[0][1].side and root.strength >= _LEAST_STRENGTH:
+        least = LEVELS[1] if len(key) == 1 else LEVELS[0]
+        if root.side == sample[0][1].side and root.strength >= least:
             # A word that sounds strong alone may have no effect on the texts that hold it.
             pull = sum(sample[at][1].pull for at, _ in own)
-            weight = pull * root.strength * len(own) / (len(own) + _CHANCE_USES)
+            weight = pull * len(own) / (len(own) + _CHANCE_USES)
             yield _Candidate(Driver(phrase, root.strength, key, []), own, weight)
+
+
+def _name(wordings: Iterable[str]) -> str:
+    """The one with the fewest words, of those that are at least half as common as any."""
+    counts = Counter(wordings).most_common()
+    common = (words for words, count in counts if 2 * count >= counts[0][1])
+    return min(common, key=lambda words: words.count(" "))
 
 
 def _distinct(candidates: Sequence[_Candidate]) -> Iterator[_Candidate]:

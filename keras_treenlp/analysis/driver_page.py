@@ -126,8 +126,11 @@ def _aspects(aspects: Sequence[Figures], scale: Scale) -> Iterator[str]:
     yield "<h2>What is said of each aspect</h2>"
     rows = []
     for aspect in aspects:
-        sides = _commonest_sides(aspect)[:2]
-        examples = [_example(aspect["examples"][name][0], side, scale) for side, name in sides]
+        examples = [
+            _example(aspect["examples"][name][0], side, scale)
+            for side, name in _commonest_sides(aspect)[:2]
+            if aspect["classes"][name] >= _LEAST_LABELLED_SHARE * aspect["count"]
+        ]
         bar = _stacked_bar(aspect, scale) if aspect["count"] else "<small>No row names it.</small>"
         name = f"<b>{_text(aspect['aspect'])}</b>"
         rows.append([name, f"{aspect['count']:,}", bar, "".join(examples)])

@@ -17,7 +17,8 @@ class DriverReport(Report):
     """Its page has a layout of its own, for readers who have not seen the data."""
 
     def __init__(self, subject: str, figures: Figures, scale: Scale) -> None:
-        super().__init__(f"What drives {subject}", figures, list(_sections(figures, scale)))
+        title = f"What drives the {'opinions' if scale.two_sided else 'classes'} in {subject}"
+        super().__init__(title, figures, list(_sections(figures, scale)))
         self._scale = scale
 
     def _repr_html_(self) -> str:

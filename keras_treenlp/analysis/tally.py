@@ -10,6 +10,7 @@ from keras_treenlp.drawing.aspects import Span
 from keras_treenlp.drawing.phrases import LEVELS
 
 _MOST_EXAMPLES = 3
+_SHORT = 40  # characters
 _MOST_WORDINGS = 200  # It bounds the memory. A common wording is among the first to come.
 
 
@@ -103,4 +104,7 @@ class Tally:
             if (node := row.toward(aspect)) is not None:
                 strength = row.strengths[node]
                 side = row.node_sides[node] if strength >= LEVELS[0] else None
-                counts[side].add(row, row.spans[node], fitness=min(strength, LEVELS[-1]))
+                start, stop = row.spans[node]
+                # A short phrase with a clear opinion is the least likely to be of something else.
+                fitness = min(strength, LEVELS[1]) / max(stop - start, _SHORT)
+                counts[side].add(row, (start, stop), fitness)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from keras_treenlp.analysis.terms import FILLER, Key, clause_spans, keyed_spans, term_of
-from keras_treenlp.drawing.aspects import Span, mentions, phrase_about
+from keras_treenlp.drawing.aspects import Span, phrase_about
 from keras_treenlp.drawing.phrases import LEVELS, phrase_offsets
 from keras_treenlp.reports.predictions import finite
 from keras_treenlp.trees.grouping import node_batches
@@ -61,8 +61,7 @@ class Verdict(NamedTuple):
 
     def toward(self, aspect: str) -> int | None:
         """The index of the phrase that `Explanation.toward` gives."""
-        places = mentions(self.text, aspect)
-        return phrase_about(places, self.spans, self.strengths, self.sentence_starts)
+        return phrase_about(aspect, self.text, self.spans, self.strengths, self.sentence_starts)
 
 
 class _Opinion(NamedTuple):

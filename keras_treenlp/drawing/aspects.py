@@ -14,11 +14,13 @@ _LETTER = r"[^\W_\u3040-\u30ff\u3400-\u9fff]"
 _JOINT = r"[\s_-]*"
 _APOSTROPHES = "'\u2019"
 _SHORTEST_STEM = 3
+_MOST_MENTIONS = 100  # Each costs a pass over the phrases.
+_CONTRAST = re.compile(r";|\b(?:but|although|though|however|yet|while|whereas|except)\b", re.I)
 # English endings, as (singular, plural).
 _ENDINGS = [("", "s"), ("y", "ies"), *((end, f"{end}es") for end in ("s", "x", "o", "ch", "sh"))]
 
 
-def mentions(text: str, aspect: str) -> list[Span]:
+def _mentions(text: str, aspect: str) -> list[Span]:
     """Where the aspect stands as whole words: in any letter case, as a singular or a plural."""
     pattern = _pattern(aspect)
     return [match.span() for match in pattern.finditer(text)] if pattern else []
@@ -51,31 +53,49 @@ def _any_of(words: Sequence[str]) -> str:
 
 
 def phrase_about(
-    places: Sequence[Span],
+    aspect: str,
+    text: str,
     spans: Sequence[Span],
     strengths: Sequence[float],
     sentence_starts: Sequence[int] = (),
 ) -> int | None:
-    """The smallest phrase around a mention with a strong opinion, or else the strongest there is.
+    """The smallest phrase around the aspect with a strong opinion, or else the strongest there is.
 
     A phrase counts only within one sentence. The aspect alone counts only if it is a whole
     sentence, since a word such as "dessert" or "delay" has a leaning of its own.
 
     Args:
-        places: The `mentions` of the aspect. Without any there is no such phrase.
-        spans, strengths: Those of each phrase, in pre-order.
+        spans, strengths: Those of each phrase of the text, in pre-order.
+
+    Returns:
+        The index of the phrase, or None if the text does not name the aspect.
     """
     around: list[int] = []
-    for start, stop in places:
+    for start, stop in _mentions(text, aspect)[:_MOST_MENTIONS]:
         holders = [at for at, span in enumerate(spans) if span[0] <= start and stop <= span[1]]
         within = [at for at in holders if _is_in_one_sentence(spans[at], sentence_starts)]
         wider = [at for at in within if spans[at] != (start, stop)]
-        around += wider or within or holders[-1:]
+        around += _up_to_contrast(wider[::-1], text, spans, strengths) or within or holders[-1:]
 
     def rank(node: int) -> tuple[float, int]:
         return min(strengths[node], LEVELS[-1]), spans[node][0] - spans[node][1]
 
     return max(around, key=rank, default=None)
+
+
+def _up_to_contrast(
+    growing: list[int], text: str, spans: Sequence[Span], strengths: Sequence[float]
+) -> list[int]:
+    """Once the aspect has an opinion, what lies beyond a "but" is about something else."""
+    first = next((at for at, node in enumerate(growing) if strengths[node] >= LEVELS[0]), None)
+    if first is None:
+        return growing
+    start, stop = spans[growing[first]]
+    for at, node in enumerate(growing[first:], first):
+        if _CONTRAST.search(f"{text[spans[node][0] : start]} {text[stop : spans[node][1]]}"):
+            return growing[:at]
+        start, stop = spans[node]
+    return growing
 
 
 def _is_in_one_sentence(span: Span, starts: Sequence[int]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from keras_treenlp.drawing.aspects import mentions, phrase_about
+from keras_treenlp.drawing.aspects import phrase_about
 from keras_treenlp.drawing.document import Sentence, find_sentences
 from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
@@ -56,7 +56,8 @@ class Explanation(Tree):
     def toward(self, aspect: str) -> Phrase | None:
         """The phrase with the opinion toward an aspect, or None if the text does not name it."""
         node = phrase_about(
-            mentions(self._indent + self.phrases[0].text, aspect),
+            aspect,
+            self._indent + self.phrases[0].text,
             [(each.start, each.stop) for each in self.phrases],
             [each.strength for each in self.phrases],
             sorted(self.phrases[each.phrase].start for each in self.sentences),
