@@ -1,4 +1,4 @@
-"""Fits a classifier's output layer and n-gram scores in one go, on a cell that stays as it is.
+"""Fits a model's output layer and n-gram scores in one go, on a cell that stays as it is.
 
 Each kind of evidence gets a linear model of its own: the cell's vectors, the word vectors, the
 n-grams, and any vectors from pre-training. Their shares in the logits follow from how each does on
@@ -15,13 +15,12 @@ from keras_treenlp.cells.pooled import PooledCell
 from keras_treenlp.data.ngram_features import count_matrix, damped, ngram_features
 from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.layers.ngrams import NgramScores
-from keras_treenlp.models.class_labels import ClassLabels
+from keras_treenlp.models.node_head import PhraseHead
 from keras_treenlp.models.phrase_vectors import root_features
 from keras_treenlp.ngram_forms import word_name
 from keras_treenlp.stored.record import Record
 from keras_treenlp.text.flat_ngrams import FlatNgrams
-from keras_treenlp.training.linear import fit_ridge, fit_svm, mix
-from keras_treenlp.training.recipe import Recipe
+from keras_treenlp.training.linear import fit_ridge
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.word_forms import normal_form
@@ -37,7 +36,7 @@ _LEAST_LEANING = 0.2
 
 
 class _Voice(NamedTuple):
-    """One linear model: its answers for unseen rows, and what it adds to the classifier."""
+    """One linear model: its answers for unseen rows, and what it adds to the model."""
 
     held_out: np.ndarray
     usual_share: float
@@ -51,8 +50,9 @@ class HeadFit:
 
     Args:
         trees: Each labelled node is a row to learn from.
+        head: One like the model's. It says what the linear models are fitted to.
         pretrained: Word vectors from unlabelled text.
-        earlier: A classifier with the same cell and classes, to learn from too.
+        earlier: A model with the same cell, to learn from too if its head is of the same kind.
 
     Attributes:
         rows: Those nodes, in random order.
@@ -62,17 +62,16 @@ class HeadFit:
     def __init__(
         self,
         trees: Iterable[Tree],
-        labels: ClassLabels,
-        recipe: Recipe,
+        head: PhraseHead,
         pretrained: Sequence[WordVectors] = (),
         earlier: Any = None,
     ) -> None:
-        if earlier is not None and earlier.classes != labels.classes:
+        if not head.answers_like(getattr(earlier, "head", None)):
             earlier = None
-        self._labels, self._recipe, self._earlier = labels, recipe, earlier
-        self.rows = _labelled_nodes(trees, labels, recipe.seed or 0)
-        counts = np.bincount(self._columns(self.rows), minlength=len(labels.classes))
-        self._frequencies = counts / counts.sum()
+        recipe = head.recipe
+        self._head, self._recipe, self._earlier = head, recipe, earlier
+        self.rows = _labelled_nodes(trees, head, recipe.seed or 0)
+        self._problem = head.problem(self._truth(self.rows))
         self._on_ngrams = list(self._fit_ngrams(pretrained)) if recipe.ngrams else []
         names = [name for voice in self._on_ngrams for name in voice.ngrams]
         if recipe.ngrams and earlier is not None and earlier.ngrams is not None:
@@ -80,15 +79,13 @@ class HeadFit:
         self.ngrams = None
         if recipe.ngrams:
             distinct = list(dict.fromkeys(names))
-            self.ngrams = NgramScores(distinct, len(counts), recipe.lowercase, name="ngrams")
+            self.ngrams = NgramScores(distinct, head.width, recipe.lowercase, name="ngrams")
 
-    def _columns(self, rows: Sequence[Tree]) -> np.ndarray:
-        return np.array([self._labels.ids[row.label or ""] for row in rows])
+    def _truth(self, rows: Sequence[Tree]) -> np.ndarray:
+        return self._head.numbers([row.label or "" for row in rows])
 
     def _targets(self, rows: Sequence[Tree]) -> np.ndarray:
-        """How far each row is from the class frequencies, on the scale of an SVM's answers."""
-        classes = range(len(self._frequencies))
-        return 2 * ((self._columns(rows)[:, None] == classes) - self._frequencies)
+        return self._problem.targets(self._truth(rows))
 
     def _anchors(self) -> list[Tree]:
         """The commonest words that stand in texts of every class alike, such as "the".
@@ -102,13 +99,12 @@ class HeadFit:
         return [Tree(token=words[at]) for at in common if leanings[at] < _LEAST_LEANING]
 
     def _fit_ngrams(self, pretrained: Sequence[WordVectors]) -> Iterator[_Voice]:
-        spelt, columns = [row.tokens() for row in self.rows], self._columns(self.rows)
+        spelt = [row.tokens() for row in self.rows]
         forms = {word: normal_form(word, self._recipe.lowercase) for word in set().union(*spelt)}
         texts = [[forms[word] for word in words] for words in spelt]
-        classes = len(self._frequencies)
-        most = min(_MOST_NGRAMS, _MOST_SCORES // classes)
+        most = min(_MOST_NGRAMS, _MOST_SCORES // self._head.width)
         names, matrix, scales = ngram_features(texts, most)
-        weights, held_out = fit_svm(matrix, columns, classes)
+        weights, held_out = self._problem.fit_sparse(matrix)
         yield _Voice(held_out, _USUAL_SHARE, ngrams=names, scores=weights * scales[:, None])
         for vectors in pretrained:
             known, table = vectors.words[:most], vectors.matrix[:most]
@@ -129,26 +125,19 @@ class HeadFit:
         if self._earlier is not None:
             voices.append(self._earlier_voice(features))
         count = min(_MOST_MIXED_ROWS, len(self.rows), *(len(each.held_out) for each in voices))
-        columns, counts = self._columns(self.rows[:count]), self._frequencies + 1 / len(self.rows)
-        class_weights = np.ones_like(counts)
-        if self._recipe.class_weight == "balanced":
-            class_weights = counts.mean() / counts
-        shares, bias = mix(
+        shares, bias = self._problem.mix(
             np.stack([voice.held_out[:count] for voice in voices]),
-            columns,
-            class_weights[columns],
             [voice.usual_share for voice in voices],
-            np.log(counts * class_weights),
         )
         kernel = sum(share * voice.kernel for share, voice in zip(shares, voices, strict=True))
-        model.output_layer.set_weights([kernel, bias - bias.mean()])
+        model.output_layer.set_weights([kernel, bias])
         if self.ngrams is not None:
             _set_scores(self.ngrams, voices, shares)
 
     def _fit_vectors(
         self, model: Any, features: np.ndarray, targets: np.ndarray
     ) -> Iterator[_Voice]:
-        width, classes, cell = features.shape[1], len(self._frequencies), model.encoder.cell
+        width, classes, cell = features.shape[1], self._head.width, model.encoder.cell
         groups = [([slice(0, width)], _CELL_VARIANCE)]
         if isinstance(cell, PooledCell):
             own, of_nodes, of_words = cell.blocks(width)
@@ -183,9 +172,9 @@ def _root_evidence(ngrams: NgramScores, trees: Sequence[Tree]) -> np.ndarray:
     return flat.of_spans([word for text in texts for word in text], splits[:-1], splits[1:])
 
 
-def _labelled_nodes(trees: Iterable[Tree], labels: ClassLabels, seed: int) -> list[Tree]:
-    ids = labels.ids
-    rows = [node for tree in trees for node in tree.nodes() if node.label and ids[node.label] >= 0]
+def _labelled_nodes(trees: Iterable[Tree], head: PhraseHead, seed: int) -> list[Tree]:
+    nodes = (node for tree in trees for node in tree.nodes())
+    rows = [node for node in nodes if node.label and not head.leaves_out(node.label)]
     random.Random(seed).shuffle(rows)
     return next(node_batches(rows, _MOST_WORDS, size_of=lambda row: len(row.tokens())))
 

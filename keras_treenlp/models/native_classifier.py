@@ -21,11 +21,12 @@ from keras_treenlp.models.native_sparsity import Sparsity
 from keras_treenlp.models.node_head import ArrayNodes
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.native import heads
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.gradients import with_gradients
 from keras_treenlp.native.program import Program
 from keras_treenlp.native.walker import Walker
-from keras_treenlp.training.losses import weights_per_node
+from keras_treenlp.training.losses import NodeLoss, weights_per_node
 from keras_treenlp.training.native_logs import NativeLogs
 from keras_treenlp.training.native_loop import (
     ArrivingTrees,
@@ -57,6 +58,10 @@ class NativeNodeSteps(NativeSteps):
     @abc.abstractmethod
     def _with_loss(self, encoder: Program, dropout: float) -> Program:
         """Completes the encoder's program with the output layer and the loss."""
+
+    def _for_metrics(self, batch: Batch, outputs: np.ndarray, counts: np.ndarray) -> Any:
+        """What `NativeLogs` counts."""
+        return counts
 
     def _bind(
         self, walker: Walker, memory: VariableMemory, trained: set[int], **more: np.ndarray
@@ -108,9 +113,10 @@ class NativeNodeSteps(NativeSteps):
             seed = _next_seed(self._seeds)
             correction = sparsity.prepare(batch, seed) if sparsity else 0.0
             self._scale[()] = 1 / max(len(trees), 1)
-            walker.use_forest(forest)
+            outputs = walker.use_forest(forest)
             loss, counts = walker.run(trees, seed, then=update)
-            return self._logs.add(loss + correction + update.penalty, len(trees), counts)
+            seen = self._for_metrics(batch, outputs, counts)
+            return self._logs.add(loss + correction + update.penalty, len(trees), seen)
 
         with VariableMemory() as memory:
             yield step
@@ -131,28 +137,41 @@ class NativeNodeSteps(NativeSteps):
                 penalty = sum(_penalty(w.regularizer, memory.array(w, False)) for w in weights)
                 memory.is_outdated = False
             self._scale[()] = 1 / max(len(trees), 1)
-            walker.use_forest(forest)
+            outputs = walker.use_forest(forest)
             loss, counts = walker.run(trees, backbone.seed_for(program))
-            return self._logs.add(loss + penalty, len(trees), counts)
+            seen = self._for_metrics(batch, outputs, counts)
+            return self._logs.add(loss + penalty, len(trees), seen)
 
         with VariableMemory() as memory, backbone.walkers(program).lend() as walker:
             yield step
 
 
-class NativeClassifier(NativeNodeSteps):
-    """The loss is the cross-entropy of each node's label."""
+class NativeLabelSteps(NativeNodeSteps):
+    """For a model whose `PhraseHead` makes targets of the labels of trees."""
 
     def __init__(self, model: NodeModel) -> None:
-        own, self._classes = model.metrics[1], len(model.classes)
+        own, self._head = model.metrics[1], model.head
         if not own.built:  # Keras builds them from a first batch: this one has no label.
-            splits, scores = np.arange(2), np.ones((1, self._classes), np.float32)
-            unlabelled = as_ragged(np.array([NO_LABEL]), splits)
-            model.compute_metrics(None, unlabelled, as_ragged(scores, splits))
+            splits, outputs = np.arange(2), np.ones((1, *self._head.shape), np.float32)
+            unlabelled = as_ragged(self._head.numbers([""]), splits)
+            model.compute_metrics(None, unlabelled, as_ragged(outputs, splits))
         super().__init__(model, own.metrics)
         self._has_evidence = model.ngrams is not None
 
-    def _with_loss(self, encoder: Program, dropout: float) -> Program:
-        return heads.with_cross_entropy(encoder, self._classes, dropout, self._has_evidence)
+    @staticmethod
+    @abc.abstractmethod
+    def check_loss(loss: Any) -> None:
+        """Raises `Unsupported`, unless it is the one that `_with_loss` writes."""
+
+    @abc.abstractmethod
+    def _forest(
+        self, arrays: Arrays, targets: np.ndarray, weights: Any, class_weight: Any, training: bool
+    ) -> Forest:
+        """From the head's `numbers` and any sample weight, for each node."""
+
+    def _held_floats(self) -> int:
+        """Those for the head, per node of a forest."""
+        return self._head.width * self._has_evidence
 
     def labelled(
         self,
@@ -171,24 +190,24 @@ class NativeClassifier(NativeNodeSteps):
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
 
             def to_forest(element: tuple[Arrays, np.ndarray, np.ndarray]) -> Forest:
+                if len(element[1]) != len(element[0]["parents"]):
+                    raise BadTree("Inputs differ in their nodes.")
                 return self._forest(*element, class_weight=None, training=training)
 
             return ArrivingTrees(batches.map(flatten, synchronous=True).prefetch(2), to_forest)
         examples, sample_weight = model.usable_with_weights(data, sample_weight)
         trees = FlatTrees(examples)
-        ids = [model.labels.ids.get(label, NO_LABEL) for label in trees.labels.values]
-        columns, weights = np.array(ids)[trees.labels.rows], trees.node_weights(sample_weight)
-        forest = self._forest(
-            self._backbone.arrays_of_trees(trees), columns, weights, class_weight, training
-        )
+        targets = self._head.numbers(trees.labels.values.tolist())[trees.labels.rows]
+        arrays, weights = self._backbone.arrays_of_trees(trees), trees.node_weights(sample_weight)
+        forest = self._forest(arrays, targets, weights, class_weight, training)
         return HeldTrees(forest, BatchOrder(trees.sizes, batch_size, seed))
 
     def _has_too_much_evidence(self, trees: Any) -> bool:
         """Then that of each batch is worked out when its turn comes."""
-        if not (self._has_evidence and isinstance(trees, list)):
+        if not (self._held_floats() and isinstance(trees, list)):
             return False
         nodes = sum(len(tree.nodes()) for tree in require_trees(trees))
-        return nodes * self._classes > _MOST_HELD_EVIDENCE
+        return nodes * self._held_floats() > _MOST_HELD_EVIDENCE
 
     def _flatten(
         self, inputs: Any, targets: tf.RaggedTensor, weights: Any = None
@@ -196,15 +215,25 @@ class NativeClassifier(NativeNodeSteps):
         weights = weights_per_node(targets, weights, tf.float32)
         return self._backbone.arrays_of_batch(inputs), targets.values, weights
 
+
+class NativeClassifier(NativeLabelSteps):
+    """The loss is the cross-entropy of each node's label."""
+
+    @staticmethod
+    def check_loss(loss: Any) -> None:
+        if type(loss) is not NodeLoss or not _is_cross_entropy(loss.loss):
+            raise Unsupported("the loss is not the sparse cross-entropy")
+
+    def _with_loss(self, encoder: Program, dropout: float) -> Program:
+        return heads.with_cross_entropy(encoder, self._head.width, dropout, self._has_evidence)
+
     def _forest(
-        self, arrays: Arrays, columns: np.ndarray, weights: Any, class_weight: Any, training: bool
+        self, arrays: Arrays, targets: np.ndarray, weights: Any, class_weight: Any, training: bool
     ) -> Forest:
         head, sizes = self._model.head, np.diff(arrays["splits"])
-        if len(columns) != len(arrays["parents"]):
-            raise BadTree("Inputs differ in their nodes.")
-        labels = head.scored_columns(columns, ArrayNodes(sizes)).clip(NO_LABEL)
-        weights = np.ones(len(columns), np.float32) if weights is None else weights
-        targets, weights = head.array_terms(columns, weights, sizes, class_weight, training)
+        labels = head.scored_columns(targets, ArrayNodes(sizes)).clip(NO_LABEL)
+        weights = np.ones(len(targets), np.float32) if weights is None else weights
+        targets, weights = head.array_terms(targets, weights, sizes, class_weight, training)
         sees_all = training and bool(self._model.recipe.sparsity)
         return self._backbone.forest(
             arrays,
@@ -212,6 +241,12 @@ class NativeClassifier(NativeNodeSteps):
             columns={heads.TARGETS: targets, heads.WEIGHTS: weights},
             scored=(targets >= 0) | sees_all,
         )
+
+
+def _is_cross_entropy(loss: Any) -> bool:
+    if type(loss) is keras.losses.SparseCategoricalCrossentropy:
+        return loss.get_config()["ignore_class"] is None
+    return loss is keras.losses.sparse_categorical_crossentropy
 
 
 def _penalty(regularizer: keras.Regularizer, values: np.ndarray) -> float:

@@ -1,25 +1,32 @@
 """Whether native code can take a classifier's step. Each check raises `Unsupported` if not."""
 
-from typing import Any
-
 import keras
 
 from keras_treenlp.compat.keras_internals import compile_arguments, layers_of
 from keras_treenlp.models.base import TaskModel
-from keras_treenlp.models.native_classifier import program_weights
+from keras_treenlp.models.native_classifier import (
+    NativeClassifier,
+    NativeLabelSteps,
+    program_weights,
+)
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.native.building import Unsupported
-from keras_treenlp.training.losses import NodeLoss
 from keras_treenlp.training.native_logs import check_metrics
 from keras_treenlp.training.native_update import check_optimizer, penalties
+
+_STEPS: dict[type, type[NativeLabelSteps]] = {NodeHead: NativeClassifier}
+
+
+def steps_for(model: NodeModel) -> type[NativeLabelSteps]:
+    return _STEPS[type(model.head)]
 
 
 def check_layers(model: NodeModel) -> None:
     output = model.output_layer
     is_plain = type(output) is keras.layers.Dense and output.activation is keras.activations.linear
     is_plain &= len(output.weights) == 2 and type(model.output_dropout) is keras.layers.Dropout
-    if type(model.head) is not NodeHead or not is_plain:
+    if type(model.head) not in _STEPS or not is_plain:
         raise Unsupported("the model has a head of its own")
     if any(layer.activity_regularizer for layer in layers_of(model)):
         raise Unsupported("a layer has an activity regularizer")
@@ -47,11 +54,4 @@ def check_training(model: NodeModel) -> None:
     if given["weighted_metrics"] or given["loss_weights"] is not None:
         raise Unsupported("`weighted_metrics` or `loss_weights` are given")
     check_metrics(given["metrics"])
-    if type(model.loss) is not NodeLoss or not _is_cross_entropy(model.loss.loss):
-        raise Unsupported("the loss is not the sparse cross-entropy")
-
-
-def _is_cross_entropy(loss: Any) -> bool:
-    if type(loss) is keras.losses.SparseCategoricalCrossentropy:
-        return loss.get_config()["ignore_class"] is None
-    return loss is keras.losses.sparse_categorical_crossentropy
+    steps_for(model).check_loss(model.loss)

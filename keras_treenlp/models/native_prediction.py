@@ -1,4 +1,4 @@
-"""A classifier's `predict` in native code."""
+"""A `TreeModel`'s `predict` in native code."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,9 +29,9 @@ def predict_nodes(
         inputs = x.element_spec[0] if isinstance(x.element_spec, tuple) else x.element_spec
         if not isinstance(inputs, Mapping):
             raise Unsupported("a dataset of texts is parsed inside the graph")
-    backbone = model.native_backbone()
-    program = heads.with_probabilities(
-        backbone.program(training=False), len(model.classes), model.ngrams is not None
+    backbone, head = model.native_backbone(), model.head
+    program = heads.with_predictions(
+        backbone.program(training=False), head.width, head.activate_natively, bool(model.ngrams)
     )
     are_texts = isinstance(x, list) and bool(x) and isinstance(x[0], Text)
     if are_texts:
@@ -42,6 +42,7 @@ def predict_nodes(
 
         def outputs(batch: Batch) -> tf.RaggedTensor | np.ndarray:
             rows, splits = step(batch)
+            rows = rows.reshape(-1, *head.shape)
             return rows[splits[:-1]] if are_texts else as_ragged(rows, splits)
 
         batches = predict_natively(model, outputs, data, verbose, **options)

@@ -10,11 +10,9 @@ import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import accept_any_input
 from keras_treenlp.drawing.explanation import Explanation
-from keras_treenlp.engine.forest import rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.base import Inputs, TaskModel
-from keras_treenlp.models.class_labels import MIDDLE, NO_LABEL, ClassLabels
-from keras_treenlp.models.node_head import NodeHead
+from keras_treenlp.models.node_head import NodeHead, PhraseHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.text_input import (
     holds_texts,
@@ -31,16 +29,18 @@ from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.training.loop import PREDICTION_BATCH
-from keras_treenlp.training.recipe import RecipeLike
+from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
-from keras_treenlp.trees.labels import are_numbers, count_labels
+from keras_treenlp.trees.labels import count_labels
 
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
 
 class NodeModel(TaskModel):
-    """A softmax on every node. Predictions are ragged `[tree, (node), class]`, in pre-order.
+    """A head on every node. Predictions are ragged `[tree, (node), class]`, in pre-order.
+
+    The head is a softmax, unless a subclass names another `head_type`.
 
     Args:
         label_counts: How often each label occurred in training.
@@ -49,8 +49,9 @@ class NodeModel(TaskModel):
         class_names: What drawings call the classes: a list in their order, or a dict.
     """
 
-    head: NodeHead
-    labels: ClassLabels
+    head: PhraseHead
+    head_type: type[PhraseHead] = NodeHead
+    labels: Any
     predictor_kind = "nodes"
     reads_streams = True
     task_name = "classify"
@@ -65,12 +66,29 @@ class NodeModel(TaskModel):
     ) -> None:
         super().__init__(recipe, **kwargs)
         if self.recipe.task != self.task_name:
-            raise InputError(f"This model classifies, but the recipe's task is {self.recipe.task}.")
-        self.labels = ClassLabels(dict(label_counts), self.recipe.binary)
-        self.class_names = class_names
+            raise InputError(
+                f"This model's task is {self.task_name}, but the recipe's task is "
+                f"{self.recipe.task}."
+            )
+        head = self.head_type.for_labels(label_counts, self.recipe, self.variable_dtype)
+        self.labels = head.labels
+        if class_names is not None:
+            self.class_names = class_names
         self.parser = parser
-        self.add_head(NodeHead(self.labels, self.recipe, self.variable_dtype))
+        self.add_head(head)
         accept_any_input(self)
+
+    @classmethod
+    def own_recipe(cls, recipe: RecipeLike) -> Recipe:
+        """`recipe` for this model's task, unless it names another."""
+        resolved = Recipe.resolve(recipe)
+        is_settled = "task" in resolved.given() or resolved.task == cls.task_name
+        return resolved if is_settled else resolved.replace(task=cls.task_name)
+
+    @classmethod
+    def parsed(cls, texts: Any, labels: Any, parser: Parser) -> list[Tree]:
+        """The trees of texts, with `labels` on their roots."""
+        return parsed(texts, labels, parser)
 
     @classmethod
     @abc.abstractmethod
@@ -90,7 +108,7 @@ class NodeModel(TaskModel):
         """As `from_trees`, for texts with a label each, or `Text` objects."""
         transfer = Transfer(init=init)
         parser = parser or transfer.parser or ENGLISH
-        trees = parsed(texts, labels, parser := get_parser(parser))
+        trees = cls.parsed(texts, labels, parser := get_parser(parser))
         return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
 
     @property
@@ -135,8 +153,8 @@ class NodeModel(TaskModel):
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         if not isinstance(inputs, Mapping):
-            return keras.KerasTensor((inputs.shape[0], len(self.classes)), self.variable_dtype)
-        shape = (inputs["parents"].shape[0], None, len(self.classes))
+            return keras.KerasTensor((inputs.shape[0], *self.head.shape), self.variable_dtype)
+        shape = (inputs["parents"].shape[0], None, *self.head.shape)
         return keras.KerasTensor(shape, self.variable_dtype, ragged=True)
 
     def _parse_tensor(self, texts: Any) -> dict[str, tf.RaggedTensor]:
@@ -146,7 +164,7 @@ class NodeModel(TaskModel):
 
     def as_examples(self, x: Any, y: Any) -> Any:
         if holds_texts(x := listed(x)):
-            return parsed(x, y, self.text_parser())
+            return self.parsed(x, y, self.text_parser())
         return super().as_examples(x, y)
 
     def predict(
@@ -173,9 +191,8 @@ class NodeModel(TaskModel):
 
     def usable_examples(self, examples: list[Tree]) -> list[int]:
         counts = count_labels(require_trees(examples))
-        self.labels.check_known(counts)
-        ids = self.labels.ids
-        kept = [index for index, tree in enumerate(examples) if ids.get(tree.label or "") != MIDDLE]
+        self.head.check_known(counts)
+        kept = [at for at, tree in enumerate(examples) if not self.head.leaves_out(tree.label)]
         if not counts or not kept:
             raise InputError("None of these trees has a label that the model could learn or score.")
         return kept
@@ -185,18 +202,8 @@ class NodeModel(TaskModel):
     ) -> tuple[Inputs, tf.RaggedTensor, Any]:
         if not isinstance(inputs, Mapping):
             inputs = self._parse_tensor(inputs)
-            labels = self._on_roots(labels, inputs["parents"])
+            labels = self.head.on_roots(tf.convert_to_tensor(labels), inputs["parents"])
         return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
-    def _on_roots(self, labels: Any, parents: tf.RaggedTensor) -> tf.RaggedTensor:
-        """A label per text as labels per node. A number is a label if all labels are numbers."""
-        labels = tf.reshape(tf.convert_to_tensor(labels), [-1])
-        if labels.dtype != tf.string:
-            labels = tf.cast(labels, tf.int32)
-            labels = tf.as_string(labels) if are_numbers(self.labels.ids) else labels
-        of_tree = tf.gather(labels, rows_of_values(parents.row_splits))
-        absent = "" if labels.dtype == tf.string else NO_LABEL
-        return parents.with_values(tf.where(parents.values < 0, of_tree, absent))
-
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"class_names": self.class_names}
+        return super().get_config() | ({"class_names": self.class_names} if self.labels else {})

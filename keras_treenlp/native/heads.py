@@ -47,10 +47,12 @@ def with_given_gradients(encoder: Program) -> Program:
     return builder.program(outputs | {ports.LOSS: loss})
 
 
-def with_probabilities(encoder: Program, classes: int, has_evidence: bool = False) -> Program:
+def with_predictions(
+    encoder: Program, width: int, activate: Callable[[Value], Value], has_evidence: bool = False
+) -> Program:
     builder, outputs, features = _open(encoder)
-    logits = _logits(features, classes, has_evidence)
-    return builder.program(outputs | {ports.OUTPUT: functions.softmax(logits)})
+    logits = _logits(features, width, has_evidence)
+    return builder.program(outputs | {ports.OUTPUT: activate(logits)})
 
 
 def with_cross_entropy(
@@ -71,12 +73,22 @@ def with_cross_entropy(
 
 
 def with_target_rows(
-    encoder: Program, width: int, dropout: float, losses: Callable[[Value, Value], Value]
+    encoder: Program,
+    width: int,
+    dropout: float,
+    losses: Callable[[Value, Value], Value],
+    has_evidence: bool = False,
+    activate: Callable[[Value], Value] | None = None,
 ) -> Program:
-    """As `with_cross_entropy`, but `losses` compares the logits with a whole row of `TARGETS`."""
+    """As `with_cross_entropy`, but `losses` compares the logits with a whole row of `TARGETS`.
+
+    With `activate`, it also gives the predictions.
+    """
     builder, outputs, features = _open(encoder)
     key = builder.input("head/key", HEAD, (1,))
-    logits = _logits(functions.dropout(features, dropout, key, _DROPOUT_STREAM), width)
+    features = functions.dropout(features, dropout, key, _DROPOUT_STREAM)
+    logits = _logits(features, width, has_evidence)
+    outputs |= {ports.OUTPUT: activate(logits)} if activate else {}
     weight = builder.input(WEIGHTS, HEAD, (1,)) * builder.weight(LOSS_SCALE, ())
     loss = losses(logits, builder.input(TARGETS, HEAD, (width,))) * weight
     return builder.program(outputs | {ports.LOSS: loss})

@@ -1,11 +1,11 @@
 """Linear models that also say how they do on rows they have not seen, and a mix of several."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse, special
+from scipy import linalg, optimize, sparse
 
 _PENALTY = 0.5  # on the squared weights, against the summed squared errors
 _TOLERANCE, _MOST_PASSES = 0.05, 100
@@ -93,8 +93,7 @@ def _leverages(gram: np.ndarray) -> np.ndarray:
 
 def mix(
     answers: np.ndarray,
-    columns: np.ndarray,
-    row_weights: np.ndarray,
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
     usual_shares: Sequence[float],
     usual_bias: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -102,23 +101,18 @@ def mix(
 
     Args:
         answers: (models, rows, classes)
-        columns: The true class of each row.
+        loss: From the logits to the summed loss of the rows, and its gradient by the logits.
         usual_shares, usual_bias: With few rows, the results stay near these.
     """
-    models, rows, classes = answers.shape
+    models, _, classes = answers.shape
     usual = np.concatenate([usual_shares, usual_bias])
     pulls = np.repeat([_PULL_OF_SHARES, _PULL_OF_BIAS], [models, classes])
-    truth = np.arange(rows), columns
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = np.tensordot(values[:models], answers, 1) + values[models:]
-        logs = special.log_softmax(logits, axis=1)
-        errors = np.exp(logs)
-        errors[truth] -= 1
-        errors *= row_weights[:, None]
+        total, errors = loss(np.tensordot(values[:models], answers, 1) + values[models:])
         gradient = np.concatenate([np.tensordot(answers, errors, 2), errors.sum(axis=0)])
         away = values - usual
-        return pulls @ away**2 - row_weights @ logs[truth], gradient + 2 * pulls * away
+        return pulls @ away**2 + total, gradient + 2 * pulls * away
 
     bounds = [(0, None)] * models + [(None, None)] * classes
     best = optimize.minimize(loss_and_gradient, usual, jac=True, bounds=bounds, tol=1e-6).x
