@@ -77,7 +77,7 @@ class TaskSettings:
 
 # Ours have their settings as fields of `Recipe`, and their defaults in training/recipes/.
 TASK_SETTINGS = dict.fromkeys(
-    ("classify", "pair", "tag", "parse", "pretrain", "multitask"), TaskSettings()
+    ("classify", "score", "multilabel", "pair", "tag", "parse", "pretrain", "multitask"), TaskSettings()
 )
 CELL_SETTINGS: dict[str, dict[str, Setting]] = {}
 

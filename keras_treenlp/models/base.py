@@ -22,6 +22,7 @@ from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words, share_words
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.stored.config import FORMAT_VERSION
+from keras_treenlp.stored.record import Description
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer
 from keras_treenlp.training.loop import PREDICTION_BATCH, TrainingLoop
@@ -43,7 +44,8 @@ class TaskModel(TrainingLoop):
         config_layers: The layers that its constructor takes, under the names of their attributes.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
         predictor_kind: What `apply_head` gets a row for: "nodes", "roots", "pairs" or "words".
-            With "vectors", a predictor can only embed. See `models.description`.
+            "scores" and "label_sets" are nodes too. With "vectors", a predictor can only embed.
+            See `models.description`.
     """
 
     task_name: str
@@ -169,6 +171,10 @@ class TaskModel(TrainingLoop):
             return
         with replacing(filepath) as scratch:
             super().save(scratch, **kwargs)
+
+    def own_facts(self) -> Description:
+        """What a predictor of its kind must know, besides the classes."""
+        return {}
 
     def save_assets(self, dir_path: str) -> None:
         """Keras calls this whenever it saves the model. It adds what `tn.load_predictor` reads."""

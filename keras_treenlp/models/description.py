@@ -62,6 +62,7 @@ def describe_facts(model: Any) -> Description:
         "class_counts": [*map(int, labels.class_counts)] if is_unweighted else None,
         "has_categories": bool(model.backbone.embedding.num_categories),
         "inner_words": bool(getattr(model, "inner_words", False)),
+        **model.own_facts(),
     }
 
 
@@ -153,6 +154,8 @@ _DESCRIBERS: dict[str, Callable[[Any], Description]] = {
     "vectors": _on_vectors,
     "roots": _on_trees,
     "nodes": _on_trees,
+    "scores": _on_trees,
+    "label_sets": _on_trees,
     "pairs": _on_pairs,
     "words": _on_words,
 }

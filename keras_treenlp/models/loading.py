@@ -7,9 +7,11 @@ import keras
 # Importing a class registers it with Keras.
 import keras_treenlp.models.baseline
 import keras_treenlp.models.classifier
+import keras_treenlp.models.multilabel
 import keras_treenlp.models.multitask
 import keras_treenlp.models.pair_classifier
 import keras_treenlp.models.pair_scorer
+import keras_treenlp.models.scorer
 import keras_treenlp.models.tagger
 import keras_treenlp.models.tree_parser  # noqa: F401
 from keras_treenlp.engine.choice import refusal

@@ -160,7 +160,7 @@ class NativeLabelSteps(NativeNodeSteps):
 
     @staticmethod
     @abc.abstractmethod
-    def check_loss(loss: Any) -> None:
+    def check_loss(loss: Any, head: Any) -> None:
         """Raises `Unsupported`, unless it is the one that `_with_loss` writes."""
 
     @abc.abstractmethod
@@ -185,7 +185,7 @@ class NativeLabelSteps(NativeNodeSteps):
         model = self._model
         if training:
             self._start_compiling()
-        if isinstance(data, tf.data.Dataset | TreeStream) or self._has_too_much_evidence(data):
+        if isinstance(data, tf.data.Dataset | TreeStream) or self._is_too_much_to_hold(data):
             batches = model.labelled_batches(data, batch_size, seed, sample_weight, class_weight)
             flatten = tf.autograph.experimental.do_not_convert(self._flatten)
 
@@ -202,8 +202,8 @@ class NativeLabelSteps(NativeNodeSteps):
         forest = self._forest(arrays, targets, weights, class_weight, training)
         return HeldTrees(forest, BatchOrder(trees.sizes, batch_size, seed))
 
-    def _has_too_much_evidence(self, trees: Any) -> bool:
-        """Then that of each batch is worked out when its turn comes."""
+    def _is_too_much_to_hold(self, trees: Any) -> bool:
+        """Then the head's inputs for each batch are worked out when its turn comes."""
         if not (self._held_floats() and isinstance(trees, list)):
             return False
         nodes = sum(len(tree.nodes()) for tree in require_trees(trees))
@@ -220,7 +220,7 @@ class NativeClassifier(NativeLabelSteps):
     """The loss is the cross-entropy of each node's label."""
 
     @staticmethod
-    def check_loss(loss: Any) -> None:
+    def check_loss(loss: Any, head: Any) -> None:
         if type(loss) is not NodeLoss or not _is_cross_entropy(loss.loss):
             raise Unsupported("the loss is not the sparse cross-entropy")
 

@@ -1,4 +1,4 @@
-"""Whether native code can take a classifier's step. Each check raises `Unsupported` if not."""
+"""Whether native code can take a model's step. Each check raises `Unsupported` if not."""
 
 import keras
 
@@ -11,11 +11,14 @@ from keras_treenlp.models.native_classifier import (
 )
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.models.label_set_head import LabelSetHead
+from keras_treenlp.models.native_rows import NativeLabelSets, NativeRows
+from keras_treenlp.models.score_head import NodeScoreHead
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.native_logs import check_metrics
 from keras_treenlp.training.native_update import check_optimizer, penalties
 
-_STEPS: dict[type, type[NativeLabelSteps]] = {NodeHead: NativeClassifier}
+_STEPS: dict[type, type[NativeLabelSteps]] = {NodeHead: NativeClassifier, NodeScoreHead: NativeRows, LabelSetHead: NativeLabelSets}
 
 
 def steps_for(model: NodeModel) -> type[NativeLabelSteps]:
@@ -54,4 +57,4 @@ def check_training(model: NodeModel) -> None:
     if given["weighted_metrics"] or given["loss_weights"] is not None:
         raise Unsupported("`weighted_metrics` or `loss_weights` are given")
     check_metrics(given["metrics"])
-    steps_for(model).check_loss(model.loss)
+    steps_for(model).check_loss(model.loss, model.head)

@@ -5,7 +5,7 @@ from typing import Any, Self
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.models.baseline import BaselineClassifier
+from keras_treenlp.models.baseline import BaselineModel
 from keras_treenlp.models.multitask import MultiTask
 from keras_treenlp.models.text_start import wants_head_first
 from keras_treenlp.models.unsupervised import TreeAutoencoder
@@ -24,7 +24,7 @@ def counts_unlabelled(
     if (
         wants_reconstruction
         or not given.get("ngrams", True)
-        or isinstance(init, BaselineClassifier)
+        or isinstance(init, BaselineModel)
     ):
         return False
     return wants_head_first(recipe, examples, parser)

@@ -1,4 +1,4 @@
-"""What a classifier of texts starts from, unless it is told otherwise."""
+"""What a model of texts starts from, unless it is told otherwise."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ GENTLE: dict[str, Value] = {
     "word_init_scale": 0.0,
 }
 """The defaults for tuning a cell that already composes, under a head that already fits."""
+_TASKS = ("classify", "score", "multilabel")
 _SIZES = ("model", "units", "embedding_dim", "lowercase")
 
 
@@ -49,7 +50,7 @@ class Start(NamedTuple):
 
 def wants_head_first(recipe: Recipe, trees: Iterable[Tree], parser: ParserLike | None) -> bool:
     """Unless the recipe says, texts get `head_first` if no model is named."""
-    if recipe.task != "classify" or recipe.model in BASELINES:
+    if recipe.task not in _TASKS or recipe.model in BASELINES:
         return False
     if "head_first" in (given := recipe.given()):
         return recipe.head_first

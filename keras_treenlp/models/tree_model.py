@@ -128,8 +128,7 @@ class TreeModel(NodeModel):
         options |= {"ngrams": fitting.ngrams} if fitting.ngrams else {}
         model = builder.finish(cls(*layers, census.labels, settled, **options))
         rehearsal = []
-        if transfer.classifier:
-            rows = head.to_rehearse(fitting.rows)
+        if transfer.classifier and (rows := head.to_rehearse(fitting.rows)):
             rehearsal = negations(rows, transfer.classifier, model.text_parser(), settled)
         fitting.fit(model, rehearsal)
         vars(model)["_rehearsal"] = rehearsal  # out of sight of Keras, which would track the list

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize, sparse
+from scipy.sparse.linalg import lsqr
 
 _PENALTY = 0.5  # on the squared weights, against the summed squared errors
 _TOLERANCE, _MOST_PASSES = 0.05, 100
@@ -36,20 +37,58 @@ def fit_ridge(features: np.ndarray, targets: np.ndarray) -> Fit:
     return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
 
 
+def fit_sparse_ridge(features: sparse.csr_array, targets: np.ndarray) -> Fit:
+    """For many features, rows in random order, and one column of targets."""
+
+    def solve(start: int) -> np.ndarray:
+        rows = features[start:].astype(float)
+        return lsqr(rows, targets[start:, 0], _PENALTY**0.5, 1e-4, 1e-4)[0][:, None]
+
+    weights = solve(0)
+    if len(targets) > _MOST_EXACT_ROWS:
+        return Fit(weights, features[:_HELD_OUT_ROWS] @ solve(_HELD_OUT_ROWS))
+    leverages = _leverages(_sparse_gram(features).astype(float))
+    return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
+
+
 def fit_svm(features: sparse.csr_array, columns: np.ndarray, classes: int) -> Fit:
-    """For many features, and rows in random order. With many classes it beats a ridge by far.
+    """For many features, and rows in random order. With many classes it beats a ridge by far."""
+
+    def solve(start: int) -> tuple[np.ndarray, np.ndarray]:
+        return _solve(features[start:] if start else features, columns[start:], classes)
+
+    return _with_held_out(features, columns[:, None] == range(classes), solve)
+
+
+def fit_svm_per_label(features: sparse.csr_array, members: np.ndarray) -> Fit:
+    """As `fit_svm`, where `members` says for each row and label whether it applies."""
+
+    def solve(start: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = features[start:].astype(float)
+        found = [_solve(rows, column.astype(int), 2) for column in members[start:].T]
+        weights, intercepts = map(np.array, zip(*found, strict=True))
+        return weights[..., 1].T, intercepts[:, 1]
+
+    return _with_held_out(features, members, solve)
+
+
+def _with_held_out(
+    features: sparse.csr_array,
+    members: np.ndarray,
+    solve: Callable[[int], tuple[np.ndarray, np.ndarray]],
+) -> Fit:
+    """`solve` gives the weights and the intercepts of the rows from one on.
 
     For each class the SVM is a ridge regression on the rows inside its margin. So what such a row
     would get if it were left out has a closed form, as long as the same others stay inside.
     """
-    weights, intercepts = _solve(features, columns, classes)
-    if len(columns) > _MOST_EXACT_ROWS:
-        of_rest, _ = _solve(features[_HELD_OUT_ROWS:], columns[_HELD_OUT_ROWS:], classes)
-        return Fit(weights, features[:_HELD_OUT_ROWS] @ of_rest)
-    answers, targets = features @ weights, np.where(columns[:, None] == range(classes), 1.0, -1.0)
+    weights, intercepts = solve(0)
+    if len(members) > _MOST_EXACT_ROWS:
+        return Fit(weights, features[:_HELD_OUT_ROWS] @ solve(_HELD_OUT_ROWS)[0])
+    answers, targets = features @ weights, np.where(members, 1.0, -1.0)
     errors = targets - answers - intercepts
     gram = _sparse_gram(features) + 1  # The intercept is one more feature.
-    for column in range(classes):
+    for column in range(members.shape[1]):
         (inside,) = np.nonzero(targets[:, column] * errors[:, column] > 0)
         if len(inside) and weights[:, column].any():
             leverages = _leverages(gram[np.ix_(inside, inside)])

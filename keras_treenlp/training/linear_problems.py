@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse, special
 
-from keras_treenlp.training.linear import Fit, fit_svm, mix
+from keras_treenlp.training.linear import Fit, fit_sparse_ridge, fit_svm, fit_svm_per_label, mix
 
 
 class Problem(abc.ABC):
@@ -58,3 +58,55 @@ class OneClass(Problem):
 
         shares, bias = mix(answers, loss, usual, np.log(counts * class_weights))
         return shares, bias - bias.mean()
+
+
+class ManyLabels(Problem):
+    """The truth is (rows, labels), with 1 where a label applies."""
+
+    def __init__(self, members: np.ndarray) -> None:
+        self.width, self._members = members.shape[1], members
+        self._frequencies = members.mean(axis=0, dtype=float)
+
+    def targets(self, truth: np.ndarray) -> np.ndarray:
+        return 2 * (truth - self._frequencies)
+
+    def fit_sparse(self, features: sparse.csr_array) -> Fit:
+        return fit_svm_per_label(features, self._members > 0)
+
+    def mix(self, answers: np.ndarray, usual: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        members, rows = self._members[: answers.shape[1]], len(self._members)
+
+        def loss(logits: np.ndarray) -> tuple[float, np.ndarray]:
+            total = np.sum(np.logaddexp(0, logits) - logits * members)
+            return total, special.expit(logits) - members
+
+        return mix(answers, loss, usual, special.logit((self._frequencies * rows + 1) / (rows + 2)))
+
+
+class Scores(Problem):
+    """The truth is (rows, 1). The other arguments are those of the equation of `NodeScoreHead`."""
+
+    width = 1
+
+    def __init__(
+        self, scores: np.ndarray, mean: float, deviation: float, slope: float, offset: float
+    ) -> None:
+        self._mean, self._deviation, self._slope, self._offset = mean, deviation, slope, offset
+        self._targets = self.targets(scores)
+
+    def targets(self, truth: np.ndarray) -> np.ndarray:
+        return (truth.astype(float) - self._mean) / self._deviation
+
+    def fit_sparse(self, features: sparse.csr_array) -> Fit:
+        return fit_sparse_ridge(features, self._targets)
+
+    def mix(self, answers: np.ndarray, usual: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        targets, middle = self._targets[: answers.shape[1]], special.expit(self._offset)
+        span = 1 / (self._slope * middle * (1 - middle))  # from low to high, in deviations
+
+        def loss(logits: np.ndarray) -> tuple[float, np.ndarray]:
+            shares = special.expit(self._slope * logits + self._offset)
+            errors = span * (shares - middle) - targets
+            return np.sum(errors**2), 2 * errors * span * self._slope * shares * (1 - shares)
+
+        return mix(answers, loss, usual, np.zeros(1))

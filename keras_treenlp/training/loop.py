@@ -88,6 +88,10 @@ class TrainingLoop(SteppingModel, abc.ABC):
         """All that `fit` trains on, with its weights, for a model that brings some of its own."""
         return data, sample_weight
 
+    def own_callbacks(self, dev: Any) -> list[keras.callbacks.Callback]:
+        """For a `fit` with this validation data, or None. They see the averaged weights."""
+        return []
+
     def usable_examples(self, examples: list[Any]) -> list[int]:
         """Checks labelled examples, and gives the indices of those to train or score on."""
         return list(range(len(examples)))
@@ -139,6 +143,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
         else:
             batches = self.training_batches(x, batch_size, seed, sample_weight, class_weight)
             train, steps = self.training_steps(batches, passes)
+        own = self.own_callbacks(dev)
         if dev is not None:
             dev = self._evaluation_input(dev, validation_batch_size, dev_weight, native)
 
@@ -162,7 +167,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
                     epochs=epochs,
                     steps_per_epoch=own_steps or steps,
                     verbose=verbose,
-                    callbacks=[tracker, guard, *averaging, *from_recipe, *given],
+                    callbacks=[tracker, guard, *averaging, *own, *from_recipe, *given],
                     validation_data=dev,
                     shuffle=False,
                     initial_epoch=initial_epoch,

@@ -12,11 +12,22 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # Labels that are not numbers are suspect if they sit on fewer nodes than this share.
 _STRAY_SHARE = 0.05
 _FEW_CLASSES = 10
+_LARGEST_SCORE = 1e15
 
 
 def are_numbers(labels: Iterable[str]) -> bool:
     """Whether every label is a number."""
     return all(_NUMBER.fullmatch(label) for label in labels)
+
+
+def check_score(label: str, place: str | None = None) -> None:
+    """Raises `InputError` unless it is a number whose square fits a float32."""
+    if not _NUMBER.fullmatch(label) or abs(float(label)) > _LARGEST_SCORE:
+        problem = "is too large" if _NUMBER.fullmatch(label) else "is not a number"
+        raise InputError(
+            f"{f'{place}: the' if place else 'The'} score {shorten(label)} {problem}. Correct it, "
+            "or pass --ignore-label with it. For classes, leave out --task score."
+        )
 
 
 def sort_classes(labels: Iterable[str | None]) -> list[str]:

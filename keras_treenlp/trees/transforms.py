@@ -50,3 +50,14 @@ def without(tree: Tree, *, labels: bool = False, categories: bool = False) -> Tr
             for label, token, category, position, arity in to_rows(tree)
         ]
     )
+
+
+def with_root_label(tree: Tree, label: str | None) -> Tree:
+    """The same tree, whose other nodes keep their labels."""
+    return Tree(
+        label,
+        children=tree.children,
+        token=tree.token,
+        category=tree.category,
+        position=tree.position,
+    )

@@ -1,0 +1,120 @@
+"""Models with any number of labels on every node."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.models.baseline import BaselineModel
+from keras_treenlp.models.label_set_head import LabelSetHead
+from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.models.tree_model import TreeModel
+from keras_treenlp.runtime.loading import as_predictor
+from keras_treenlp.stored.record import Description
+from keras_treenlp.text.parser import Parser
+from keras_treenlp.training.thresholds import best_thresholds
+from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.label_sets import as_cell, as_cells
+
+
+class LabelSetModel(NodeModel):
+    """What the task `multilabel` adds to a network.
+
+    Attributes:
+        thresholds: A variable with the probability from which each of `classes` applies.
+    """
+
+    head: LabelSetHead
+    head_type = LabelSetHead
+    predictor_kind = "label_sets"
+    task_name = "multilabel"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.thresholds = self.head.thresholds = self.add_weight(
+            name="thresholds",
+            shape=self.head.shape,
+            initializer=keras.initializers.Constant(0.5),
+            trainable=False,
+            autocast=False,
+        )
+
+    @classmethod
+    def parsed(cls, texts: Any, labels: Any, parser: Parser) -> list[Tree]:
+        if isinstance(texts, list):
+            texts = [replace(t, label=as_cell(t.label)) if isinstance(t, Text) else t for t in texts]
+        return super().parsed(texts, None if labels is None else as_cells(labels), parser)
+
+    def predict_labels(self, examples: Iterable[str | Text | Tree]) -> list[list[str]]:
+        """For each text or tree, the labels that reach their thresholds, the likeliest first."""
+        return as_predictor(self).predict_labels(examples)
+
+    def choose_thresholds(self, x: Any, y: Any = None) -> None:
+        """Gives each label the threshold with the best F1 on examples that training has not seen.
+
+        `fit` does so with its validation data, after each epoch.
+        """
+        examples = self.as_examples(x, y)
+        if isinstance(examples, tf.data.Dataset):
+            batches = [
+                (_roots(targets), _roots(self.predict_on_batch(inputs)))
+                for inputs, targets, *_ in self.labelled_batches(examples)
+            ]
+            truth, probabilities = map(np.concatenate, zip(*batches, strict=True))
+        else:
+            trees, _ = self.usable_with_weights(examples, None)
+            truth = self.head.numbers([tree.label or "" for tree in trees])
+            probabilities = as_predictor(self).predict(trees)
+        if not (is_labelled := ~np.isnan(truth[:, 0])).any():
+            raise InputError("Thresholds are chosen on whole texts, and none of these has labels.")
+        if np.isfinite(probabilities).all():  # Else training has diverged, and says so.
+            self.thresholds.assign(best_thresholds(truth[is_labelled], probabilities[is_labelled]))
+
+    def own_callbacks(self, dev: Any) -> list[keras.callbacks.Callback]:
+        return [] if dev is None else [_ChooseThresholds(dev)]
+
+    def own_facts(self) -> Description:
+        return {
+            "thresholds": self.thresholds.numpy().tolist(),
+            "shares": self.labels.shares.tolist(),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return {key: value for key, value in super().get_config().items() if key != "class_names"}
+
+
+class _ChooseThresholds(keras.callbacks.Callback):
+    def __init__(self, dev: Any) -> None:
+        super().__init__()
+        self._dev = dev
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        self.model.choose_thresholds(self._dev)
+
+
+def _roots(nodes: Any) -> np.ndarray:
+    return np.asarray(nodes.values)[np.asarray(nodes.row_splits)[:-1]]
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class TreeMultiLabeler(TreeModel, LabelSetModel):
+    """Gives any number of labels to a text, and to every phrase. Use it as a `TreeClassifier`.
+
+    `predict` gives a probability for each of `classes`, and `predict_labels` those that apply.
+
+    Example:
+        texts = ["Slow and dear.", "Slow.", "Fine."]
+        model = tn.TreeMultiLabeler.from_texts(texts, [["speed", "price"], ["speed"], []])
+        model.predict_labels(["Rather slow."])
+    """
+
+    predictor_kind = "label_sets"
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class BaselineMultiLabeler(BaselineModel, LabelSetModel):
+    """Gives labels to every node from the words at and beneath it."""
