@@ -1,6 +1,7 @@
 """The task of labelling every node of a tree, whatever computes the nodes' features."""
 
 import abc
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -11,6 +12,7 @@ import tensorflow as tf
 from keras_treenlp.compat.keras_internals import accept_any_input
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.node_head import NodeHead, PhraseHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
@@ -86,9 +88,9 @@ class NodeModel(TaskModel):
         return resolved if is_settled else resolved.replace(task=cls.task_name)
 
     @classmethod
-    def parsed(cls, texts: Any, labels: Any, parser: Parser) -> list[Tree]:
-        """The trees of texts, with `labels` on their roots."""
-        return parsed(texts, labels, parser)
+    def plain_arguments(cls, x: Any, y: Any, known: Iterable[str] = ()) -> tuple[Any, Any]:
+        """Texts and labels as `parsed` takes them. A DataFrame's labels are spelt as `known`."""
+        return from_pandas(x, "required" if y is None else "ignored", known), y
 
     @classmethod
     @abc.abstractmethod
@@ -108,7 +110,9 @@ class NodeModel(TaskModel):
         """As `from_trees`, for texts with a label each, or `Text` objects."""
         transfer = Transfer(init=init)
         parser = parser or transfer.parser or ENGLISH
-        trees = cls.parsed(texts, labels, parser := get_parser(parser))
+        trees = parsed(*cls.plain_arguments(texts, labels), parser := get_parser(parser))
+        if doubt := cls.head_type.doubt(tree.label for tree in trees):
+            warnings.warn(doubt, stacklevel=2)
         return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
 
     @property
@@ -163,8 +167,9 @@ class NodeModel(TaskModel):
         return parser.call(tokenize(texts, parser.reads_escapes))
 
     def as_examples(self, x: Any, y: Any) -> Any:
+        x, y = self.plain_arguments(x, y, self.labels.ids if self.labels else ())
         if holds_texts(x := listed(x)):
-            return self.parsed(x, y, self.text_parser())
+            return parsed(x, y, self.text_parser())
         return super().as_examples(x, y)
 
     def predict(
