@@ -17,6 +17,7 @@ from keras_treenlp.analysis.figures import describe
 from keras_treenlp.analysis.spool import Spool
 from keras_treenlp.analysis.tally import Tally
 from keras_treenlp.analysis.verdicts import verdicts
+from keras_treenlp.drawing.aspects import checked_aspects
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.experiments.arguments import split_options
 from keras_treenlp.experiments.progress import Progress, counted
@@ -96,15 +97,6 @@ def drivers(
         tally = Tally(track(spool, "Counting"), chosen, named)
     figures = describe(tally, scale.side_names, by, top, min_count)
     return DriverReport(subject_of(source.name), figures, scale)
-
-
-def checked_aspects(aspects: str | Sequence[str]) -> list[str]:
-    """Each once. A string may name several, with commas between them."""
-    given = [aspects] if isinstance(aspects, str) else aspects
-    names = [name.strip() for each in given for name in each.split(",")]
-    if not all(names):
-        raise InputError("An aspect is empty. Name a thing, as in --aspect battery.")
-    return list({name.casefold(): name for name in names}.values())
 
 
 def _predictor(model: Any, engine: str, parser: PathLike | None) -> Any:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from unicodedata import normalize
 
 from keras_treenlp.drawing.phrases import LEVELS
+from keras_treenlp.errors import InputError
 
 Span = tuple[int, int]
 # Chinese and Japanese put no space between words, so their letters never continue one.
@@ -18,6 +19,15 @@ _MOST_MENTIONS = 100  # Each costs a pass over the phrases.
 _CONTRAST = re.compile(r";|\b(?:but|although|though|however|yet|while|whereas|except)\b", re.I)
 # English endings, as (singular, plural).
 _ENDINGS = [("", "s"), ("y", "ies"), *((end, f"{end}es") for end in ("s", "x", "o", "ch", "sh"))]
+
+
+def checked_aspects(aspects: str | Sequence[str]) -> list[str]:
+    """Each once. A string may name several, with commas between them."""
+    given = [aspects] if isinstance(aspects, str) else aspects
+    names = [name.strip() for each in given for name in each.split(",")]
+    if not all(names):
+        raise InputError("An aspect is empty. Name a thing, as in --aspect battery.")
+    return list({name.casefold(): name for name in names}.values())
 
 
 def _mentions(text: str, aspect: str) -> list[Span]:

@@ -7,6 +7,8 @@ import typer
 from keras_treenlp.cli.console import show
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import EngineOption, ImportOption, JsonOption, reads_data
+from keras_treenlp.drawing.aspect_view import AspectView
+from keras_treenlp.drawing.aspects import checked_aspects
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.io.lines import STANDARD_INPUT, read_lines
@@ -29,6 +31,10 @@ def explain(
             metavar="M.keras", help="A classifier that `treenlp train` wrote, or a preset."
         ),
     ] = SENTIMENT,
+    aspect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Also give the opinion toward this. Repeatable."),
+    ] = None,
     html: Annotated[
         str | None, typer.Option(metavar="FILE", help="Also write the drawing as one page.")
     ] = None,
@@ -43,7 +49,7 @@ def explain(
     if "phrases" not in saved.task.options:
         raise InputError(f"explain needs a classifier, and {model} is a {saved.task.name} model.")
     check_output("--html", html, model, reading["parser"])
-    text = " ".join(words)
+    text, aspects = " ".join(words), checked_aspects(aspect or ())
     if text == "-":
         lines = read_lines(STANDARD_INPUT, "utf-8", advice="Convert the text to UTF-8.")
         text = "\n".join(line for _, line in lines)
@@ -51,4 +57,5 @@ def explain(
         raise InputError('The text is empty. Try: treenlp explain "It is not bad at all."')
     source = saved.source([Text(text, place=Place("TEXT"))], ReadingOptions(**reading))
     for explanation in saved.predictor.explain_located(list(source.parsing(source.examples()))):
-        show(explanation, as_json, html)
+        view = AspectView(explanation, aspects, saved.predictor.scale) if aspects else explanation
+        show(view, as_json, html)
