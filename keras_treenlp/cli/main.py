@@ -17,6 +17,7 @@ from keras_treenlp.cli.commands.check import check
 from keras_treenlp.cli.commands.compare import compare
 from keras_treenlp.cli.commands.convert import convert
 from keras_treenlp.cli.commands.distil import distil
+from keras_treenlp.cli.commands.drivers import drivers
 from keras_treenlp.cli.commands.evaluate import evaluate
 from keras_treenlp.cli.commands.explain import explain
 from keras_treenlp.cli.commands.export import export
@@ -25,6 +26,7 @@ from keras_treenlp.cli.commands.pretrain import pretrain
 from keras_treenlp.cli.commands.serve import serve
 from keras_treenlp.cli.commands.similar import similar
 from keras_treenlp.cli.commands.stats import stats
+from keras_treenlp.cli.commands.suspects import suspects
 from keras_treenlp.cli.commands.train import train
 from keras_treenlp.cli.commands.tune import tune
 from keras_treenlp.cli.console import tell
@@ -54,6 +56,8 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(explain)
+app.command()(drivers)
+app.command()(suspects)
 app.command()(serve)
 app.command()(export)
 app.command()(compare)

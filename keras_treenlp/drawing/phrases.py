@@ -97,6 +97,10 @@ class Scale:
         base = self._base[sides]
         return sides, ((leads.max(axis=1) - base) / (1 - base)).clip(0, 1)
 
+    def sides_of(self, probabilities: np.ndarray) -> list[int]:
+        """The sides of the model's answer for one text. A neutral answer has none."""
+        return np.flatnonzero(self._members[probabilities.argmax()]).tolist()
+
     def support(self, probabilities: np.ndarray) -> np.ndarray | None:
         """Each row's lead for the side of the first row's class, or None if that has no side."""
         members = self._members[probabilities[0].argmax()]
