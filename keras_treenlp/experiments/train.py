@@ -58,8 +58,8 @@ def train(
     """Trains a model of any task and keeps its best epoch, as `treenlp train` does.
 
     Args:
-        data: A file, folder or zip, "sst", or labelled examples: `tn.Tree`, `tn.Text`, `tn.Pair`
-            or `tn.TaggedSentence`, whose type chooses the task unless `task` is given.
+        data: A file, folder or zip, "sst", a DataFrame, or labelled examples: `tn.Tree`,
+            `tn.Text`, `tn.Pair` or `tn.TaggedSentence`, whose type chooses the default task.
         out: The `.keras` file to write, with the history beside it. After an interruption the same
             call resumes. Without it, nothing stays on disk.
         dev: Data that picks the best epoch. By default the dev split, or a tenth of `data`.
@@ -77,7 +77,7 @@ def train(
         verbose: Whether to print a line for each epoch.
         progress: Takes over that printing, as the command does to add bars.
         **options: How to read: `format`, `brackets`, `columns`, `encoding`, `ignore_label`,
-            `target`, `parser` and `too_long`. Any other is a setting that beats `recipe`, such as
+            `sheet`, `target`, `parser` and `too_long`. Any other is a setting that beats `recipe`:
             `task="tag"`, `model="rntn"` or `epochs=3`. The default `seed` is 0. Without `epochs`,
             a classifier of texts trains for as long as dev improves.
 
