@@ -34,13 +34,13 @@ def as_texts(items: Any, labels: Any = None) -> list[Text]:
 
 
 def _as_list(values: Any, noun: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise InputError(f"Pass a list of {noun}. Received: {type(values).__name__}")
     if is_frame(values):
         if (width := len(values.columns)) != 1:
             raise InputError(f"Pass one column of {noun}. Received: a DataFrame with {width}")
         values = values.iloc[:, 0]
     values = series_values(values) if is_series(values) else values
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"Pass a list of {noun}. Received: {type(values).__name__}")
     values = values.numpy() if hasattr(values, "numpy") else values
     values = values.tolist() if hasattr(values, "tolist") else values
     try:

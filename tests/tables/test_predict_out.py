@@ -2,6 +2,7 @@ import csv
 import datetime
 import io
 import json
+import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -264,3 +265,20 @@ def test_the_decisive_phrase_is_the_least_that_carries_the_verdict(tree, phrase)
     tree = tn.Tree.from_string(tree)
     support = [float(node.label) for node in tree.nodes()]
     assert decisive_phrase(LocatedTree(tree, "", 0), support) == phrase
+
+
+@pytest.mark.parametrize("ending", ["closed pipe", "SIGTERM"])
+def test_only_a_signal_keeps_the_file_from_being_written(ending):
+    model = SAVED / "v1-programs-with_parser.keras"
+    command = [sys.executable, "-m", "keras_treenlp", "predict", model, "-", "--out", "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(b'{"text": "fine"}\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["text"] == "fine"
+        if ending == "SIGTERM":
+            process.terminate()
+            assert process.wait() == 143 and not any(Path().iterdir())
+            return
+        process.stdout.close()
+        process.stdin.write(b'{"text": "dull"}\n' * 2)
+    assert [row[0] for row in csv_rows("out.csv")] == ["text", "fine", "dull", "dull"]

@@ -1,8 +1,9 @@
 """`treenlp predict`."""
 
+import os
 import select
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import chain
 from typing import Annotated, Any
@@ -64,7 +65,7 @@ def predict(
         records = annotate(saved, source, out, split, phrases, aspect_column)
         with Terminal(f"Interrupted. {out} was not written."), closing(records):
             # A program gets the lines as ever. They would only bury a person's messages.
-            _report(records, task.noun, prints=not sys.stdout.isatty())
+            _report(records, task.noun, None if sys.stdout.isatty() else _print_while_read)
         tell(f"Wrote {out}.")
     elif aspect_column is not None:
         answers = task.answers(saved, source, split, phrases, aspect_column)
@@ -73,14 +74,16 @@ def predict(
         _report(chain.from_iterable(task.predict(saved, source, split, phrases)), task.noun)
 
 
-def _report(records: Iterator[Record], noun: str, prints: bool = True) -> None:
+def _report(
+    records: Iterator[Record], noun: str, show: Callable[[Record], None] | None = print_json
+) -> None:
     count = empty = without_aspect = 0
     # On one terminal, the bar would draw over the results.
-    with progress_bar(hidden=prints and sys.stdout.isatty()) as bar:
+    with progress_bar(hidden=show is not None and sys.stdout.isatty()) as bar:
         progress = bar.add_task("Predicting", total=None)
         for count, record in enumerate(records, 1):
-            if prints:
-                print_json(record)
+            if show:
+                show(record)
             empty += record.get("text") == ""
             without_aspect += "aspect" in record and record["phrase"] is None
             bar.update(progress, completed=count)
@@ -89,6 +92,14 @@ def _report(records: Iterator[Record], noun: str, prints: bool = True) -> None:
         tell(f"Warning: {empty:,} of them had no text, so their results say nothing.")
     if without_aspect:
         tell(f"Warning: {without_aspect:,} of them do not name their aspect, and have no opinion.")
+
+
+def _print_while_read(record: Record) -> None:
+    """A reader that leaves early, as `head` does, must not cost the file."""
+    try:
+        print_json(record)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _input_has_stalled() -> bool:

@@ -33,7 +33,7 @@ def read_rows(
     roles = [*contents, "id"] if labels == "ignored" else [*contents, "id", "label"]
     names = {role: columns.get(role, role) for role in roles}
     needed = [role for role in roles if role in columns or (role, labels) == ("label", "required")]
-    required = [[names[role]] for role in needed]
+    required: list[Sequence[str]] = [[names[role]] for role in needed]
     required += [] if contents[0] in columns else [contents]
     required += [[name] for name in options.keep]
     wanted = [*names.values(), *options.keep]
