@@ -45,6 +45,7 @@ _LAZY = {
     "register_task": "tasks",
     "similar": "experiments.similar",
     "sklearn": None,
+    "suspects": "analysis.suspects",
     "to_dataset": "data.dataset",
     "toy_treebank": "data.synthetic",
     "train": "experiments.train",

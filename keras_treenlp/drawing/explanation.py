@@ -23,7 +23,7 @@ class Explanation(Tree):
 
     Attributes:
         phrases: For each node in pre-order, its `text`, `label`, `name`, `probabilities`,
-            `strength`, `flips`, `parent`, `start` and `stop`.
+            `strength`, `flips`, `parent`, `start` and `stop`; by the task, its `score` or `labels`.
         sentences: For each, the index of its `phrase`, and its `rank` if it is decisive.
     """
 
@@ -66,12 +66,11 @@ class Explanation(Tree):
     def to_dict(self) -> dict[str, Any]:
         """What `treenlp explain --json` prints."""
         root = self.phrases[0]
-        whole = {key: getattr(root, key) for key in ("label", "name", "probabilities")}
         # A tag with a space would read back as a tag and a word.
         tree = self.with_labels("_".join(each.label.split()) for each in self.phrases)
         return {
             "text": self._indent + root.text,  # The offsets count from the start of what was given.
-            **whole,
+            **root.answer.to_dict(),
             "tree": str(tree),
             "phrases": [each.to_dict() for each in self.phrases],
             "sentences": [each._asdict() for each in self.sentences],

@@ -14,11 +14,28 @@ DECIMALS = 7  # float32 holds no more.
 # A phrase's strength must pass the first of these to be drawn as an opinion at all.
 LEVELS = (0.15, 0.45, 0.75)
 NO_OPINION = "no opinion"
-_NEUTRAL = "neutral"
+NEUTRAL = "neutral"
 _GREY = (238, 238, 238)
 # Okabe and Ito's colours, which differ under every common kind of colour blindness, made light
 # enough for black text.
 _PALETTE = ((240, 150, 30), (86, 170, 233), (40, 190, 145), (215, 140, 180), (240, 228, 66))
+
+
+class NodeAnswer(NamedTuple):
+    """What a model says of one node. The fields are as in `Phrase`."""
+
+    label: str
+    name: str
+    probabilities: dict[str, float]
+    score: float | None = None
+    labels: tuple[str, ...] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.score is not None:
+            return {"score": self.score}
+        if self.labels is not None:
+            return {"labels": list(self.labels), "probabilities": self.probabilities}
+        return {"label": self.label, "name": self.name, "probabilities": self.probabilities}
 
 
 class Phrase(NamedTuple):
@@ -31,6 +48,8 @@ class Phrase(NamedTuple):
         overturns: The index of the opinion within it that it speaks against, if it does.
         parent: The index of its parent, or -1.
         start, stop: Its place in the text, in code points.
+        score: From a model of scores. `label` and `name` then show it rounded.
+        labels: From a model of label sets, those that apply. `name` is the strongest of them.
     """
 
     text: str
@@ -43,6 +62,8 @@ class Phrase(NamedTuple):
     parent: int
     start: int
     stop: int
+    score: float | None = None
+    labels: tuple[str, ...] | None = None
 
     @property
     def flips(self) -> bool:
@@ -54,12 +75,31 @@ class Phrase(NamedTuple):
         return sum(self.strength >= level for level in LEVELS)
 
     @property
-    def probability(self) -> float:
-        return self.probabilities[self.label]
+    def answer(self) -> NodeAnswer:
+        return NodeAnswer(self.label, self.name, self.probabilities, self.score, self.labels)
+
+    @property
+    def probability(self) -> float | None:
+        """That of `name`. A score has none, nor has an empty set of labels."""
+        return self.probabilities.get(self.name if self.labels else self.label)
+
+    @property
+    def percent(self) -> str:
+        return "" if self.probability is None else f"{self.probability:.0%}"
+
+    @property
+    def further_labels(self) -> str:
+        """Those besides `name`, to follow it in a drawing."""
+        others = (label for label in self.labels or () if label != self.name)
+        return "".join(f" + {label} {self.probabilities[label]:.0%}" for label in others)
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.name} {self.percent}".rstrip() + self.further_labels
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("text", "label", "name", "probabilities", "strength", "flips", "parent")
-        return {key: getattr(self, key) for key in (*keys, "start", "stop")}
+        own = {key: getattr(self, key) for key in ("strength", "flips", "parent", "start", "stop")}
+        return {"text": self.text, **self.answer.to_dict(), **own}
 
 
 class Scale:
@@ -67,13 +107,18 @@ class Scale:
 
     Args:
         shares: How common each class was in training. By default all are equally so.
+
+    Attributes:
+        has_rivals: Whether to speak for one side is to speak against the others.
     """
+
+    has_rivals = True
 
     def __init__(
         self, classes: Sequence[str], names: Sequence[str], shares: np.ndarray | None = None
     ) -> None:
         self.classes, self.names = list(classes), list(names)
-        opinions = [label for label in classes if label.casefold() != _NEUTRAL]
+        opinions = [label for label in classes if label.casefold() != NEUTRAL]
         opinions = opinions if len(opinions) > 1 else self.classes
         sides = [opinions.index(label) if label in opinions else None for label in classes]
         sides = class_sides(classes) if are_numbers(classes) else sides
@@ -97,6 +142,30 @@ class Scale:
         base = self._base[sides]
         return sides, ((leads.max(axis=1) - base) / (1 - base)).clip(0, 1)
 
+    def sides_of(self, probabilities: np.ndarray) -> list[int]:
+        """The sides of the model's answer for one text. A neutral answer has none."""
+        return np.flatnonzero(self._members[probabilities.argmax()]).tolist()
+
+    def support(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """Each row's lead for the side of the first row's class, or None if that has no side."""
+        members = self._members[probabilities[0].argmax()]
+        if not members.any():
+            return None
+        side = members.argmax()
+        leads = self._leads(probabilities)[:, side]
+        # A class that is common enough can win with less than its usual lead.
+        return leads - min(max(self._base[side], 0), leads[0] / 2)
+
+    def answers(self, rows: np.ndarray) -> list[NodeAnswer]:
+        """From the model's predictions for some nodes."""
+        rounded = rows.astype(float).round(DECIMALS).tolist()
+        return [
+            NodeAnswer(
+                self.classes[best], self.names[best], dict(zip(self.classes, row, strict=True))
+            )
+            for best, row in zip(rows.argmax(axis=1).tolist(), rounded, strict=True)
+        ]
+
     def colour(self, side: int, strength: float) -> str:
         share = 0 if strength < LEVELS[0] else min(strength / LEVELS[-1], 1)
         ends = zip(_GREY, _PALETTE[side % len(_PALETTE)], strict=True)
@@ -110,7 +179,7 @@ class Scale:
 def describe_phrases(
     located: LocatedTree, probabilities: np.ndarray, scale: Scale, unknown: Set[str]
 ) -> Iterator[Phrase]:
-    """From `[node, class]` probabilities, in pre-order. `unknown` words alone hold no opinion."""
+    """From the nodes' predictions, in pre-order. `unknown` words alone hold no opinion."""
     parents = located.tree.parents()
     sides, strengths = (column.tolist() for column in scale.weigh(probabilities))
     words = located.tree.tokens()
@@ -119,21 +188,22 @@ def describe_phrases(
     for node, (start, stop) in enumerate(located.tree.spans()):
         if telling[start] == telling[stop] and strange[start] < strange[stop]:
             strengths[node] = 0.0
-    overturned = _flips(parents, sides, strengths)
-    rounded = probabilities.astype(float).round(DECIMALS).tolist()
-    offsets = phrase_offsets(located)
+    overturned = _flips(parents, sides, strengths) if scale.has_rivals else {}
+    offsets, answers = phrase_offsets(located), scale.answers(probabilities)
     for node, text in enumerate(phrase_texts(located)):
-        best = int(probabilities[node].argmax())
+        label, name, by_class, score, labels = answers[node]
         yield Phrase(
             text,
-            scale.classes[best],
-            scale.names[best],
-            dict(zip(scale.classes, rounded[node], strict=True)),
+            label,
+            name,
+            by_class,
             round(strengths[node], DECIMALS),
             sides[node],
             overturned.get(node),
             parents[node],
             *offsets[node],
+            score,
+            labels,
         )
 
 

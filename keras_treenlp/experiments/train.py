@@ -51,6 +51,7 @@ def train(
     callbacks: Sequence[keras.callbacks.Callback] = (),
     tensorboard: PathLike | None = None,
     code_files: Sequence[PathLike] = (),
+    baselines: bool = True,
     verbose: bool | int = True,
     progress: Progress | None = None,
     **options: Any,
@@ -74,12 +75,13 @@ def train(
         callbacks: As in `fit`.
         tensorboard: A folder for TensorBoard's logs.
         code_files: The files that define your cell or task. If one changes, no run is resumed.
+        baselines: Whether to score simple methods on dev too, and warn if the model is no better.
         verbose: Whether to print a line for each epoch.
         progress: Takes over that printing, as the command does to add bars.
         **options: How to read: `format`, `brackets`, `columns`, `encoding`, `ignore_label`,
             `target`, `parser` and `too_long`. Any other is a setting that beats `recipe`, such as
             `task="tag"`, `model="rntn"` or `epochs=3`. The default `seed` is 0. Without `epochs`,
-            a classifier of texts trains for as long as dev improves.
+            a model of texts trains for as long as dev improves.
 
     Returns:
         The model of the best epoch, compiled. Its `outcome` has `history`, `best_epoch`,
@@ -165,7 +167,7 @@ def train(
             folder.discard_state()
         if outcome.saved:
             model = load_model(folder.out)
-    if outcome.ending in ("finished", "stopped_early") and outcome.dev_scores:
+    if baselines and outcome.ending in ("finished", "stopped_early") and outcome.dev_scores:
         outcome.baselines = task.baselines(model.recipe, examples, dev_examples, outcome.dev_scores)
     if outcome.baselines:
         progress.tell(str(outcome.baselines))

@@ -75,7 +75,9 @@ class LabelSetHead(RowHead):
         holders, sets = self.labels.class_counts, sum(self.labels.counts.values())
         bias = np.log(holders / (sets - holders + 1)) * self.recipe.output_bias_from_labels
         start = keras.initializers.Constant(bias.tolist())
-        return keras.layers.Dense(self.width, bias_initializer=start, dtype=self.dtype, name="output")
+        return keras.layers.Dense(
+            self.width, bias_initializer=start, dtype=self.dtype, name="output"
+        )
 
     def activate(self, logits: tf.Tensor) -> tf.Tensor:
         return keras.activations.sigmoid(logits)

@@ -1,7 +1,6 @@
 """Models with any number of labels on every node."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import keras
@@ -9,16 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.io.label_columns import LabelSetReader
 from keras_treenlp.models.baseline import BaselineModel
 from keras_treenlp.models.label_set_head import LabelSetHead
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.models.tree_model import TreeModel
 from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.stored.record import Description
-from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.thresholds import best_thresholds
 from keras_treenlp.trees import Text, Tree
-from keras_treenlp.trees.label_sets import as_cell, as_cells
+from keras_treenlp.trees.label_sets import as_cells, with_cell
 
 
 class LabelSetModel(NodeModel):
@@ -44,10 +43,10 @@ class LabelSetModel(NodeModel):
         )
 
     @classmethod
-    def parsed(cls, texts: Any, labels: Any, parser: Parser) -> list[Tree]:
-        if isinstance(texts, list):
-            texts = [replace(t, label=as_cell(t.label)) if isinstance(t, Text) else t for t in texts]
-        return super().parsed(texts, None if labels is None else as_cells(labels), parser)
+    def plain_arguments(cls, x: Any, y: Any, known: Iterable[str] = ()) -> tuple[Any, Any]:
+        x = LabelSetReader(known).of_frame(x, y)
+        x = [*map(with_cell, x)] if isinstance(x, list | tuple | Iterator) else x
+        return x, None if y is None else as_cells(y)
 
     def predict_labels(self, examples: Iterable[str | Text | Tree]) -> list[list[str]]:
         """For each text or tree, the labels that reach their thresholds, the likeliest first."""

@@ -1,9 +1,11 @@
 """Models with a score on every node."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import keras
 
+from keras_treenlp.io.label_columns import ScoreReader
 from keras_treenlp.models.baseline import BaselineModel
 from keras_treenlp.models.node_model import NodeModel
 from keras_treenlp.models.score_head import NodeScoreHead
@@ -19,13 +21,17 @@ class ScoreModel(NodeModel):
     predictor_kind = "scores"
     task_name = "score"
 
+    @classmethod
+    def plain_arguments(cls, x: Any, y: Any, known: Iterable[str] = ()) -> tuple[Any, Any]:
+        return ScoreReader().of_frame(x, y), y
+
     @property
     def score_range(self) -> tuple[float, float]:
         """The lowest and the highest score in training. Predictions lie between them."""
         return self.head.low, self.head.high
 
     def own_facts(self) -> Description:
-        return {name: getattr(self.head, name) for name in ("low", "high", "mean", "deviation")}
+        return {"scale": [*self.score_range, self.head.mean, self.head.deviation]}
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"label_counts": [*map(list, self.head.counts.items())]}

@@ -17,6 +17,7 @@ from keras_treenlp.reports.classification import ClassScores
 
 _MAX_CLASSES_WITH_NUMBERS = 12
 _MAX_NAME_LENGTH = 20
+_MOST_DOTS = 2000
 _STYLE = {
     "svg.fonttype": "none",  # Text stays text, which can be searched and copied.
     "svg.hashsalt": "treenlp",  # The same figures give the same file.
@@ -73,6 +74,22 @@ def accuracy_plot(names: Sequence[str], accuracies: Sequence[float], axis_title:
     axes.set_xticks(range(len(names)), [*map(_tick_name, names)])
     axes.set(xlabel=axis_title, ylabel="Accuracy", ylim=(0, 1.08))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure)
+
+
+@_own_style()
+def score_plot(
+    true: np.ndarray, predicted: np.ndarray, means: Sequence[tuple[float, float]]
+) -> str:
+    """A dot for each of up to `_MOST_DOTS` texts, and a line through the `means` of some bands."""
+    figure = Figure(figsize=(4.2, 4))
+    axes, step = figure.subplots(), -(-len(true) // _MOST_DOTS)
+    axes.scatter(predicted[::step], true[::step], s=9, color="#2a6aa8", alpha=0.3, linewidths=0)
+    middle = float(predicted.mean())
+    axes.axline((middle, middle), slope=1, color="gray", linestyle=":", label="no error")
+    axes.plot(*zip(*means, strict=True), "o-", color="black", markersize=4, label="mean of a row")
+    axes.set(xlabel="Predicted", ylabel="True")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return _svg(figure)
 
 

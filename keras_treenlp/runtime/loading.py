@@ -12,7 +12,12 @@ from keras_treenlp.runtime.native_backends import NativeBackend, OnPairs, OnTree
 from keras_treenlp.runtime.pair_predictor import PairPredictor
 from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.runtime.tag_predictor import TagPredictor
-from keras_treenlp.runtime.tree_predictors import NodePredictor, RootPredictor
+from keras_treenlp.runtime.tree_predictors import (
+    LabelSetPredictor,
+    NodePredictor,
+    RootPredictor,
+    ScorePredictor,
+)
 from keras_treenlp.stored.description_file import read_description, reporting_damage
 from keras_treenlp.stored.network import compile_shared_code
 from keras_treenlp.stored.record import BadRecord, Record
@@ -23,6 +28,8 @@ KINDS: dict[str, tuple[type[Predictor], type[NativeBackend]]] = {
     "vectors": (Predictor, OnTrees),
     "roots": (RootPredictor, OnTrees),
     "nodes": (NodePredictor, OnTrees),
+    "scores": (ScorePredictor, OnTrees),
+    "label_sets": (LabelSetPredictor, OnTrees),
     "pairs": (PairPredictor, OnPairs),
     "words": (TagPredictor, OnWords),
 }
@@ -41,8 +48,8 @@ def load_predictor(path: PathLike, *, engine: str = AUTO) -> Any:
             it cannot, or "tensorflow" for the Keras model.
 
     Returns:
-        A predictor with `classes`, `predict` and `embed`. That of a classifier also has `explain`
-        and `predict_nodes`, and that of a tagger `tag`.
+        A predictor with `classes`, `predict` and `embed`. One that judges phrases also has
+        `explain` and `predict_nodes`, one of label sets `predict_labels`, and a tagger's `tag`.
 
     Example:
         >>> predictor = tn.load_predictor("english_sentiment")
@@ -69,10 +76,9 @@ def native_predictor(description: Record, parser: FlatParser | None = None) -> P
         parser = read_parser(description.part("parser"))
     backend = KINDS[kind][1](description.part("network"), parser)
     predictor = predictor_on(facts, backend)
-    if kind != "vectors":
-        classes = len(predictor.classes)
-        if backend.head is None or (classes and backend.head.shape != (classes,)):
-            raise BadRecord("its head does not fit its classes")
+    head = backend.head
+    if kind != "vectors" and (head is None or predictor.shape not in (None, head.shape)):
+        raise BadRecord("its head does not fit its classes")
     return predictor
 
 

@@ -48,6 +48,11 @@ class Predictor:
         self.columns = dict(zip(labels, columns, strict=True))
         self.engine, self._backend = backend.engine, backend
 
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """That of one prediction, if the model's facts tell it."""
+        return (len(self.classes),) if self.classes else None
+
     @functools.cached_property
     def parser(self) -> FlatParser | None:
         """The one that the model carries."""

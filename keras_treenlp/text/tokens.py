@@ -1,7 +1,7 @@
 """What counts as a list of texts, and the limit on their length."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -9,6 +9,7 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.io.frames import is_frame, is_series, series_values
 from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.text.flat_tokenizer import split_texts
+from keras_treenlp.trees.other_tasks import FOR_SETS
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS, Example, Place, Text, TooLong
 
 
@@ -51,7 +52,10 @@ def _as_list(values: Any, noun: str) -> list[Any]:
 
 def _as_label(label: Any) -> str | None:
     if isinstance(label, list | tuple):
-        raise InputError(f"A label is one string or number. Received: {shorten(repr(label))}")
+        raise InputError(
+            f"A label is one string or number. For several, {FOR_SETS}. "
+            f"Received: {shorten(repr(label))}"
+        )
     # A column of numbers with a gap holds floats, and NaN for the gap.
     if isinstance(label, float):
         return None if label != label else str(label).removesuffix(".0")
@@ -63,8 +67,12 @@ def checked_texts(texts: Any, labels: Any = None) -> list[Text]:
     return [each for each in within_limit(as_texts(texts, labels)) if isinstance(each, Text)]
 
 
-def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> Iterator[Example]:
-    """Passes examples on, but for texts past the limit."""
+def within_limit(
+    examples: Iterable[Example],
+    too_long: TooLong = "refuse",
+    skipped: Callable[[Place], None] | None = None,
+) -> Iterator[Example]:
+    """Passes examples on, but for texts past the limit. `skipped` hears of each one left out."""
     if too_long not in get_args(TooLong):
         raise InputError(f"`too_long` is one of {get_args(TooLong)}. Received: {too_long!r}")
     limit = f"the limit of {MAX_TOKENS:,} tokens or {MAX_CHARACTERS:,} characters"
@@ -85,6 +93,8 @@ def within_limit(examples: Iterable[Example], too_long: TooLong = "refuse") -> I
                 each for each in example.phrases if "".join(each[0].casefold().split()) in letters
             )
             yield replace(example, text=part, phrases=tuple(kept))
+        elif skipped and example.place:
+            skipped(example.place)
     if places:
         done = "Skipped" if too_long == "skip" else "Truncated"
         count = "1 text" if len(places) == 1 else f"{len(places):,} texts"

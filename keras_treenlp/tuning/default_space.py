@@ -41,7 +41,7 @@ def make_space(
         settled.update(_LOSS_TERMS)
     if counts_words(recipe):
         settled.add("units")  # It has no hidden layer.
-    if "root_accuracy" not in get_task(recipe.task).headline:
+    if "phrases" not in get_task(recipe.task).options:
         settled.add("root_weight")
     if TENSOR not in groups:
         settled |= {"tensor_rate_scale", "tensor_l2"}
