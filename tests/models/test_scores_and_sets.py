@@ -148,7 +148,7 @@ def test_a_stock_loss_and_metric_on_a_dataset_of_texts():
     data = [text.text for text in texts], [float(text.label) for text in texts]
     model = tn.TreeScorer.from_texts(*data, **SMALL)
     model.compile(loss="huber", metrics=[keras.metrics.RootMeanSquaredError(name="rmse")])
-    assert "the walk over the trees only" in str(model.engine)
+    assert model.engine.name == "tensorflow"
     logs = model.fit(
         tf.data.Dataset.from_tensor_slices(data).batch(10), epochs=1, verbose=0
     ).history

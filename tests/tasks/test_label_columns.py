@@ -72,7 +72,7 @@ def test_other_data_is_read_by_the_labels_of_training(read):
     with pytest.warns(UserWarning, match="'Price' as 'price'"):
         assert read("multilabel", "text,label\na,Price\n", like=SETS) == ["price"]
     assert read("multilabel", table, like=SETS) == ["speed"]
-    with pytest.raises(tn.InputError, match="no column is called .*'price'"):
+    with pytest.raises(tn.InputError, match=r"no column is called .*'price'"):
         read("multilabel", "text,speed\na,1\n", like=SETS)
     unseen = "text,label\na,speed\nb,speed;size\n"
     with pytest.raises(tn.InputError, match="line 3: the label 'size' did not occur"):
