@@ -148,7 +148,7 @@ def _open_box(box: _Box, y: int, height: int, phrase: Phrase | None, scale: Scal
     )
     if phrase is None:
         return f'<g><rect {place} fill="#fff" stroke="#bbb"/>'
-    verdict = f"{one_line(phrase.name)} {phrase.probability:.0%}" if phrase.level else NO_OPINION
+    verdict = one_line(phrase.verdict) if phrase.level else NO_OPINION
     title = f"{one_line(phrase.text, 160)}: {verdict}"
     outline = ' stroke="#000" stroke-width="2.5"' * phrase.flips
     colour = scale.colour(phrase.side, phrase.strength)
@@ -158,11 +158,11 @@ def _open_box(box: _Box, y: int, height: int, phrase: Phrase | None, scale: Scal
 def _caption(box: _Box, phrase: Phrase, scale: Scale) -> str:
     """The fullest that fits. Dots say that the phrase also has words on another line."""
     mark, name = scale.mark(phrase.side, phrase.level), one_line(phrase.name)
-    percent = f"{phrase.probability:.0%}"
     room = int((box.right - box.left - 4 - 16 * phrase.flips) / _LABEL_LETTER)
     choices = [
-        f"{mark} {name} {percent}",
-        f"{mark} {name}",
+        f"{mark} {one_line(phrase.verdict)}",
+        f"{mark} {name}" + " +" * bool(phrase.further_labels),
+        *([] if phrase.score is None else [name]),
         mark if scale.two_sided else name[:room],
     ]
     choices = [f"… {choice.strip()} …" for choice in choices[:2] if box.goes_on] + choices

@@ -44,9 +44,9 @@ def _draw_tree(
     guides = {-1: ""}
     for node, phrase in enumerate(phrases):
         mark, name = scale.mark(phrase.side, phrase.level), names[phrase.name]
-        badge = (
-            f" {mark:<{len(LEVELS)}} {set_cell_size(name, name_width)} {phrase.probability:4.0%} "
-        )
+        if phrase.score is None:
+            name = f"{set_cell_size(name, name_width)} {phrase.percent:>4}"
+        badge = f" {mark:<{len(LEVELS)}} {name:>{name_width}} "
         if node and not phrase.level:  # The root's class is the model's answer, however weak.
             badge = " " * cell_len(badge)
         style = f"black on {scale.colour(phrase.side, phrase.strength)}" if phrase.level else "dim"
@@ -60,6 +60,8 @@ def _draw_tree(
         if len(guide) > room // 2:
             guide = "…" + guide[-(room // 2 - 1) :]
         note = notes.get(node, _FLIP * phrase.flips)
+        if phrase.further_labels and (phrase.level or not node):
+            note = f"  {one_line(phrase.further_labels, room // 2)}{note}"
         words = one_line(phrase.text, room - len(guide) - len(note))
         yield Text.assemble(
             (badge, style), " ", (guide, "dim"), words, (note, "bold"), no_wrap=True

@@ -4,21 +4,25 @@ import keras
 
 from keras_treenlp.compat.keras_internals import compile_arguments, layers_of
 from keras_treenlp.models.base import TaskModel
+from keras_treenlp.models.label_set_head import LabelSetHead
 from keras_treenlp.models.native_classifier import (
     NativeClassifier,
     NativeLabelSteps,
     program_weights,
 )
+from keras_treenlp.models.native_rows import NativeLabelSets, NativeRows
 from keras_treenlp.models.node_head import NodeHead
 from keras_treenlp.models.node_model import NodeModel
-from keras_treenlp.models.label_set_head import LabelSetHead
-from keras_treenlp.models.native_rows import NativeLabelSets, NativeRows
 from keras_treenlp.models.score_head import NodeScoreHead
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.native_logs import check_metrics
 from keras_treenlp.training.native_update import check_optimizer, penalties
 
-_STEPS: dict[type, type[NativeLabelSteps]] = {NodeHead: NativeClassifier, NodeScoreHead: NativeRows, LabelSetHead: NativeLabelSets}
+_STEPS: dict[type, type[NativeLabelSteps]] = {
+    NodeHead: NativeClassifier,
+    NodeScoreHead: NativeRows,
+    LabelSetHead: NativeLabelSets,
+}
 
 
 def steps_for(model: NodeModel) -> type[NativeLabelSteps]:

@@ -24,6 +24,7 @@ from keras_treenlp.training.metrics import MacroF1, NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.trees.other_tasks import other_task_warning
 
 Flat: TypeAlias = tf.Tensor | np.ndarray
 """(nodes,)"""
@@ -90,6 +91,11 @@ class PhraseHead(OutputHead):
     def for_labels(cls, counts: Mapping[str, int], recipe: Recipe, dtype: str) -> Self:
         """From how often each label occurred in training."""
 
+    @staticmethod
+    def doubt(labels: Iterable[str | None]) -> str | None:
+        """A warning, if the labels of these texts seem to be meant for another task."""
+        return None
+
     @abc.abstractmethod
     def check_known(self, labels: Iterable[str]) -> None:
         """Raises `InputError` for one that the head could not learn or score."""
@@ -153,12 +159,16 @@ class NodeHead(ClassHead, PhraseHead):
 
     @classmethod
     def for_labels(cls, counts: Mapping[str, int], recipe: Recipe, dtype: str) -> Self:
-        return cls(ClassLabels(dict(counts), recipe.binary), recipe, dtype)
+        return cls(ClassLabels(counts, recipe.binary), recipe, dtype)
 
     def __init__(self, labels: ClassLabels, recipe: Recipe, dtype: str) -> None:
         super().__init__(labels, recipe, dtype)
         self.width = len(labels.classes)
         self.shape = (self.width,)
+
+    @staticmethod
+    def doubt(labels: Iterable[str | None]) -> str | None:
+        return other_task_warning(labels)
 
     def check_known(self, labels: Iterable[str]) -> None:
         self.labels.check_known(labels)

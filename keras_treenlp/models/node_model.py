@@ -72,7 +72,7 @@ class NodeModel(TaskModel):
                 f"This model's task is {self.task_name}, but the recipe's task is "
                 f"{self.recipe.task}."
             )
-        head = self.head_type.for_labels(label_counts, self.recipe, self.variable_dtype)
+        head = self.head_type.for_labels(dict(label_counts), self.recipe, self.variable_dtype)
         self.labels = head.labels
         if class_names is not None:
             self.class_names = class_names

@@ -4,6 +4,7 @@ A description is a nested dict. Its leaves are JSON values, programs, weights, a
 tuples. A Keras model or layer gives its own with `describe`, and a saved file holds the same.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -85,6 +86,11 @@ class Record:
     def integers(self, key: str, count: int, low: int, high: int) -> list[int]:
         values = self._typed(key, list)
         fit = all(type(each) is int and low <= each <= high for each in values)
+        return self._checked(key, fit and len(values) == count)
+
+    def reals(self, key: str, count: int) -> list[float]:
+        values = self._typed(key, list)
+        fit = all(type(each) is float and math.isfinite(each) for each in values)
         return self._checked(key, fit and len(values) == count)
 
     def strings(self, key: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
+NEAR = 0.05  # A predicted score is right within this share of the range of the true ones.
 
 
 class Exam(NamedTuple):
@@ -43,5 +43,5 @@ def exam_on_targets(
         [questions[row] if questions else row for row in labelled.tolist()],
         targets[labelled].tolist(),
         ask,
-        0.0 if are_classes else _NEAR * float(np.ptp(targets)),
+        0.0 if are_classes else NEAR * float(np.ptp(targets)),
     )

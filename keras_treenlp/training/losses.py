@@ -12,7 +12,9 @@ from keras_treenlp.training.replicas import count_replicas
 def weights_per_node(labels: tf.RaggedTensor, sample_weight: Any, dtype: Any) -> tf.Tensor:
     """Flat weights, 0 where the label is -1 or NaN. `sample_weight` is per tree, node, or None."""
     values = labels.values
-    weights = tf.cast(values >= 0 if values.shape.rank != 2 else ~tf.math.is_nan(values[:, 0]), dtype)
+    weights = tf.cast(
+        values >= 0 if values.shape.rank != 2 else ~tf.math.is_nan(values[:, 0]), dtype
+    )
     if sample_weight is None:
         return weights
     if isinstance(sample_weight, tf.RaggedTensor):

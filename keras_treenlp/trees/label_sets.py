@@ -4,10 +4,12 @@ import ast
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.trees.texts import Text
 
 NO_LABELS = "[]"
 """None of the labels applies. An empty string would say that nobody has looked."""
@@ -40,14 +42,24 @@ def as_cell(labels: Any) -> str | None:
     return join_labels(filter(None, map(_name, labels)))
 
 
+def with_cell(example: Any) -> Any:
+    """A `Text` with its labels `as_cell`. Any other example stays as it is."""
+    return replace(example, label=as_cell(example.label)) if isinstance(example, Text) else example
+
+
 def as_cells(labels: Any) -> list[str | None]:
     """An `as_cell` for each text. An array or a DataFrame may have a column of 0 and 1 each."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"Pass a list with the labels of each text. Received: {shorten(str(labels))}")
+        raise InputError(
+            f"Pass a list with the labels of each text. Received: {shorten(str(labels))}"
+        )
     labels = labels.numpy() if hasattr(labels, "numpy") else labels
     if len(getattr(labels, "shape", ())) != 2:
         return [*map(as_cell, labels)]
-    names, rows = getattr(labels, "columns", range(labels.shape[1])), getattr(labels, "values", labels)
+    names, rows = (
+        getattr(labels, "columns", range(labels.shape[1])),
+        getattr(labels, "values", labels),
+    )
     if not ((rows == 0) | (rows == 1)).all():
         raise InputError("A table of labels must hold only 0 and 1, with a column for each label.")
     return [as_cell(compress(names, row)) for row in rows]

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.io.format_names import choose_format
-from keras_treenlp.io.frames import is_frame
-from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.answers import Answer
+from keras_treenlp.tasks.classify.other_tasks import naming_other_tasks
+from keras_treenlp.tasks.phrases import PhraseTask, batches_to_label
 from keras_treenlp.tasks.source import Source
-from keras_treenlp.tasks.stopping import while_dev_improves
-from keras_treenlp.tasks.task import Record, Task
+from keras_treenlp.tasks.task import Record
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
-from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.labels import check_labels, count_labels, sort_classes, stray_label_warning
-from keras_treenlp.trees.texts import COLUMNS, LocatedTree, Place
+from keras_treenlp.trees.other_tasks import other_task_warning
+from keras_treenlp.trees.texts import LocatedTree, Place
 
 if TYPE_CHECKING:
     import tensorflow as tf
 
+    from keras_treenlp.models.baseline import BaselineClassifier
+    from keras_treenlp.models.classifier import TreeClassifier
     from keras_treenlp.models.node_model import NodeModel
     from keras_treenlp.reports.report import Report
     from keras_treenlp.runtime.predictor import Predictor
@@ -35,10 +36,11 @@ if TYPE_CHECKING:
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
 
+_OF_PHRASES = {"probabilities": "phrase_probabilities", "label": "phrase_labels"}
 
-class Classify(Task[Tree]):
+
+class Classify(PhraseTask):
     name = "classify"
-    noun = "tree"
     example_types = (Tree, Text, str)
     monitors = ("root_accuracy", "node_accuracy", "root_macro_f1", "node_macro_f1", "loss")
     headline = {
@@ -46,41 +48,34 @@ class Classify(Task[Tree]):
         "node_accuracy": "All nodes",
         "binary_root_accuracy": "Binary root",
     }
-    options = ("parser", "ignore_label", "class_names", "phrases", "aspect_column", "unlabelled")
-    uses_predictor = True
+    options = (*PhraseTask.options, "class_names")
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
     ) -> list[Tree]:
         roots = {tree.label for tree in like if tree.label}
-        located = source.located(split, known=roots)
-        if not like and (warning := stray_label_warning(located)):
-            warnings.warn(warning, stacklevel=2)
+        with naming_other_tasks(source, split):
+            located = source.located(split, known=roots)
+        if not like:
+            doubt = other_task_warning(each.tree.label for each in located)
+            if warning := doubt or stray_label_warning(located):
+                warnings.warn(warning, stacklevel=2)
         if known := dict.fromkeys(sort_classes(count_labels(like))):
             for each in located:
                 check_labels(each.tree, known, str(Place(each.source, each.line)))
         return [each.tree for each in located]
 
-    def words(self, example: Tree) -> list[str]:
-        return example.tokens()
+    def located(self, source: Source, split: str | None = None) -> list[LocatedTree]:
+        return source.located(split)
 
     def labels(self, example: Tree) -> list[str | None]:
         return [node.label for node in example.nodes()]
 
-    def build(self, examples: Sequence[Tree], recipe: Recipe, **options: Any) -> NodeModel:
+    def model_types(self) -> tuple[type[TreeClassifier], type[BaselineClassifier]]:
         from keras_treenlp.models.baseline import BaselineClassifier
         from keras_treenlp.models.classifier import TreeClassifier
-        from keras_treenlp.models.named_layers import BASELINES
 
-        is_baseline, init = recipe.model in BASELINES, options.get("init")
-        if isinstance(init, TreeClassifier | BaselineClassifier) and "model" not in recipe.given():
-            is_baseline = isinstance(init, BaselineClassifier)
-        kind = BaselineClassifier if is_baseline else TreeClassifier
-        return kind.from_trees(examples, recipe=recipe, **options)
-
-    def stopping(self, recipe: Recipe, examples: int, are_texts: bool) -> Mapping[str, int]:
-        """A treebank keeps the epochs that the model's recipe was tuned with."""
-        return while_dev_improves(recipe, examples) if are_texts else {}
+        return TreeClassifier, BaselineClassifier
 
     def baselines(
         self,
@@ -116,7 +111,7 @@ class Classify(Task[Tree]):
     ) -> Iterator[Iterable[Record]]:
         from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
 
-        batches, model = _to_label(source, split), saved.predictor
+        batches, model = batches_to_label(source, split), saved.predictor
         for batch in batches:
             nodes = predict_nodes(model, [each.tree for each in batch])
             yield prediction_records(batch, nodes, model.classes, phrases, model.class_names)
@@ -134,47 +129,41 @@ class Classify(Task[Tree]):
         answer = text_answers
         if aspect_column is not None:
             source, answer = source.at(keep=[aspect_column]), aspect_answers
-        for batch in _to_label(source, split):
+        for batch in batches_to_label(source, split):
             yield from answer(saved.predictor, batch, phrases)
 
     def signatures(self, model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
-        from keras_treenlp.tasks.classify.signatures import signatures
+        from keras_treenlp.serving.replies import best_names
+        from keras_treenlp.tasks.phrases.signatures import signatures
 
-        return signatures(model, parser)
+        return signatures(model, parser, partial(_answers, model, best_names), _OF_PHRASES)
 
     def endpoints(self, predictor: NodePredictor) -> dict[str, Endpoint]:
-        from keras_treenlp.tasks.classify.endpoints import endpoints
+        from keras_treenlp.runtime.server.endpoints import best_names
+        from keras_treenlp.tasks.phrases.endpoints import endpoints
 
-        return endpoints(predictor)
+        return endpoints(predictor, partial(_answers, predictor, best_names), _OF_PHRASES)
 
     def exam(self, model: NodeModel, examples: list[Tree]) -> Exam:
-        from keras_treenlp.tasks.classify.checks import phrase_ids
         from keras_treenlp.tasks.exam import exam_on_targets
+        from keras_treenlp.tasks.phrases.checks import phrase_ids
 
         return exam_on_targets(model, examples, phrase_ids(model, examples))
 
     def root_loss(self, model: NodeModel, trees: list[Tree], roots: tf.Tensor) -> tf.Tensor | None:
-        from keras_treenlp.tasks.classify.checks import root_loss
+        from keras_treenlp.tasks.phrases.checks import root_loss
 
         return root_loss(model, trees, roots)
 
-    def _unlabelled_source(self, labelled: Source, unlabelled: Source) -> Source:
-        """If it is a table, its columns are named as those of the labelled data."""
-        format = choose_format(unlabelled.name, unlabelled.options.format)
-        if format != "table" and not is_frame(unlabelled.data):
-            return unlabelled
-        columns = column_names(labelled.options.columns, COLUMNS)
-        columns.pop("id", None)
-        return unlabelled.at(columns=columns)
 
-
-def _to_label(source: Source, split: str | None) -> Iterator[list[LocatedTree]]:
-    trees = source.parsing(source.to_label(split))
-    return node_batches(trees, stalled=source.parsing.stalled, size_of=_size)
-
-
-def _size(located: LocatedTree) -> int:
-    return len(located.tree.nodes())
+def _answers(
+    model: Any, best_names: Callable[[Any, Sequence[str]], Any], rows: Any
+) -> dict[str, Any]:
+    return {
+        "label": best_names(rows, model.classes),
+        "name": best_names(rows, model.class_names),
+        "probabilities": rows,
+    }
 
 
 def _checked(model: Predictor, located: list[LocatedTree], name: str, remedy: str) -> list[Tree]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from keras_treenlp.reports.classification import ClassScores
 from keras_treenlp.tasks.baselines import Baselines
-from keras_treenlp.tasks.classify.linear_ngrams import LinearNgrams, Words
+from keras_treenlp.tasks.classify.linear_ngrams import LinearNgrams
+from keras_treenlp.tasks.phrases.linear_ngrams import Words
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import class_sides, count_labels, sort_classes

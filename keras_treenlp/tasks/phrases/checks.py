@@ -1,9 +1,11 @@
-"""What the checks need to know of a classifier."""
+"""What the checks need to know of a model of phrases."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.models.node_model import NodeModel
+from keras_treenlp.tasks.exam import NEAR, Exam
 from keras_treenlp.trees import Tree
 
 
@@ -25,8 +27,24 @@ def phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
     return ids
 
 
+def exam_on_rows(model: NodeModel, trees: list[Tree], are_scores: bool) -> Exam:
+    """For a `RowHead`. Each number of each labelled node is a question."""
+    inputs, batch_targets, *_ = next(iter(model.labelled_batches(trees, len(trees))))
+    rows, ids = batch_targets.values.numpy(), phrase_ids(model, trees)
+    nodes, columns = np.nonzero(~np.isnan(rows))
+
+    def ask() -> list[float]:
+        answers = model.head.answers(model(inputs)).numpy()
+        return answers.reshape(rows.shape)[nodes, columns].tolist()
+
+    questions = [(ids[node], column) for node, column in zip(nodes, columns, strict=True)]
+    targets = rows[nodes, columns]
+    margin = NEAR * float(np.ptp(targets)) if are_scores else 0.0
+    return Exam(questions, targets.tolist(), ask, margin)
+
+
 def root_loss(model: NodeModel, trees: list[Tree], roots: tf.Tensor) -> tf.Tensor | None:
-    """None if a root has no class."""
+    """For a classifier. None if a root has no class."""
     classes = [model.labels.ids.get(tree.label or "", -1) for tree in trees]
     if min(classes) < 0:
         return None
