@@ -18,14 +18,14 @@ from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.trees import Text, Tree
-from keras_treenlp.trees.texts import MAX_TOKENS, Labels
+from keras_treenlp.trees.texts import MAX_TOKENS
 
 _TEXTS_TO_JUDGE, _CHARACTERS_TO_JUDGE = 200, 2000
 
 
-def listed(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()) -> Any:
-    """An iterator can be looked at only once. `labels` and `known` are for a DataFrame."""
-    data = from_pandas(data, labels, known)
+def listed(data: Any) -> Any:
+    """An iterator can be looked at only once."""
+    data = from_pandas(data)
     if isinstance(data, str | Mapping):
         raise InputError(f"Pass a list, even of one example. Received: {type(data).__name__}")
     is_plain = isinstance(data, Iterable) and not isinstance(data, tf.data.Dataset | TreeStream)

@@ -1,14 +1,16 @@
 import re
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rich.cells import cell_len
 
 from keras_treenlp import InputError, Tree
-from keras_treenlp.tasks.classify.predictions import prediction_records
+from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.tasks.classify.report import tree_report
 from keras_treenlp.tasks.classify.scoring import score_trees
+from keras_treenlp.tasks.phrases.records import answer_records
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -112,9 +114,13 @@ def test_a_batch_comes_out_before_the_rest_is_read_and_before_an_error():
 
 def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
     tree = Tree.from_parents([2, 3, 3, -1], tokens="abcd")
-    (record,) = prediction_records(
-        [LocatedTree(tree, "", 0)], np.eye(2)[[0, 1, 1, 0]], ["x", "y"], phrases=True
+    predictor = SimpleNamespace(
+        classes="xy",
+        class_names="xy",
+        scale=Scale("xy", "xy"),
+        predict_nodes=lambda trees: [np.eye(2)[[0, 1, 1, 0]]],
     )
+    ((record, _),) = answer_records(predictor, [LocatedTree(tree, "", 0)], phrases=True)
     assert [(p["text"], p["label"], p["span"], p["parent"]) for p in record["phrases"]] == [
         ("a b c d", "x", [0, 4], -1),
         ("b", "y", [1, 2], 0),

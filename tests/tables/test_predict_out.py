@@ -218,6 +218,26 @@ def test_pairs_and_tags_are_written_too(predict):
     assert row[:2] == [record["text"], " ".join(record["tags"])]
 
 
+@pytest.mark.parametrize(
+    ("kind", "labels", "column"),
+    [("TreeScorer", [4.5, -1], "score"), ("TreeMultiLabeler", ["fun;film", "staff"], "labels")],
+)
+def test_scores_and_label_sets_are_written_too(predict, kind, labels, column):
+    frame = pd.DataFrame({"text": [GOOD, BAD], column: labels})
+    getattr(tn, kind).from_texts(pd.concat([frame] * 10), seed=0).save("m.keras")
+    save(frame.reindex([0, 9, 1]).assign(about=["film", "film", "wine"]), "in.xlsx")
+    records = predict("in.xlsx", "--out", "out.parquet", model="m.keras")
+    assert records == predict("in.xlsx", model="m.keras")
+    table = pq.read_table("out.parquet").to_pydict()
+    printed = [each[column] if column == "score" else ";".join(each[column]) for each in records]
+    assert table[column] == [labels[0], None, labels[1]]
+    assert table[f"predicted_{column}"] == [printed[0], None, printed[2]]
+    good, empty, bad = table["decisive_phrase"]
+    assert good in GOOD and empty is None and bad in BAD
+    predict("in.xlsx", "--aspect-column", "about", "--out", "out.csv", model="m.keras")
+    assert load("out.csv")[f"predicted_{column}"].notna().tolist() == [True, False, False]
+
+
 def test_a_parser_s_trees_are_written_too(predict):
     Path("in.csv").write_text(f"n,text\n1,{'a ' * 20_001}\n2,not bad\n")
     (record,) = predict("in.csv", "--out", "out.csv", model=SAVED / "v1-parser.keras")

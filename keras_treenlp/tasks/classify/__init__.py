@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.tasks.answers import Answer
 from keras_treenlp.tasks.classify.other_tasks import naming_other_tasks
-from keras_treenlp.tasks.phrases import PhraseTask, batches_to_label
+from keras_treenlp.tasks.phrases import PhraseTask
 from keras_treenlp.tasks.source import Source
-from keras_treenlp.tasks.task import Record
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import check_labels, count_labels, sort_classes, stray_label_warning
@@ -105,32 +103,6 @@ class Classify(PhraseTask):
         from keras_treenlp.tasks.classify.report import score_model, tree_report
 
         return tree_report(score_model(model, examples), subject)
-
-    def predict(
-        self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
-    ) -> Iterator[Iterable[Record]]:
-        from keras_treenlp.tasks.classify.predictions import predict_nodes, prediction_records
-
-        batches, model = batches_to_label(source, split), saved.predictor
-        for batch in batches:
-            nodes = predict_nodes(model, [each.tree for each in batch])
-            yield prediction_records(batch, nodes, model.classes, phrases, model.class_names)
-
-    def answers(
-        self,
-        saved: ModelFile,
-        source: Source,
-        split: str | None = None,
-        phrases: bool = False,
-        aspect_column: str | None = None,
-    ) -> Iterator[Answer]:
-        from keras_treenlp.tasks.classify.predictions import aspect_answers, text_answers
-
-        answer = text_answers
-        if aspect_column is not None:
-            source, answer = source.at(keep=[aspect_column]), aspect_answers
-        for batch in batches_to_label(source, split):
-            yield from answer(saved.predictor, batch, phrases)
 
     def signatures(self, model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.serving.replies import best_names

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from keras_treenlp.reports.class_sections import (
     calibration_sections,
     confusion_section,
@@ -10,10 +12,10 @@ from keras_treenlp.reports.class_sections import (
     recall_section,
     summary_section,
 )
+from keras_treenlp.reports.predictions import finite
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.tasks.classify.hard_cases import DIFFERENCE_FROM_PAPER, NEGATION_RULE, HardCase
-from keras_treenlp.tasks.classify.predictions import predict_nodes
 from keras_treenlp.tasks.classify.scoring import LengthBand, TreeScores, score_trees
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
@@ -28,7 +30,10 @@ _CASE_TITLES = {
 def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
     """Scores a model on trees whose labels it knows."""
     predictor = as_predictor(model)
-    batches = ((batch, predict_nodes(predictor, batch)) for batch in node_batches(trees))
+    batches = (
+        (batch, finite(np.concatenate(predictor.predict_nodes(batch))))
+        for batch in node_batches(trees)
+    )
     return score_trees(batches, predictor.classes, predictor.columns)
 
 
