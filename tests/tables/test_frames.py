@@ -94,7 +94,7 @@ def test_the_jobs_take_frames_as_they_take_files(tmp_path):
     assert comparison.trees == 3
     found = tn.similar("dull", FRAME, models[0], top=1)
     assert (found[0].text, found[0].source) == ("dull", "the DataFrame")
-    assert "dull" in tn.pretrain(FRAME, "cooccurrence", embedding_dim=2).embedding.vocabulary
+    assert "film" in tn.pretrain(FRAME, "cooccurrence", embedding_dim=2).embedding.vocabulary
 
 
 def test_the_libraries_of_tables_load_only_for_their_files(tmp_path):
