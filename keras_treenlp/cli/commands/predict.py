@@ -69,14 +69,13 @@ def predict(
         tell(f"Wrote {out}.")
     elif aspect_column is not None:
         answers = task.answers(saved, source, split, phrases, aspect_column)
-        _report((answer.record for answer in answers), task.noun)
+        _report((answer.record for answer in answers), task.noun, print_json)
     else:
-        _report(chain.from_iterable(task.predict(saved, source, split, phrases)), task.noun)
+        batches = task.predict(saved, source, split, phrases)
+        _report(chain.from_iterable(batches), task.noun, print_json)
 
 
-def _report(
-    records: Iterator[Record], noun: str, show: Callable[[Record], None] | None = print_json
-) -> None:
+def _report(records: Iterator[Record], noun: str, show: Callable[[Record], None] | None) -> None:
     count = empty = without_aspect = 0
     # On one terminal, the bar would draw over the results.
     with progress_bar(hidden=show is not None and sys.stdout.isatty()) as bar:
