@@ -11,6 +11,7 @@ from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.tasks.classify.report import tree_report
 from keras_treenlp.tasks.classify.scoring import score_trees
 from keras_treenlp.tasks.phrases.records import answer_records
+from keras_treenlp.tasks.tag.report import tag_report
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -144,3 +145,10 @@ def test_calibration_compares_confidence_with_accuracy_in_bands():
     assert report.root_mean_confidence == pytest.approx(0.85)
     assert ["90-100%", "3", "95.0%", "66.7%"] in rows_of(report)
     assert "85.0% sure, and right 80.0%" in repr(report)
+
+
+def test_a_tagger_s_calibration_leaves_out_the_words_without_a_tag():
+    true, guesses = [["N", None], ["V"]], [["N", "N"], ["N"]]
+    report = tag_report("Tags", true, guesses, ["N", "V"], [[0.95, 0.75], [0.55]])
+    found = [(band["confidence"], band["accuracy"]) for band in report.calibration]
+    assert found == [(0.55, 0), (0.95, 1)]
