@@ -1,14 +1,16 @@
 import re
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rich.cells import cell_len
 
 from keras_treenlp import InputError, Tree
-from keras_treenlp.tasks.classify.predictions import prediction_records
+from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.tasks.classify.report import tree_report
 from keras_treenlp.tasks.classify.scoring import score_trees
+from keras_treenlp.tasks.phrases.records import answer_records
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -82,7 +84,7 @@ def test_the_page_stands_alone_and_labels_stay_text(tmp_path):
     classes = ["$\\bad{x$", "<b>", "a&amp;", "好"]
     report_on(classes, [0, 1, 2, 3], [0, 1, 1, 3], "</title><i>").save_html(tmp_path / "a.html")
     page = Page((tmp_path / "a.html").read_text(encoding="utf-8"))
-    assert page.tags.count("svg") == 2
+    assert page.tags.count("svg") == 3
     assert not {"b", "i", "script"} & {*page.tags}
     assert all(link.startswith(("#", "data:")) for link in page.links)
     for name in classes:
@@ -112,9 +114,13 @@ def test_a_batch_comes_out_before_the_rest_is_read_and_before_an_error():
 
 def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
     tree = Tree.from_parents([2, 3, 3, -1], tokens="abcd")
-    (record,) = prediction_records(
-        [LocatedTree(tree, "", 0)], np.eye(2)[[0, 1, 1, 0]], ["x", "y"], phrases=True
+    predictor = SimpleNamespace(
+        classes="xy",
+        class_names="xy",
+        scale=Scale("xy", "xy"),
+        predict_nodes=lambda trees: [np.eye(2)[[0, 1, 1, 0]]],
     )
+    ((record, _),) = answer_records(predictor, [LocatedTree(tree, "", 0)], phrases=True)
     assert [(p["text"], p["label"], p["span"], p["parent"]) for p in record["phrases"]] == [
         ("a b c d", "x", [0, 4], -1),
         ("b", "y", [1, 2], 0),
@@ -123,3 +129,18 @@ def test_a_phrase_holds_only_its_own_words_where_arcs_cross():
     ]
     places = [record["text"][p["start"] : p["stop"]] for p in record["phrases"]]
     assert places == ["a b c d", "b", "a b c", "a"]
+
+
+def test_calibration_compares_confidence_with_accuracy_in_bands():
+    trees = [Tree(label, token="word") for label in "aabab"]
+    sure = np.array([1.0, 0.9, 0.95, 0.7, 0.3], np.float32)  # of "a"
+    scores = score_trees([(trees, np.stack([sure, 1 - sure], 1))], "ab", {"a": 0, "b": 1})
+    report = tree_report(scores)
+    assert [list(band.values()) for band in report.root_calibration] == [
+        pytest.approx([0.7, 0.8, 2, 0.7, 1]),
+        pytest.approx([0.9, 1.0, 3, 0.95, 2 / 3]),
+    ]
+    assert report.root_calibration_error == pytest.approx((2 * 0.3 + 3 * (0.95 - 2 / 3)) / 5)
+    assert report.root_mean_confidence == pytest.approx(0.85)
+    assert ["90-100%", "3", "95.0%", "66.7%"] in rows_of(report)
+    assert "85.0% sure, and right 80.0%" in repr(report)
