@@ -1,7 +1,8 @@
 """`tn.suspects`: the rows most likely to be mislabelled, from cross-validated predictions."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from keras_treenlp.analysis.display import row_name, subject_of
@@ -10,12 +11,13 @@ from keras_treenlp.drawing.text import one_line
 from keras_treenlp.errors import InputError
 from keras_treenlp.experiments.arguments import keeping_random_state, split_options
 from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.presets import ENGLISH
 from keras_treenlp.reports.report import Report, Section
-from keras_treenlp.tasks import Source, Task, get_task
+from keras_treenlp.tasks import Parsing, Source, Task, get_task
 from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import LocatedTree, Place
+from keras_treenlp.trees.texts import Example, LocatedTree, Place
 
 _LEAST_ROWS = 10
 _TEXT_WIDTH = 160
@@ -58,9 +60,10 @@ def suspects(
         raise InputError(f"suspects takes --task {' or '.join(DOUBTS)}. Received: {task!r}")
     if top < 1 or folds < 2:
         raise InputError(f"`top` must be 1 or more, and `folds` 2 or more. Received: {top}, {folds}")
-    source, track = Source(data, reading), (progress or Progress()).track
-    source.parsing.track = track
-    rows = [row for row in source.located(split) if row.tree.label]
+    track = (progress or Progress()).track
+    source = Source(data, reading, parsing := _RecordedParsing(reading, track=track))
+    get_task(task).read(source, split)
+    rows = [row for row in parsing.rows if row.tree.label]
     trees = [_with_root_label_only(row.tree) for row in rows]
     if len(rows) < max(_LEAST_ROWS, folds):
         raise InputError(
@@ -76,6 +79,17 @@ def suspects(
     listed = [_describe(rows[at], doubts[at]) for at in disputed[:top]]
     figures = {"rows": len(rows), "disputed": len(disputed), "suspects": listed}
     return Report(f"Suspect labels in {subject_of(source.name)}", figures, [_section(figures)])
+
+
+@dataclass
+class _RecordedParsing(Parsing):
+    """A task's reader gives bare trees. This keeps their texts and places."""
+
+    rows: list[LocatedTree] = field(default_factory=list)
+
+    def __call__(self, examples: Iterable[Example]) -> Iterator[LocatedTree]:
+        self.rows = list(super().__call__(examples))
+        return iter(self.rows)
 
 
 def _with_root_label_only(tree: Tree) -> Tree:
@@ -98,7 +112,7 @@ def _judge(
     others = [trees[at] for at in sorted(set(range(len(trees))) - set(held))]
     if len({tree.label for tree in others}) < 2:
         raise InputError(f"{source.name} needs two different labels, each on two rows or more.")
-    predictor = as_predictor(task.build(others, recipe, parser=source.parsing.parser or "english"))
+    predictor = as_predictor(task.build(others, recipe, parser=source.parsing.parser or ENGLISH))
     for at, answer in zip(held, predictor.predict([trees[at] for at in held]), strict=True):
         yield at, DOUBTS[task.name](predictor, trees[at].label or "", answer)
 

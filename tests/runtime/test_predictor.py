@@ -166,7 +166,7 @@ preset = "english_sentiment"
 tagger, scorer = (f"{sys.argv[2]}/v1-programs-{name}.keras" for name in ("tagger", "pair_scorer"))
 commands = [
     ["explain", "Not bad."], ["similar", "good", "--in", "t.csv"], ["stats", "t.csv"],
-    ["convert", "t.csv", "t.txt"],
+    ["convert", "t.csv", "t.txt"], ["drivers", preset, "t.csv", "--html", "t.html"],
 ]
 for model, data in (preset, "t.csv"), (tagger, "tags.txt"), (scorer, "pairs.csv"):
     commands += ["predict", model, data], ["evaluate", model, data]
