@@ -22,6 +22,7 @@ FOLDERS = [
         "analysis",
         "distillation",
         "tuning",
+        "sklearn",
         "cli",
     ),
 ]

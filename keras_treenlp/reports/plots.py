@@ -18,6 +18,7 @@ from keras_treenlp.reports.classification import ClassScores
 
 _MAX_CLASSES_WITH_NUMBERS = 12
 _MAX_NAME_LENGTH = 20
+_MOST_DOTS = 2000
 _STYLE = {
     "svg.fonttype": "none",  # Text stays text, which can be searched and copied.
     "svg.hashsalt": "treenlp",  # The same figures give the same file.
@@ -93,6 +94,22 @@ def calibration_plot(bands: Sequence[ConfidenceBand]) -> str:
     axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure)
+
+
+@_own_style()
+def score_plot(
+    true: np.ndarray, predicted: np.ndarray, means: Sequence[tuple[float, float]]
+) -> str:
+    """A dot for each of up to `_MOST_DOTS` texts, and a line through the `means` of some bands."""
+    figure = Figure(figsize=(4.2, 4))
+    axes, step = figure.subplots(), -(-len(true) // _MOST_DOTS)
+    axes.scatter(predicted[::step], true[::step], s=9, color="#2a6aa8", alpha=0.3, linewidths=0)
+    middle = float(predicted.mean())
+    axes.axline((middle, middle), slope=1, color="gray", linestyle=":", label="no error")
+    axes.plot(*zip(*means, strict=True), "o-", color="black", markersize=4, label="mean of a row")
+    axes.set(xlabel="Predicted", ylabel="True")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return _svg(figure)
 
 

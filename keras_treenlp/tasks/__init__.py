@@ -7,6 +7,7 @@ The tasks therefore import their models, reports and signatures only when they a
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.tasks.classify import Classify
 from keras_treenlp.tasks.model_file import ModelFile
+from keras_treenlp.tasks.multilabel import MultiLabel
 from keras_treenlp.tasks.pair import ComparePairs
 from keras_treenlp.tasks.parse import Parse
 from keras_treenlp.tasks.parsing import Parsing
@@ -19,6 +20,7 @@ from keras_treenlp.tasks.registry import (
     task_names,
     task_of,
 )
+from keras_treenlp.tasks.score import Score
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.tag import Tag
 from keras_treenlp.tasks.task import Task
@@ -39,6 +41,8 @@ __all__ = [
 ]
 
 register_task(Classify)
+register_task(Score)
+register_task(MultiLabel)
 register_task(Parse)
 register_task(ComparePairs)
 register_task(Tag)

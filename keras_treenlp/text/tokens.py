@@ -9,6 +9,7 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.io.frames import is_frame, is_series, series_values
 from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.text.flat_tokenizer import split_texts
+from keras_treenlp.trees.other_tasks import FOR_SETS
 from keras_treenlp.trees.texts import MAX_CHARACTERS, MAX_TOKENS, Example, Place, Text, TooLong
 
 
@@ -51,7 +52,10 @@ def _as_list(values: Any, noun: str) -> list[Any]:
 
 def _as_label(label: Any) -> str | None:
     if isinstance(label, list | tuple):
-        raise InputError(f"A label is one string or number. Received: {shorten(repr(label))}")
+        raise InputError(
+            f"A label is one string or number. For several, {FOR_SETS}. "
+            f"Received: {shorten(repr(label))}"
+        )
     # A column of numbers with a gap holds floats, and NaN for the gap.
     if isinstance(label, float):
         return None if label != label else str(label).removesuffix(".0")
