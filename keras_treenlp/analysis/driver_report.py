@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name, shown_classes
 from keras_treenlp.analysis.driver_page import draw_drivers
 from keras_treenlp.analysis.figures import Figures
-from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name, shown_classes
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import one_line
 from keras_treenlp.experiments.progress import counted

@@ -59,7 +59,9 @@ def suspects(
     if task not in DOUBTS:
         raise InputError(f"suspects takes --task {' or '.join(DOUBTS)}. Received: {task!r}")
     if top < 1 or folds < 2:
-        raise InputError(f"`top` must be 1 or more, and `folds` 2 or more. Received: {top}, {folds}")
+        raise InputError(
+            f"`top` must be 1 or more, and `folds` 2 or more. Received: {top}, {folds}"
+        )
     track = (progress or Progress()).track
     source = Source(data, reading, parsing := _RecordedParsing(reading, track=track))
     get_task(task).read(source, split)

@@ -3,47 +3,13 @@ import json
 import random
 from itertools import permutations
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.analysis import drivers, spool
 from keras_treenlp.analysis.terms import term_of
-from keras_treenlp.runtime.backend import Backend
-from keras_treenlp.runtime.tree_predictors import NodePredictor
-from keras_treenlp.stored.record import Record
-from keras_treenlp.text.flat_parser import FlatBalancedParser
-
-
-class Keywords(Backend):
-    """Each keyword speaks for its class. It knows nothing of negation, unless `negator` is set."""
-
-    engine, parser = "native", FlatBalancedParser()
-
-    def __init__(self, classes, negator):
-        self.keywords, self.negator = [words.split() for words in classes.values()], negator
-
-    def outputs(self, batch, roots_only):
-        phrases = [" ".join(n.tokens()).lower().split() for tree in batch for n in tree.nodes()]
-        votes = [[sum(map(words.count, own)) for own in self.keywords] for words in phrases]
-        signs = [[-1 if self.negator in words else 1] for words in phrases]
-        odds = 30.0 ** (np.array(votes) * signs)
-        return odds / odds.sum(axis=1, keepdims=True)
-
-    def vectors(self, trees, roots_only):
-        raise NotImplementedError
-
-    def unknown(self, words):
-        return set()
-
-
-def keyword_model(negator=None, **classes):
-    names = list(classes)
-    facts = {"task": "classify", "has_categories": False, "classes": names, "class_names": names}
-    facts |= {"labels": names, "columns": list(range(len(names)))}
-    return NodePredictor(Record.of(facts), Keywords(classes, negator))
-
+from tests.analysis.keywords import keyword_model
 
 MOODS = keyword_model(negative="bad rude cold", positive="good kind")
 
@@ -53,7 +19,12 @@ def counts(report, side=0):
 
 
 def test_near_duplicates_are_one_phrase_and_a_row_counts_once():
-    texts = ["Rude waiter.", "rude  WAITERS!", "The waiter was very rude", "Rude waiter, rude waiter"]
+    texts = [
+        "Rude waiter.",
+        "rude  WAITERS!",
+        "The waiter was very rude",
+        "Rude waiter, rude waiter",
+    ]
     (driver,) = tn.drivers(MOODS, [*texts, "A kind waiter."]).classes[0]["drivers"]
     assert (driver["phrase"], driver["count"]) == ("rude waiter", 4)
     assert driver["wordings"] == {"rude waiter": 2, "rude waiters": 1, "waiter was very rude": 1}
@@ -64,7 +35,13 @@ def test_near_duplicates_are_one_phrase_and_a_row_counts_once():
 
 @pytest.mark.parametrize(
     "forms",
-    ["crash crashes crashed crashing", "die dies died", "battery batteries", "stop stopped", "40 55"],
+    [
+        "crash crashes crashed crashing",
+        "die dies died",
+        "battery batteries",
+        "stop stopped",
+        "40 55",
+    ],
 )
 def test_the_forms_of_a_word_are_one_term(forms):
     assert len({term_of(word) for word in forms.split()}) == 1

@@ -1,10 +1,14 @@
 import json
+import math
 import random
+from collections import Counter
 
 import pandas as pd
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.tasks.classify import Classify
+from tests.analysis.keywords import keyword_model
 
 TOPICS = {
     "card": ["my card is lost", "the card was swallowed", "a new card please", "block my card"],
@@ -28,6 +32,25 @@ def table(task):
     ]
     rows[WRONG] = rows[WRONG][0], LABELS[task][2]
     return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def test_each_row_is_judged_by_a_model_that_has_not_seen_it(monkeypatch):
+    seen = []
+
+    def build(self, trees, recipe, parser):
+        seen.extend(tree.tokens()[0] for tree in trees)
+        return keyword_model(card="card", fee="fee")
+
+    monkeypatch.setattr(Classify, "build", build)
+    texts = [*["card"] * 5, "fee", "fee fee", *["fee"] * 5]
+    rows = [tn.Text(f"{at} {text}", "card" if at < 7 else "fee") for at, text in enumerate(texts)]
+    report = tn.suspects(rows, folds=3, parser="balanced")
+    assert Counter(seen) == {str(at): 2 for at in range(12)}
+    assert (report.rows, report.disputed) == (12, 2)
+    assert [(each["text"], each["suggested"], each["doubt"]) for each in report.suspects] == [
+        ("6 fee fee", "fee", pytest.approx(math.log10(900), abs=1e-4)),
+        ("5 fee", "fee", pytest.approx(math.log10(30), abs=1e-4)),
+    ]
 
 
 def test_the_command_puts_a_changed_label_and_a_misspelt_one_first(treenlp, tmp_path):

@@ -29,6 +29,13 @@ def suspects(
     """List the rows of DATA that are most likely to be mislabelled."""
     with Terminal() as terminal:
         report = find_suspects(
-            data, task=task, top=top, folds=folds, seed=seed, split=split, progress=terminal, **reading
+            data,
+            task=task,
+            top=top,
+            folds=folds,
+            seed=seed,
+            split=split,
+            progress=terminal,
+            **reading,
         )
     show(report, as_json)
