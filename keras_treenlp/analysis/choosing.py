@@ -116,13 +116,16 @@ def _distinct(candidates: Sequence[_Candidate]) -> Iterator[_Candidate]:
     taken: defaultdict[int, list[Span]] = defaultdict(list)
     for candidate in sorted(candidates, key=_Candidate.claim, reverse=True):
         key = candidate.driver.key
-        related = (other for term in key for other in holding[term])
-        if any(is_within(key, other) or is_within(other, key) for other in related):
+        related = [other for term in key for other in holding[term]]
+        if any(is_within(key, other) for other in related):
             continue
         free = [use for use in candidate.uses if not overlaps(use.span, taken[use.clause])]
-        if 2 * len(free) > len(candidate.uses):
+        if 2 * len(free) <= len(candidate.uses):
+            continue
+        # "Activate my new card" will count as "activate my card", and so takes its words too.
+        for use in free:
+            taken[use.clause].append(use.span)
+        if not any(set(other) <= set(key) for other in related):
             yield candidate
             for term in key:
                 holding[term].append(key)
-            for use in free:
-                taken[use.clause].append(use.span)

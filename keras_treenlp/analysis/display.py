@@ -1,11 +1,13 @@
 """How the terminal and the page put the figures of `drivers` and `suspects`."""
 
+import copy
 import re
 from pathlib import Path
 
 from keras_treenlp.analysis.figures import Figures
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import printable
+from keras_treenlp.trees.labels import are_numbers
 
 NO_PHRASE = "No phrase for it stands in enough rows."
 
@@ -13,6 +15,18 @@ NO_PHRASE = "No phrase for it stands in enough rows."
 def subject_of(source: str) -> str:
     """What a title calls the data. A page that is passed on should not show the user's folders."""
     return "standard input" if source == "-" else Path(source).name or source
+
+
+def with_side_ranges(scale: Scale) -> Scale:
+    """Where classes are bare numbers such as stars, the sides are called "1 to 2" and "4 to 5"."""
+    half = len(scale.names) // 2
+    if not (scale.two_sided and half > 1 and are_numbers(scale.names)):
+        return scale
+    renamed = copy.copy(scale)
+    renamed.side_names = [
+        f"{own[0]} to {own[-1]}" for own in (scale.names[:half], scale.names[-half:])
+    ]
+    return renamed
 
 
 def shown_classes(figures: Figures, scale: Scale) -> list[tuple[int, Figures]]:
@@ -26,7 +40,7 @@ def shown_classes(figures: Figures, scale: Scale) -> list[tuple[int, Figures]]:
 def percent(part: float, whole: float = 1) -> str:
     if not whole:
         return "-"
-    return f"{part / whole:.1%}" if 0 < part / whole < 0.01 else f"{part / whole:.0%}"
+    return f"{part / whole:.1%}" if 0 < part / whole < 0.0095 else f"{part / whole:.0%}"
 
 
 def row_name(example: Figures) -> str:

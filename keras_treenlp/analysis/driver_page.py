@@ -5,7 +5,7 @@ from html import escape
 
 from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name, shown_classes
 from keras_treenlp.analysis.figures import Figures
-from keras_treenlp.drawing.phrases import LEVELS, Scale
+from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import one_line
 from keras_treenlp.experiments.progress import counted
 
@@ -97,9 +97,9 @@ def _overview(
         most, rows = shown[0][1]["count"], figures["rows"]
         yield "<h2>The largest classes</h2>"
         yield _table(
-            {"Class": 30, "Rows": 70},
+            {"Class": 40, "Rows": 60},
             (
-                [_text(each["name"]), _bar(each["count"], most, rows, scale.colour(side, 1))]
+                [_text(each["name"]), _bar(each["count"], most, rows, _colour(side, scale))]
                 for side, each in shown
             ),
         )
@@ -116,7 +116,7 @@ def _phrase_table(drivers: Sequence[Figures], side: int, figures: Figures, scale
         name = f"<b>{_text(driver['phrase'])}</b>"
         if others := [each for each in driver["wordings"] if each != driver["phrase"]][:2]:
             name += f"<br><small>also {', '.join(map(_quote, others))}</small>"
-        bar = _bar(driver["count"], most, figures["rows"], scale.colour(side, 1))
+        bar = _bar(driver["count"], most, figures["rows"], _colour(side, scale))
         examples = "".join(_example(each, side, scale) for each in driver["examples"][:2])
         rows.append([name, bar, f"{driver['strength']:.2f}", examples])
     return _table({"Phrase": 22, "Rows": 24, "Strength": 9, "Examples": 45}, rows)
@@ -195,7 +195,7 @@ def _heat_map(
         for part, whole in row:
             opacity = round(255 * part / max(whole, 1) / most)
             lines.append(
-                f'<td style="background: {scale.colour(side, 1)}{opacity:02x}" '
+                f'<td style="background: {_colour(side, scale)}{opacity:02x}" '
                 f'title="{part:,} of {whole:,}">{percent(part, whole)}</td>'
             )
     return f'<figure><table class="heat">{"".join(lines)}</table></figure>'
@@ -220,11 +220,11 @@ def _stacked_bar(part: Figures, scale: Scale) -> str:
     counts, grey = part["classes"], scale.colour(0, 0)
     if not scale.two_sided:
         return " ".join(
-            _key(f"{name} {percent(counts[name], part['count'])}", scale.colour(side, LEVELS[1]))
+            _key(f"{name} {percent(counts[name], part['count'])}", f"{_colour(side, scale)}55")
             for side, name in _commonest_sides(part)[:3]
         )
     low, high = (
-        (name, scale.mark(side, 1), count, scale.colour(side, 1))
+        (name, scale.mark(side, 1), count, _colour(side, scale))
         for side, (name, count) in enumerate(counts.items())
     )
     pieces, left = [], 0.0
@@ -247,10 +247,15 @@ def _legend(scale: Scale) -> str:
     if not scale.two_sided:
         return ""
     low, high = (
-        _key(f"{scale.mark(side, 1)} {name}", scale.colour(side, 1))
+        _key(f"{scale.mark(side, 1)} {name}", _colour(side, scale))
         for side, name in enumerate(scale.side_names)
     )
     return f"<p><small>{low} {_key(_NEUTRAL, scale.colour(0, 0))} {high}</small></p>"
+
+
+def _colour(side: int, scale: Scale) -> str:
+    """Topics are all blue: they outnumber the colours, and each is named where it stands."""
+    return scale.colour(side if scale.two_sided else 1, 1)
 
 
 def _key(words: str, colour: str) -> str:
@@ -260,7 +265,7 @@ def _key(words: str, colour: str) -> str:
 def _example(example: Figures, side: int, scale: Scale) -> str:
     before, phrase, after = map(escape, excerpt(example, _EXAMPLE_WIDTH))
     return (
-        f'<p dir="auto">{before}<mark style="background: {scale.colour(side, 1)}55">{phrase}</mark>'
+        f'<p dir="auto">{before}<mark style="background: {_colour(side, scale)}55">{phrase}</mark>'
         f'{after} <small style="white-space: nowrap">{escape(row_name(example))}</small></p>'
     )
 

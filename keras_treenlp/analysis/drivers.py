@@ -11,7 +11,7 @@ from typing import Any
 
 from keras_treenlp.analysis.choosing import choose_drivers
 from keras_treenlp.analysis.common_aspects import common_aspects
-from keras_treenlp.analysis.display import subject_of
+from keras_treenlp.analysis.display import subject_of, with_side_ranges
 from keras_treenlp.analysis.driver_report import DriverReport
 from keras_treenlp.analysis.figures import describe
 from keras_treenlp.analysis.spool import Spool
@@ -77,7 +77,7 @@ def drivers(
     reading = replace(reading, keep=() if by is None else (by,))
     predictor = _predictor(model, engine, reading.parser)
     source = Source(data, reading, Parsing(reading, default=predictor.text_parser))
-    scale, track = predictor.scale, (progress or Progress()).track
+    scale, track = with_side_ranges(predictor.scale), (progress or Progress()).track
     rows = _grouped(_with_words(source.parsing(source.to_label(split))), by)
     with tempfile.TemporaryFile() as file:
         spool = Spool(verdicts(predictor, track(rows, "Reading")), file)

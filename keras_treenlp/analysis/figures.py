@@ -1,16 +1,18 @@
 """A tally as plain values: what `treenlp drivers --json` prints."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
+
+import numpy as np
 
 from keras_treenlp.analysis.choosing import Driver
 from keras_treenlp.analysis.tally import Count, Tally
 
 Figures = dict[str, Any]
 _MOST_WORDINGS, _MOST_STANDING_OUT = 5, 3
-# Many phrases are tried in each group, so two standard errors would often be chance.
-_LEAST_ERRORS, _LEAST_RATIO, _LEAST_ROWS = 3.0, 1.5, 5
+_LEAST_RATIO, _LEAST_ROWS = 1.5, 5
+_CHANCE = 0.05  # that any phrase stands out where the groups do not differ
 
 
 def describe(
@@ -18,7 +20,7 @@ def describe(
 ) -> Figures:
     """`names` are those of the classes."""
     groups = [group for group, _ in tally.rows.most_common() if group is not None]
-    classes = []
+    least_errors, classes = _least_errors(tally), []
     for side, name in enumerate(names):
         found = zip(tally.drivers[side], tally.phrases[side], strict=True)
         listed = [(driver, count) for driver, count in found if count.rows >= min_count][:top]
@@ -32,7 +34,7 @@ def describe(
         "classes": classes,
         "aspects": sorted(aspects, key=lambda each: -each["count"]),
         "by": by,
-        "groups": [_group(group, tally, names) for group in groups],
+        "groups": [_group(group, tally, names, least_errors) for group in groups],
     }
 
 
@@ -69,32 +71,42 @@ def _shares(counts: Mapping[int | None, int], names: Sequence[str]) -> Figures:
     }
 
 
-def _group(group: str, tally: Tally, names: Sequence[str]) -> Figures:
-    standing_out = sorted(_standing_out(group, tally, names), key=lambda pair: -pair[0])
+def _group(group: str, tally: Tally, names: Sequence[str], least_errors: float) -> Figures:
+    found = sorted(_commoner_here(group, tally, names), key=lambda pair: -pair[0])
     return {
         "name": group,
         **_shares({side: rows[group] for side, rows in tally.classes.items()}, names),
         "count": tally.rows[group],  # A row may have several classes.
-        "stands_out": [phrase for _, phrase in standing_out[:_MOST_STANDING_OUT]],
+        "stands_out": [each for lead, each in found[:_MOST_STANDING_OUT] if lead >= least_errors],
     }
 
 
-def _standing_out(
+def _least_errors(tally: Tally) -> float:
+    """The more phrases and groups are compared, the larger a lead must be (Bonferroni)."""
+    phrases = sum(count.rows >= _LEAST_ROWS for counts in tally.phrases for count in counts)
+    return -NormalDist().inv_cdf(_CHANCE / max(phrases * len(tally.rows), 1))
+
+
+def _commoner_here(
     group: str, tally: Tally, names: Sequence[str]
 ) -> Iterator[tuple[float, Figures]]:
-    """The phrases that are clearly commoner here than elsewhere, each with its standard errors."""
-    size, others = _here_and_elsewhere(tally.rows, group)
+    """The phrases that are commoner in the group than elsewhere, each with its `_lead`."""
+    size, all_rows = tally.rows[group], tally.rows.total()
+    others = all_rows - size
     for name, drivers, counts in zip(names, tally.drivers, tally.phrases, strict=True):
         for driver, count in zip(drivers, counts, strict=True):
-            here, elsewhere = _here_and_elsewhere(count.by_group, group)
-            if here < _LEAST_ROWS or not others or here / size < _LEAST_RATIO * elsewhere / others:
+            if (here := count.by_group[group]) < _LEAST_ROWS or not others:
                 continue
-            pooled = (here + elsewhere) / (size + others)
-            error = (pooled * (1 - pooled) * (1 / size + 1 / others)) ** 0.5
-            if (errors := (here / size - elsewhere / others) / error) >= _LEAST_ERRORS:
+            elsewhere = count.rows - here
+            if here / size >= _LEAST_RATIO * elsewhere / others:
                 phrase = {"phrase": driver.phrase, "class": name, "count": here}
-                yield errors, phrase | {"share": here / size, "share_elsewhere": elsewhere / others}
+                phrase |= {"share": here / size, "share_elsewhere": elsewhere / others}
+                yield _lead([[here, size - here], [elsewhere, others - elsewhere]]), phrase
 
 
-def _here_and_elsewhere(counts: Counter[str | None], group: str) -> tuple[int, int]:
-    return counts[group], counts.total() - counts[group]
+def _lead(table: list[list[int]]) -> float:
+    """In standard errors, by the G-test, which suits small counts better than a z-test does."""
+    found = np.array(table, float)
+    expected = np.outer(found.sum(axis=1), found.sum(axis=0)) / found.sum()
+    occurs = found > 0
+    return float(np.sqrt(2 * found[occurs] @ np.log(found[occurs] / expected[occurs])))

@@ -90,6 +90,18 @@ def test_a_phrase_counts_for_a_topic_only_in_the_rows_of_that_topic():
     assert "loan" not in repr(report) + report._repr_html_()
 
 
+def test_stars_make_two_sides():
+    model = keyword_model(**{"1": "vile", "2": "poor", "3": "okay", "4": "good", "5": "superb"})
+    report = tn.drivers(model, ["vile", "poor", "okay", "good"] * 2)
+    assert {each["name"]: each["count"] for each in report.classes} == {"1 to 2": 4, "4 to 5": 2}
+    assert (counts(report), report.neutral) == ({"vile": 2, "poor": 2}, 2)
+
+
+def test_a_phrase_with_a_word_put_in_is_still_that_phrase():
+    texts = ["rude waiter"] * 20 + ["rude young waiter"] * 8
+    assert counts(tn.drivers(MOODS, texts)) == {"rude waiter": 28}
+
+
 @pytest.fixture
 def shops():
     north = ["The soup was cold.", "The soup was good.", "The wine was good."] * 10
@@ -111,6 +123,13 @@ def test_groups_are_compared(shops):
         | {"share": 20 / 29, "share_elsewhere": 0}
     ]
     assert not empty["stands_out"]
+
+
+def test_nothing_stands_out_in_groups_that_were_drawn_by_lot():
+    generator = random.Random(0)
+    rows = [(f"bad item{generator.randrange(4)}", at % 10) for at in range(400)]
+    report = tn.drivers(MOODS, pd.DataFrame(rows, columns=["text", "lot"]), by="lot")
+    assert len(counts(report)) == 4 and not any(each["stands_out"] for each in report.groups)
 
 
 def test_aspects_are_found_or_named(shops):
