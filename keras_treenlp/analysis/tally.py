@@ -77,7 +77,8 @@ class Tally:
         ]
         for row in rows:
             self.rows[row.group] += 1
-            for side in row.sides or [None]:
+            self.classes[None][row.group] += not row.sides
+            for side in row.sides:
                 self.classes[side][row.group] += 1
             self._count_phrases(row)
             self._count_aspects(row)

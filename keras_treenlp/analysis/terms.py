@@ -28,10 +28,10 @@ _BREAKS = _words(
     "and but although though however yet while whereas because except -lrb- -rrb- & + ="
 )
 _FILLERS = _words(
-    "a an the this that these those some any all each every such one "
+    "a an the this that these those some any all each every such "
     "i me my we us our you your he him his she her it its they them their there here u im ive "
     "am is are was were be been being 's 'm 're 've 'd 'll do does did has have had having "
-    "will would shall should can could may might must ca wo ai get gets got "
+    "will would shall can may might must ca wo ai get gets got "
     "of to in on at for with from by as about into than then or if when what which who how "
     "very really so extremely quite pretty absolutely totally completely incredibly truly super "
     "highly rather somewhat bit just also even ever simply actually honestly definitely overall "
@@ -40,7 +40,7 @@ _FILLERS = _words(
 
 _NEVER_ALONE = _words(
     "up down out off over back away too well least most more less much again like "
-    "## 0 1 2 3 4 5 6 7 8 9"
+    "could should one ## 0 1 2 3 4 5 6 7 8 9"
 )
 
 
