@@ -38,9 +38,10 @@ _FILLERS = _words(
     "today yesterday now oh ' '' ` `` \" * % # @ $ € £ /"
 )
 
+_TURNING = _words(f"{NOT} could should wish")  # "Could be better" is not "better" either.
 _NEVER_ALONE = _words(
     "up down out off over back away too well least most more less much again like "
-    "could should one ## 0 1 2 3 4 5 6 7 8 9"
+    "one ## 0 1 2 3 4 5 6 7 8 9"
 )
 
 
@@ -81,15 +82,15 @@ def keyed_spans(terms: Sequence[str]) -> Iterator[tuple[Key, int, int]]:
     """Each run of a clause's terms that may be a phrase. None is cut off from its negation."""
     negated_until = -1
     for start, first in enumerate(terms):
-        if first == NOT:
+        if first in _TURNING:
             negated_until = start + _NEGATION_REACH
         elif start <= negated_until:
             continue
         for stop in range(start + 1, min(start + _MOST_TERMS, len(terms)) + 1):
-            if terms[stop - 1] != NOT and not _NEVER_ALONE.issuperset(terms[start:stop]):
+            if terms[stop - 1] not in _TURNING and not _NEVER_ALONE.issuperset(terms[start:stop]):
                 yield tuple(sorted(terms[start:stop])), start, stop
 
 
 def is_within(key: Key, other: Key) -> bool:
     """The key of "rude" is within that of "rude staff". That of "bad" is not in "not bad"."""
-    return (NOT in key) == (NOT in other) and set(key) <= set(other)
+    return set(key) <= set(other) and _TURNING.intersection(other) <= set(key)
