@@ -2,6 +2,7 @@ import csv
 import datetime
 import io
 import json
+import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -217,6 +218,26 @@ def test_pairs_and_tags_are_written_too(predict):
     assert row[:2] == [record["text"], " ".join(record["tags"])]
 
 
+@pytest.mark.parametrize(
+    ("kind", "labels", "column"),
+    [("TreeScorer", [4.5, -1], "score"), ("TreeMultiLabeler", ["fun;film", "staff"], "labels")],
+)
+def test_scores_and_label_sets_are_written_too(predict, kind, labels, column):
+    frame = pd.DataFrame({"text": [GOOD, BAD], column: labels})
+    getattr(tn, kind).from_texts(pd.concat([frame] * 10), seed=0).save("m.keras")
+    save(frame.reindex([0, 9, 1]).assign(about=["film", "film", "wine"]), "in.xlsx")
+    records = predict("in.xlsx", "--out", "out.parquet", model="m.keras")
+    assert records == predict("in.xlsx", model="m.keras")
+    table = pq.read_table("out.parquet").to_pydict()
+    printed = [each[column] if column == "score" else ";".join(each[column]) for each in records]
+    assert table[column] == [labels[0], None, labels[1]]
+    assert table[f"predicted_{column}"] == [printed[0], None, printed[2]]
+    good, empty, bad = table["decisive_phrase"]
+    assert good in GOOD and empty is None and bad in BAD
+    predict("in.xlsx", "--aspect-column", "about", "--out", "out.csv", model="m.keras")
+    assert load("out.csv")[f"predicted_{column}"].notna().tolist() == [True, False, False]
+
+
 def test_a_parser_s_trees_are_written_too(predict):
     Path("in.csv").write_text(f"n,text\n1,{'a ' * 20_001}\n2,not bad\n")
     (record,) = predict("in.csv", "--out", "out.csv", model=SAVED / "v1-parser.keras")
@@ -264,3 +285,20 @@ def test_the_decisive_phrase_is_the_least_that_carries_the_verdict(tree, phrase)
     tree = tn.Tree.from_string(tree)
     support = [float(node.label) for node in tree.nodes()]
     assert decisive_phrase(LocatedTree(tree, "", 0), support) == phrase
+
+
+@pytest.mark.parametrize("ending", ["closed pipe", "SIGTERM"])
+def test_only_a_signal_keeps_the_file_from_being_written(ending):
+    model = SAVED / "v1-programs-with_parser.keras"
+    command = [sys.executable, "-m", "keras_treenlp", "predict", model, "-", "--out", "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(b'{"text": "fine"}\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["text"] == "fine"
+        if ending == "SIGTERM":
+            process.terminate()
+            assert process.wait() == 143 and not any(Path().iterdir())
+            return
+        process.stdout.close()
+        process.stdin.write(b'{"text": "dull"}\n' * 2)
+    assert [row[0] for row in csv_rows("out.csv")] == ["text", "fine", "dull", "dull"]
