@@ -51,7 +51,7 @@ class _Candidate(NamedTuple):
 
     def rank(self) -> float:
         factor = _RANK_OF_WORD if len(self.driver.key) == 1 else 1
-        return self.weight * factor * self.driver.strength
+        return self.weight * factor * self.driver.strength**0.5
 
 
 def choose_drivers(

@@ -12,7 +12,7 @@ _SUBJECT = re.compile(
     r"\b(?:the|my|our|their|your|its|this) ((?:[^\W\d][\w-]* )?[^\W\d][\w-]*) "
     r"(?:is|was|are|were)(?:n['\u2019]t)?\b"
 )
-_VAGUE = "thing problem issue reason rest other only first last time way fact point"
+_VAGUE = "thing one problem issue reason rest other only first last time way fact point"
 _NO_THINGS = {term_of(word) for word in _VAGUE.split()}
 _MOST_ASPECTS, _TRIES, _LEAST_USES = 8, 50, 3
 

@@ -9,7 +9,7 @@ from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import printable
 from keras_treenlp.trees.labels import are_numbers
 
-NO_PHRASE = "No phrase for it stands in enough rows."
+NO_PHRASE = "No phrase occurs in enough rows."
 
 
 def subject_of(source: str) -> str:

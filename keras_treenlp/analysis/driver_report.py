@@ -54,7 +54,7 @@ def _class_section(of_class: Figures, all_rows: int) -> Section:
     name, count = one_line(of_class["name"]), of_class["count"]
     title = f"{name}: {count:,} of {counted(all_rows, 'row')} ({percent(count, all_rows)})"
     if not rows:
-        return Section(title, [], [], [NO_PHRASE])
+        return Section(title, [NO_PHRASE], [])
     return Section(title, ["Phrase", "Example", "Rows", "Strength"], rows, name_columns=2)
 
 

@@ -6,13 +6,13 @@ are English. In another language, only case, punctuation and word order are igno
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 
 Key = tuple[str, ...]
 """The terms of a phrase, sorted."""
 NOT, BREAK, FILLER = "not", ".", ""
-_MOST_TERMS = 6
+_MOST_TERMS, _LONGEST_CLAUSE = 6, 200
 _NEGATION_REACH = 3  # in terms: "not think the food was bad" still holds "bad"
 
 
@@ -68,14 +68,16 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=....)e$", "", re.sub(r"(?<=..)(y|ie)$", "i", stem))
 
 
-def clause_spans(terms: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The stretches between breaks, such as a comma or "but", as `(start, stop)`."""
+def clause_spans(terms: Sequence[str], line_starts: Set[int]) -> Iterator[tuple[int, int]]:
+    """The stretches between breaks, such as a comma, "but" or a new line, as `(start, stop)`."""
     start = 0
     for at, term in enumerate([*terms, BREAK]):
-        if term == BREAK:
+        # The work on a clause grows with its square. A cut must not part a word from its "not".
+        is_full = at - start >= _LONGEST_CLAUSE and NOT not in terms[at - _MOST_TERMS : at]
+        if term == BREAK or at in line_starts or is_full:
             if at > start:
                 yield start, at
-            start = at + 1
+            start = at + (term == BREAK)
 
 
 def keyed_spans(terms: Sequence[str]) -> Iterator[tuple[Key, int, int]]:

@@ -87,7 +87,7 @@ def _verdict(row: LocatedTree, answers: np.ndarray, scale: Any) -> Verdict:
         if strength >= LEVELS[0]
     ]
     clauses = []
-    for terms, own, within in _clauses(tokens, places, opinions):
+    for terms, own, within in _clauses(text, tokens, places, opinions):
         # A text may praise one thing and blame another, but a topic is that of the whole text.
         if not scale.two_sided:
             clauses += [Clause(side, 1.0, terms, own, []) for side in sides]
@@ -115,11 +115,12 @@ def _token_spans(row: LocatedTree, tokens: Sequence[str]) -> list[Span]:
 
 
 def _clauses(
-    tokens: Sequence[str], places: Sequence[Span], opinions: list[_Opinion]
+    text: str, tokens: Sequence[str], places: Sequence[Span], opinions: list[_Opinion]
 ) -> Iterator[tuple[list[str], list[Span], list[_Opinion]]]:
     """For each clause with a term: its terms, their places, and the opinions that lie within it."""
     terms, waiting = [*map(term_of, tokens)], sorted(opinions, reverse=True)
-    for first, after in clause_spans(terms):
+    gaps = enumerate((text[left[1] : right[0]] for left, right in pairwise(places)), 1)
+    for first, after in clause_spans(terms, {at for at, gap in gaps if "\n" in gap}):
         start, stop, within = places[first][0], places[after - 1][1], []
         while waiting and waiting[-1].span[0] < stop:
             opinion = waiting.pop()

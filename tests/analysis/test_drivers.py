@@ -74,6 +74,10 @@ def test_a_word_that_the_tree_overturns_is_not_counted():
     assert (counts(report, 0), counts(report, 1)) == ({"schlecht": 3}, {"nicht schlecht": 8})
 
 
+def test_a_new_line_ends_a_phrase_and_a_negation():
+    assert counts(tn.drivers(MOODS, ["No salt\nCold soup\nTable nine"] * 2)) == {"cold soup": 2}
+
+
 def test_a_row_may_praise_one_thing_and_blame_another():
     report = tn.drivers(MOODS, ["good wine but cold soup , rude waiter"] * 3)
     assert (counts(report, 0), counts(report, 1)) == (
