@@ -19,7 +19,7 @@ def predictions(model):
     if model.recipe.task == "pretrain":
         weights = [weight.numpy().sum().item() for weight in model.weights]
         return [*model.embed([FIRST, SECOND]).ravel().tolist(), *weights]
-    if model.recipe.task == "classify" and model.parser:
+    if model.recipe.task in ("classify", "score", "multilabel") and model.parser:
         return model.predict(["Not bad, and very novel!"], verbose=0).ravel().tolist()
     examples = [(FIRST, SECOND)] if model.recipe.task == "pair" else [FIRST, SECOND]
     batch = next(iter(model.batch_examples(examples, 2, None, None)))

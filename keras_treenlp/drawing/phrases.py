@@ -75,6 +75,11 @@ class Phrase(NamedTuple):
         return sum(self.strength >= level for level in LEVELS)
 
     @property
+    def has_caption(self) -> bool:
+        """A class without an opinion would mislead, but any score can be read."""
+        return self.level > 0 or self.score is not None
+
+    @property
     def answer(self) -> NodeAnswer:
         return NodeAnswer(self.label, self.name, self.probabilities, self.score, self.labels)
 

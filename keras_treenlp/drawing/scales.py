@@ -9,7 +9,7 @@ from keras_treenlp.drawing.phrases import DECIMALS, LEVELS, NEUTRAL, NodeAnswer,
 from keras_treenlp.trees.label_sets import join_labels
 
 _SIDES = ("low", "high")
-_FULL_DEVIATIONS = 2
+_FULL_DEVIATIONS = 1.5
 _NO_LABEL = "no label"
 
 
@@ -23,7 +23,7 @@ class ScoreScale(Scale):
         self._decimals = max(1 - math.floor(math.log10(deviation)), 0)
 
     def weigh(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A score has the full strength at an end of the range, or two deviations from the mean."""
+        """The strength is full at an end of the range, or `_FULL_DEVIATIONS` from the mean."""
         leads = probabilities.astype(float) - self._mean
         sides = (leads > 0).astype(int)
         return sides, (np.abs(leads) / self._reaches[sides]).clip(0, 1)
@@ -35,7 +35,8 @@ class ScoreScale(Scale):
     def support(self, probabilities: np.ndarray) -> np.ndarray | None:
         if not (sides := self.sides_of(probabilities[0])):
             return None
-        return (probabilities - self._mean) * (1 if sides[0] else -1)
+        reach = self._reaches[sides[0]] * (1 if sides[0] else -1)
+        return np.minimum((probabilities - self._mean) / reach, 1)
 
     def answers(self, rows: np.ndarray) -> list[NodeAnswer]:
         shown = (f"{score:z.{self._decimals}f}" for score in rows.tolist())

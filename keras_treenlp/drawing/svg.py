@@ -125,7 +125,7 @@ def _draw_word(
     middle = (box.left + box.right) / 2
     yield _open_box(box, top, _WORD_HEIGHT, phrase, scale)
     yield f'<text x="{middle:.0f}" y="{top + 18}" font-size="15">{escape(word)}</text>'
-    if phrase and phrase.level:
+    if phrase and phrase.has_caption:
         yield f'<text x="{middle:.0f}" y="{top + 34}">{_caption(box, phrase, scale)}</text>'
     yield "</g>"
 
@@ -133,7 +133,7 @@ def _draw_word(
 def _draw_bar(box: _Box, top: int, phrase: Phrase, scale: Scale, flip: int | None) -> Iterator[str]:
     y = top + _offset(box.row)
     yield _open_box(box, y, _BAR_HEIGHT, phrase, scale)
-    if phrase.level:
+    if phrase.has_caption:
         middle = (box.left + box.right) / 2
         yield f'<text x="{middle:.0f}" y="{y + 13}">{_caption(box, phrase, scale)}</text>'
     if flip:
@@ -148,7 +148,7 @@ def _open_box(box: _Box, y: int, height: int, phrase: Phrase | None, scale: Scal
     )
     if phrase is None:
         return f'<g><rect {place} fill="#fff" stroke="#bbb"/>'
-    verdict = one_line(phrase.verdict) if phrase.level else NO_OPINION
+    verdict = one_line(phrase.verdict) if phrase.has_caption else NO_OPINION
     title = f"{one_line(phrase.text, 160)}: {verdict}"
     outline = ' stroke="#000" stroke-width="2.5"' * phrase.flips
     colour = scale.colour(phrase.side, phrase.strength)

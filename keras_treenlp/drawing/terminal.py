@@ -47,7 +47,7 @@ def _draw_tree(
         if phrase.score is None:
             name = f"{set_cell_size(name, name_width)} {phrase.percent:>4}"
         badge = f" {mark:<{len(LEVELS)}} {name:>{name_width}} "
-        if node and not phrase.level:  # The root's class is the model's answer, however weak.
+        if node and not phrase.has_caption:  # The root's class is the model's answer, however weak.
             badge = " " * cell_len(badge)
         style = f"black on {scale.colour(phrase.side, phrase.strength)}" if phrase.level else "dim"
         room = max(width - cell_len(badge) - 1, 20)

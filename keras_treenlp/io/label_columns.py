@@ -55,8 +55,8 @@ class LabelReader(abc.ABC):
             return self._relabelled(table, named, columns)
 
         found = [*map(self._checked, examples(replace(options, columns=columns, watch=watch)))]
-        if any(not isinstance(each, Text) and each.tree.label is None for each in found):
-            return _with_any_label(found, source)
+        if any(map(_has_only_phrase_labels, found)):
+            return found
         return tidy_rows(found, source, "required", {_label_of(each) or "" for each in found})
 
     def columns(self, options: ReadingOptions) -> dict[str, str]:
@@ -241,12 +241,12 @@ def _label_of(example: Example) -> str | None:
     return example.label if isinstance(example, Text) else example.tree.label
 
 
-def _with_any_label(examples: list[Example], source: str) -> list[Example]:
-    """A tree may have labels on its phrases alone."""
-    trees = (each.tree for each in examples if not isinstance(each, Text))
-    if not any(node.label for tree in trees for node in tree.nodes()):
-        raise InputError(f"{source} has no labels.")
-    return examples
+def _has_only_phrase_labels(example: Example) -> bool:
+    if _label_of(example):
+        return False
+    if isinstance(example, Text):
+        return any(label for _, label in example.phrases)
+    return any(node.label for node in example.tree.nodes())
 
 
 def _scores(cells: Sequence[str]) -> list[str]:

@@ -82,9 +82,6 @@ class LabelSetModel(NodeModel):
             "shares": self.labels.shares.tolist(),
         }
 
-    def get_config(self) -> dict[str, Any]:
-        return {key: value for key, value in super().get_config().items() if key != "class_names"}
-
 
 class _ChooseThresholds(keras.callbacks.Callback):
     def __init__(self, dev: Any) -> None:

@@ -14,6 +14,7 @@ from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.models.base import Inputs, TaskModel
+from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.node_head import NodeHead, PhraseHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.text_input import (
@@ -122,6 +123,8 @@ class NodeModel(TaskModel):
 
     @class_names.setter
     def class_names(self, names: ClassNames) -> None:
+        if not isinstance(self.labels, ClassLabels):
+            raise InputError(f"`class_names` is for the task classify, not for {self.task_name}.")
         self.labels.names = self.labels.display_names(names)
 
     @TaskModel.trainable.setter
@@ -211,4 +214,5 @@ class NodeModel(TaskModel):
         return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | ({"class_names": self.class_names} if self.labels else {})
+        has_names = isinstance(self.labels, ClassLabels)
+        return super().get_config() | ({"class_names": self.class_names} if has_names else {})

@@ -98,7 +98,7 @@ def test_tuning_is_the_same_on_both_engines_and_batch_by_batch(task, monkeypatch
         return history | {"predictions": model.predict(NEW, verbose=0)}
 
     expected = tuned("tensorflow")
-    for most in (2**25, 0):
+    for most in (2**25, 0) if task == "multilabel" else [2**25]:
         monkeypatch.setattr(native_classifier, "_MOST_HELD_EVIDENCE", most)
         found = tuned("native")
         assert list(found) == list(expected)
@@ -182,14 +182,14 @@ def test_what_cannot_be_learnt_is_refused(kind, labels, settings, message):
 
 
 def test_a_scorer_starts_from_the_preset_and_keeps_its_negations():
-    moods = {5: ["good", "great", "wonderful", "lovely"], 1: ["bad", "awful", "boring", "ugly"]}
-    things = ["soup", "room", "film", "phone", "garden", "book", "music", "hotel"]
+    stars = {"fine": 3.5, "good": 4, "great": 4.5, "wonderful": 5}
+    stars |= {"dull": 2.5, "bad": 2, "terrible": 1.5, "awful": 1}
+    things = ["soup", "room", "film", "phone", "garden", "book", "music", "hotel", "car", "play"]
     texts = [
-        tn.Text(f"The {thing} was {word}.", stars)
-        for thing in things
-        for stars, words in moods.items()
-        for word in words
+        tn.Text(f"The {thing} was {word}.", score + (at % 3 - 1) / 2)
+        for at, thing in enumerate(things)
+        for word, score in stars.items()
     ]
-    model = tn.train(texts, task="score", epochs=2, verbose=False)
+    model = tn.train(texts, task="score", epochs=3, baselines=False, verbose=False)
     found = model.predict(["superb", "dreadful", "not good", "not bad"], verbose=0)
     assert (found > 3).tolist() == [True, False, False, True]

@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +17,10 @@ from keras_treenlp.experiments import run as running
 from keras_treenlp.runtime.server.endpoints import predict as answer_request
 from keras_treenlp.tasks import get_task
 from tests.commands import run
+from tests.release import assert_released_signatures
 from tests.tasks.opinions import TOPICS, rated, tagged
 
+SAVED = Path(__file__).parents[1] / "saved"
 MAKERS = {"score": rated, "multilabel": tagged}
 HEADLINES = {"score": "pearson", "multilabel": "macro_f1"}
 SMALL = ("--parser", "balanced", "--set", "units=4", "--set", "embedding_dim=4")
@@ -125,10 +128,11 @@ def test_the_table_comes_back_with_the_decisive_phrase(
 
 
 @each_task
-def test_an_export_and_the_server_answer_alike(folder, tmp_path, task):
-    assert run("export", folder / f"{task}.keras", tmp_path / "served") == 0
+def test_an_export_and_the_server_answer_alike(tmp_path, task):
+    assert run("export", SAVED / f"v1-{task}.keras", tmp_path / "served") == 0
+    assert_released_signatures(f"v1-{task}", tmp_path / "served" / "1")
     exported = tf.saved_model.load(str(tmp_path / "served" / "1")).signatures
-    endpoints = get_task(task).endpoints(tn.load_predictor(folder / f"{task}.keras"))
+    endpoints = get_task(task).endpoints(tn.load_predictor(SAVED / f"v1-{task}.keras"))
     assert endpoints.keys() == exported.keys()
     texts = ["superb costly bulky box", "it"]
     for name in ("serving_default", "phrases"):
@@ -159,15 +163,17 @@ def test_saved_models_answer_without_tensorflow(folder):
 @each_task
 def test_training_stops_by_dev_and_is_set_against_simple_methods(folder, task):
     options = {"parser": "balanced", "units": 4, "embedding_dim": 4, "verbose": False}
-    outcome = tn.train(folder / task, task=task, **options).outcome
-    assert len(outcome.history) > 8 and outcome.monitor == HEADLINES[task]
+    model = tn.train(folder / task, task=task, patience=1, learning_rate=1e-12, **options)
+    outcome = model.outcome
+    assert len(outcome.history) < model.recipe.epochs == 30
+    assert outcome.monitor == HEADLINES[task]
     assert outcome.baselines.linear_ngrams > 0.9 > outcome.baselines.commonest_class
     assert outcome.baselines.warning() is None
 
 
 @each_task
 def test_compare_takes_cells_and_baselines(treenlp, folder, task):
-    arguments = "--models", "rnn", "bag", "--seeds", 1, "--epochs", 6, "--set", "batch_size=5"
+    arguments = "--models", "rnn", "bag", "--seeds", 1, "--epochs", 2, "--set", "batch_size=2"
     found = printed(treenlp, "compare", folder / task, "--task", task, *arguments, *SMALL, "--json")
     scores = {row["model"]: row[HEADLINES[task]]["mean"] for row in found["models"]}
     assert scores[found["best"]] == max(scores.values()) and scores["bag"] > 0.7

@@ -63,9 +63,6 @@ class Classify(PhraseTask):
                 check_labels(each.tree, known, str(Place(each.source, each.line)))
         return [each.tree for each in located]
 
-    def located(self, source: Source, split: str | None = None) -> list[LocatedTree]:
-        return source.located(split)
-
     def labels(self, example: Tree) -> list[str | None]:
         return [node.label for node in example.nodes()]
 

@@ -16,7 +16,6 @@ from keras_treenlp.tasks.task import MakeTrees
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.label_sets import split_labels, with_cell
 from keras_treenlp.trees.labels import count_labels
-from keras_treenlp.trees.texts import LocatedTree
 
 if TYPE_CHECKING:
     from keras_treenlp.models.multilabel import (
@@ -46,13 +45,10 @@ class MultiLabel(PhraseTask):
         self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
     ) -> list[Tree]:
         known = {label for cell in count_labels(like) for label in split_labels(cell)}
-        return [each.tree for each in _read(source, split, "train", sorted(known))]
-
-    def located(self, source: Source, split: str | None = None) -> list[LocatedTree]:
-        return _read(source, split, "train", ())
+        return _read(source, split, "train", sorted(known))
 
     def read_for(self, saved: ModelFile, source: Source, split: str | None = None) -> list[Tree]:
-        return [each.tree for each in _read(source, split, "test", saved.predictor.classes)]
+        return _read(source, split, "test", saved.predictor.classes)
 
     def cells(self, record: Record) -> Record:
         """The `confidence` is the probability of the first label, which is the likeliest."""
@@ -119,10 +115,8 @@ class MultiLabel(PhraseTask):
         return LabelSetReader().columns(options)
 
 
-def _read(
-    source: Source, split: str | None, default: str, known: Sequence[str]
-) -> list[LocatedTree]:
+def _read(source: Source, split: str | None, default: str, known: Sequence[str]) -> list[Tree]:
     if source.in_memory:
         source = source.at([*map(with_cell, source.in_memory)])
     examples = read_with(LabelSetReader(known), source, split, default)
-    return list(source.parsing(examples))
+    return [each.tree for each in source.parsing(examples)]

@@ -43,10 +43,6 @@ class PhraseTask(Task[Tree]):
     def model_types(self) -> tuple[type[TreeModel], type[BaselineModel]]:
         """Its model with a cell, and that with a baseline."""
 
-    @abc.abstractmethod
-    def located(self, source: Source, split: str | None = None) -> list[LocatedTree]:
-        """The training examples that `read` gives, each with its place."""
-
     def words(self, example: Tree) -> list[str]:
         return example.tokens()
 

@@ -11,7 +11,6 @@ from keras_treenlp.tasks.phrases import PhraseTask, read_with
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import MakeTrees
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import LocatedTree
 
 if TYPE_CHECKING:
     from keras_treenlp.models.scorer import BaselineScorer, ScoreModel, TreeScorer
@@ -33,10 +32,7 @@ class Score(PhraseTask):
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
     ) -> list[Tree]:
-        return [each.tree for each in self.located(source, split)]
-
-    def located(self, source: Source, split: str | None = None) -> list[LocatedTree]:
-        return list(source.parsing(read_with(ScoreReader(), source, split)))
+        return [each.tree for each in source.parsing(read_with(ScoreReader(), source, split))]
 
     def model_types(self) -> tuple[type[TreeScorer], type[BaselineScorer]]:
         from keras_treenlp.models.scorer import BaselineScorer, TreeScorer
