@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name, shown_classes
 from keras_treenlp.analysis.driver_page import draw_drivers
 from keras_treenlp.analysis.figures import Figures
-from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name, shown_classes
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import one_line
 from keras_treenlp.experiments.progress import counted
@@ -54,7 +54,7 @@ def _class_section(of_class: Figures, all_rows: int) -> Section:
     name, count = one_line(of_class["name"]), of_class["count"]
     title = f"{name}: {count:,} of {counted(all_rows, 'row')} ({percent(count, all_rows)})"
     if not rows:
-        return Section(title, [], [], [NO_PHRASE])
+        return Section(title, [NO_PHRASE], [])
     return Section(title, ["Phrase", "Example", "Rows", "Strength"], rows, name_columns=2)
 
 
