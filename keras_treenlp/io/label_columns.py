@@ -97,8 +97,10 @@ class LabelReader(abc.ABC):
         return replace(table, names=names, rows=rows())
 
     def _checked(self, example: Example) -> Example:
-        is_text = isinstance(example, Text)
-        place = str(example.place) if is_text else place_at(example.source, example.line)
+        if isinstance(example, Text):
+            place = str(example.place)
+        else:
+            place = place_at(example.source, example.line)
 
         def spelt(label: str | None) -> str | None:
             return label and self._spelling(label, place)

@@ -114,7 +114,7 @@ class NativeBackbone:
     def evidence(self, arrays: Arrays, tokens: tf.Tensor) -> np.ndarray:
         """The n-gram scores of the nodes, each of which has one of `tokens`."""
         assert self.ngrams is not None
-        columns = {key: arrays[key] for key in ("parents", "positions") if key in arrays}
+        columns: Arrays = {key: arrays[key] for key in ("parents", "positions") if key in arrays}
         columns["tokens"] = tokens
         trees = {key: as_ragged(values, arrays["splits"]) for key, values in columns.items()}
         return self.ngrams.of_nodes(trees).numpy()

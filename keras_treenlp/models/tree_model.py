@@ -108,7 +108,10 @@ class TreeModel(NodeModel):
         if unlabelled is not None:
             if not builder.recipe.ngrams:
                 raise InputError("`unlabelled` needs head_first and ngrams. Or use `tn.MultiTask`.")
-            same = {"lowercase": builder.recipe.lowercase, "seed": builder.recipe.seed}
+            same: dict[str, Any] = {
+                "lowercase": builder.recipe.lowercase,
+                "seed": builder.recipe.seed,
+            }
             pretrained.append(words_of(pretrain(unlabelled, "cooccurrence", **same)))
         options: dict[str, Any] = {
             "parser": builder.carry(start.parser),
@@ -131,7 +134,8 @@ class TreeModel(NodeModel):
         if transfer.classifier and (rows := head.to_rehearse(fitting.rows)):
             rehearsal = negations(rows, transfer.classifier, model.text_parser(), settled)
         fitting.fit(model, rehearsal)
-        vars(model)["_rehearsal"] = rehearsal  # out of sight of Keras, which would track the list
+        # Out of sight of Keras, which would track the list.
+        object.__setattr__(model, "_rehearsal", rehearsal)
         return model
 
     def with_own_examples(self, data: Any, sample_weight: Any) -> tuple[Any, Any]:

@@ -80,7 +80,8 @@ def labels_and_answers(
     predictor: PhrasePredictor, trees: Iterable[Tree]
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """For each labelled node: its label, its prediction, and whether it is a root."""
-    labels, answers, are_roots = [], [], []
+    labels: list[str] = []
+    answers, are_roots = [], []
     for batch in node_batches(trees):
         for tree, rows in zip(batch, predictor.predict_nodes(batch), strict=True):
             own = {at: node.label for at, node in enumerate(tree.nodes()) if node.label}
