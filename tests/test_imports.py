@@ -19,8 +19,10 @@ FOLDERS = [
         "tasks",
         "checks",
         "experiments",
+        "analysis",
         "distillation",
         "tuning",
+        "sklearn",
         "cli",
     ),
 ]

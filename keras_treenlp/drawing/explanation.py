@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
+from keras_treenlp.drawing.aspects import phrase_about
 from keras_treenlp.drawing.document import Sentence, find_sentences
 from keras_treenlp.drawing.page import draw_html, draw_page
 from keras_treenlp.drawing.phrases import Phrase, Scale, describe_phrases
@@ -22,7 +23,7 @@ class Explanation(Tree):
 
     Attributes:
         phrases: For each node in pre-order, its `text`, `label`, `name`, `probabilities`,
-            `strength`, `flips`, `parent`, `start` and `stop`.
+            `strength`, `flips`, `parent`, `start` and `stop`; by the task, its `score` or `labels`.
         sentences: For each, the index of its `phrase`, and its `rank` if it is decisive.
     """
 
@@ -52,15 +53,25 @@ class Explanation(Tree):
         for name, value in own.items():
             object.__setattr__(self, name, value)
 
+    def toward(self, aspect: str) -> Phrase | None:
+        """The phrase with the opinion toward an aspect, or None if the text does not name it."""
+        node = phrase_about(
+            aspect,
+            self._indent + self.phrases[0].text,
+            [(each.start, each.stop) for each in self.phrases],
+            [each.strength for each in self.phrases],
+            sorted(self.phrases[each.phrase].start for each in self.sentences),
+        )
+        return None if node is None else self.phrases[node]
+
     def to_dict(self) -> dict[str, Any]:
         """What `treenlp explain --json` prints."""
         root = self.phrases[0]
-        whole = {key: getattr(root, key) for key in ("label", "name", "probabilities")}
         # A tag with a space would read back as a tag and a word.
         tree = self.with_labels("_".join(each.label.split()) for each in self.phrases)
         return {
             "text": self._indent + root.text,  # The offsets count from the start of what was given.
-            **whole,
+            **root.answer.to_dict(),
             "tree": str(tree),
             "phrases": [each.to_dict() for each in self.phrases],
             "sentences": [each._asdict() for each in self.sentences],

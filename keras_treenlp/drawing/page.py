@@ -30,6 +30,7 @@ _STYLE = """<style>
 .treenlp-tree [open] > summary::before { rotate: 45deg }
 .treenlp-tree summary span { font-size: .85em }
 </style>"""
+_ABOUT_FLIPS = " A black frame marks a flip: a phrase that speaks against an opinion within it."
 _QUOTED = 120
 _ROW_INDENT = 16  # in pixels: the border and the padding of `details`
 _LEAST_SENTENCES = 3  # A text with fewer is drawn as one tree.
@@ -72,8 +73,8 @@ def _legend(phrases: Sequence[Phrase], scale: Scale, advice: str = "") -> str:
     ]
     return (
         f"<p><small>{' '.join(keys)} {_chip(NO_OPINION, scale.colour(0, 0))} {advice}Each bar is "
-        "the phrase made of the words above it. More marks mean a stronger opinion. A black "
-        "frame marks a flip: a phrase that speaks against an opinion within it.</small></p>"
+        "the phrase made of the words above it. More marks mean a stronger opinion."
+        f"{_ABOUT_FLIPS if scale.has_rivals else ''}</small></p>"
     )
 
 
@@ -94,7 +95,7 @@ def _highlights(
         name = escape(one_line(scale.side_names[phrases[0].side], 60))
         yield f"<h2>Decisive: what speaks most for {name}</h2>"
         yield from (quote(node) for _, node in decisive)
-    if (objection := strongest_objection(phrases, sentences)) is not None:
+    if scale.has_rivals and (objection := strongest_objection(phrases, sentences)) is not None:
         yield "<h2>What speaks most against it</h2>"
         yield quote(objection)
 
@@ -129,8 +130,10 @@ def _flip_list(phrases: Sequence[Phrase], scale: Scale, heading: str) -> Iterato
 
 
 def _verdict(phrase: Phrase, scale: Scale) -> str:
-    words = f"{scale.mark(phrase.side, phrase.level)} {phrase.name} {phrase.probability:.0%}"
-    return _chip(words, scale.colour(phrase.side, phrase.strength))
+    words = f"{scale.mark(phrase.side, phrase.level)} {phrase.name} {phrase.percent}"
+    further = escape(one_line(phrase.further_labels))
+    chip = _chip(words, scale.colour(phrase.side, phrase.strength))
+    return f"{chip} <small>{further}</small>" if further else chip
 
 
 def _chip(words: str, colour: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 # A lead counts from so many standard errors. Picking the best epoch alone gains about one.
 _CLEAR_LEAD = 2
@@ -12,11 +13,15 @@ class Baselines:
     """Scores on the same dev examples.
 
     Attributes:
-        metric: What the three scores measure. Each is from 0 to 1.
-        commonest_class: Of always answering the commonest class of the training examples.
+        metric: What the three scores measure. At best each is 1.
+        commonest_class: Of always answering the commonest class of the training examples. In
+            another task, of the one answer for all that `constant` names.
         linear_ngrams: Of a linear model on n-grams of words and of letters.
         linear_examples: How many of the `train_examples` that model learnt from.
     """
+
+    constant: ClassVar[str] = "the commonest class"
+    style: ClassVar[str] = ".1%"
 
     metric: str
     model: float
@@ -29,9 +34,11 @@ class Baselines:
     def __str__(self) -> str:
         is_sampled = self.linear_examples < self.train_examples
         sample = f" that learnt from {self.linear_examples:,} examples" if is_sampled else ""
+        scores = self.model, self.commonest_class, self.linear_ngrams
+        model, constant, linear = (format(score, self.style) for score in scores)
         line = (
-            f"Dev {self.metric} is {self.model:.1%}, against {self.commonest_class:.1%} for the "
-            f"commonest class and {self.linear_ngrams:.1%} for a linear n-gram model{sample}."
+            f"Dev {self.metric} is {model}, against {constant} for {self.constant} and {linear} "
+            f"for a linear n-gram model{sample}."
         )
         if self._clearly_beats(self.linear_ngrams, self.model):
             return f"{line} The linear model is clearly better."
@@ -42,14 +49,17 @@ class Baselines:
         if self._clearly_beats(self.model, self.commonest_class):
             return None
         if self._clearly_beats(self.model, self.linear_ngrams):
-            finding = "does not beat the commonest class"
+            finding = f"does not beat {self.constant}"
         else:
-            finding = "beats neither the commonest class nor a linear n-gram model"
+            finding = f"beats neither {self.constant} nor a linear n-gram model"
         return (
             f"On dev, the model {finding} by more than chance would. Check the labels and the "
             "columns, or add examples."
         )
 
+    def standard_error(self, score: float) -> float:
+        return math.sqrt(score * (1 - score) / self.dev_examples)
+
     def _clearly_beats(self, score: float, other: float) -> bool:
-        standard_error = math.sqrt(other * (1 - other) / self.dev_examples)
+        standard_error = self.standard_error(other)
         return score > other and score >= min(other + _CLEAR_LEAD * standard_error, 1)

@@ -1,11 +1,12 @@
 """Linear models that also say how they do on rows they have not seen, and a mix of several."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse, special
+from scipy import linalg, optimize, sparse
+from scipy.sparse.linalg import lsqr
 
 _PENALTY = 0.5  # on the squared weights, against the summed squared errors
 _TOLERANCE, _MOST_PASSES = 0.05, 100
@@ -36,20 +37,58 @@ def fit_ridge(features: np.ndarray, targets: np.ndarray) -> Fit:
     return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
 
 
+def fit_sparse_ridge(features: sparse.csr_array, targets: np.ndarray) -> Fit:
+    """For many features, rows in random order, and one column of targets."""
+
+    def solve(start: int) -> np.ndarray:
+        rows = features[start:].astype(float)
+        return lsqr(rows, targets[start:, 0], _PENALTY**0.5, 1e-4, 1e-4)[0][:, None]
+
+    weights = solve(0)
+    if len(targets) > _MOST_EXACT_ROWS:
+        return Fit(weights, features[:_HELD_OUT_ROWS] @ solve(_HELD_OUT_ROWS))
+    leverages = _leverages(_sparse_gram(features).astype(float))
+    return Fit(weights, targets - (targets - features @ weights) / (1 - leverages[:, None]))
+
+
 def fit_svm(features: sparse.csr_array, columns: np.ndarray, classes: int) -> Fit:
-    """For many features, and rows in random order. With many classes it beats a ridge by far.
+    """For many features, and rows in random order. With many classes it beats a ridge by far."""
+
+    def solve(start: int) -> tuple[np.ndarray, np.ndarray]:
+        return _solve(features[start:] if start else features, columns[start:], classes)
+
+    return _with_held_out(features, columns[:, None] == range(classes), solve)
+
+
+def fit_svm_per_label(features: sparse.csr_array, members: np.ndarray) -> Fit:
+    """As `fit_svm`, where `members` says for each row and label whether it applies."""
+
+    def solve(start: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = features[start:].astype(float)
+        found = [_solve(rows, column.astype(int), 2) for column in members[start:].T]
+        weights, intercepts = map(np.array, zip(*found, strict=True))
+        return weights[..., 1].T, intercepts[:, 1]
+
+    return _with_held_out(features, members, solve)
+
+
+def _with_held_out(
+    features: sparse.csr_array,
+    members: np.ndarray,
+    solve: Callable[[int], tuple[np.ndarray, np.ndarray]],
+) -> Fit:
+    """`solve` gives the weights and the intercepts of the rows from one on.
 
     For each class the SVM is a ridge regression on the rows inside its margin. So what such a row
     would get if it were left out has a closed form, as long as the same others stay inside.
     """
-    weights, intercepts = _solve(features, columns, classes)
-    if len(columns) > _MOST_EXACT_ROWS:
-        of_rest, _ = _solve(features[_HELD_OUT_ROWS:], columns[_HELD_OUT_ROWS:], classes)
-        return Fit(weights, features[:_HELD_OUT_ROWS] @ of_rest)
-    answers, targets = features @ weights, np.where(columns[:, None] == range(classes), 1.0, -1.0)
+    weights, intercepts = solve(0)
+    if len(members) > _MOST_EXACT_ROWS:
+        return Fit(weights, features[:_HELD_OUT_ROWS] @ solve(_HELD_OUT_ROWS)[0])
+    answers, targets = features @ weights, np.where(members, 1.0, -1.0)
     errors = targets - answers - intercepts
     gram = _sparse_gram(features) + 1  # The intercept is one more feature.
-    for column in range(classes):
+    for column in range(members.shape[1]):
         (inside,) = np.nonzero(targets[:, column] * errors[:, column] > 0)
         if len(inside) and weights[:, column].any():
             leverages = _leverages(gram[np.ix_(inside, inside)])
@@ -93,8 +132,7 @@ def _leverages(gram: np.ndarray) -> np.ndarray:
 
 def mix(
     answers: np.ndarray,
-    columns: np.ndarray,
-    row_weights: np.ndarray,
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
     usual_shares: Sequence[float],
     usual_bias: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -102,23 +140,18 @@ def mix(
 
     Args:
         answers: (models, rows, classes)
-        columns: The true class of each row.
+        loss: From the logits to the summed loss of the rows, and its gradient by the logits.
         usual_shares, usual_bias: With few rows, the results stay near these.
     """
-    models, rows, classes = answers.shape
+    models, _, classes = answers.shape
     usual = np.concatenate([usual_shares, usual_bias])
     pulls = np.repeat([_PULL_OF_SHARES, _PULL_OF_BIAS], [models, classes])
-    truth = np.arange(rows), columns
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = np.tensordot(values[:models], answers, 1) + values[models:]
-        logs = special.log_softmax(logits, axis=1)
-        errors = np.exp(logs)
-        errors[truth] -= 1
-        errors *= row_weights[:, None]
+        total, errors = loss(np.tensordot(values[:models], answers, 1) + values[models:])
         gradient = np.concatenate([np.tensordot(answers, errors, 2), errors.sum(axis=0)])
         away = values - usual
-        return pulls @ away**2 - row_weights @ logs[truth], gradient + 2 * pulls * away
+        return pulls @ away**2 + total, gradient + 2 * pulls * away
 
     bounds = [(0, None)] * models + [(None, None)] * classes
     best = optimize.minimize(loss_and_gradient, usual, jac=True, bounds=bounds, tol=1e-6).x

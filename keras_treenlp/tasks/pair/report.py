@@ -7,8 +7,14 @@ import numpy as np
 
 from keras_treenlp.data.pairs import Pair
 from keras_treenlp.errors import InputError
-from keras_treenlp.reports.class_sections import confusion_section, recall_section, summary_section
+from keras_treenlp.reports.class_sections import (
+    calibration_sections,
+    confusion_section,
+    recall_section,
+    summary_section,
+)
 from keras_treenlp.reports.classification import ClassScores
+from keras_treenlp.reports.correlation import pearson, spearman
 from keras_treenlp.reports.predictions import describe_class, finite
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.runtime.loading import as_predictor
@@ -41,27 +47,28 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
         raise InputError("None of these pairs has a label.")
     labels: list[Any] = [pair.label for pair in labelled]
     outputs = (finite(model.predict(batch)) for batch in node_batches(labelled, size_of=pair_size))
-    predicted = np.concatenate([rows.argmax(axis=1) if rows.ndim > 1 else rows for rows in outputs])
+    predicted = np.concatenate(list(outputs))
     title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
-    if predicted.dtype.kind == "f":
+    if predicted.ndim == 1:
         return score_report(title, np.array(labels, float), predicted.astype(float))
     targets = [model.columns[label] for label in labels]
-    scores = ClassScores(model.classes, targets, predicted)
+    scores = ClassScores(model.classes, targets, predicted.argmax(axis=1), predicted.max(axis=1))
     groups = {"Pairs": scores}
+    sections = [summary_section(groups), recall_section(groups)]
+    sections += [confusion_section("Confusion", scores), *calibration_sections(groups)]
     return Report(
         title,
         {"pairs": scores.count, "classes": scores.classes, **scores.to_dict()},
-        [summary_section(groups), recall_section(groups), confusion_section("Confusion", scores)],
+        sections,
         scores.correct,
     )
 
 
 def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
     """The correlations are None if all true or all predicted scores are equal."""
-    varied = np.ptp(true) > 0 and np.ptp(predicted) > 0
     figures = {
-        "pearson": float(np.corrcoef(true, predicted)[0, 1]) if varied else None,
-        "spearman": float(np.corrcoef(_ranks(true), _ranks(predicted))[0, 1]) if varied else None,
+        "pearson": pearson(true, predicted),
+        "spearman": spearman(true, predicted),
         "mse": float(np.mean((true - predicted) ** 2)),
         "baseline_mse": float(true.var()),
     }
@@ -73,9 +80,3 @@ def score_report(title: str, true: np.ndarray, predicted: np.ndarray) -> Report:
     note = f"The baseline always answers the mean of the scored data, {true.mean():.4g}."
     section = Section("Summary", ["", "Pairs"], rows, [note])
     return Report(title, {"pairs": len(true), **figures}, [section], -((true - predicted) ** 2))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal values share the mean of their ranks. The install for serving has no SciPy for it."""
-    _, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[groups]

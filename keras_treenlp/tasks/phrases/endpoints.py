@@ -1,28 +1,33 @@
-"""What `treenlp serve` answers for a classifier: the same as its export's signatures."""
+"""What `treenlp serve` answers for a model of phrases: the same as its export's signatures."""
+
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from keras_treenlp.runtime.server.endpoints import Endpoint, Outputs, best_names, lengths_of
+from keras_treenlp.runtime.server.endpoints import Endpoint, Outputs, lengths_of
 from keras_treenlp.runtime.server.limits import DEFAULT
 from keras_treenlp.runtime.server.rows import as_requested, text_reader, tree_reader
-from keras_treenlp.runtime.tree_predictors import NodePredictor
+from keras_treenlp.runtime.tree_predictors import PhrasePredictor
 from keras_treenlp.trees import Tree
 
 
-def endpoints(predictor: NodePredictor) -> dict[str, Endpoint]:
+def endpoints(
+    predictor: PhrasePredictor,
+    answers: Callable[[np.ndarray], Mapping[str, np.ndarray]],
+    names_of_phrases: Mapping[str, str],
+) -> dict[str, Endpoint]:
+    """The arguments are as those of `signatures`."""
+
     def of_roots(roots: np.ndarray) -> Outputs:
-        return {
-            "label": best_names(roots, predictor.classes),
-            "name": best_names(roots, predictor.class_names),
-            "probabilities": roots,
-        }
+        return dict(answers(roots))
 
     def of_phrases(nodes: list[np.ndarray]) -> Outputs:
-        return {
-            "phrase_labels": [best_names(rows, predictor.classes) for rows in nodes],
-            "phrase_probabilities": nodes,
-            "length": lengths_of(nodes),
+        found, lengths = answers(np.concatenate(nodes)), lengths_of(nodes)
+        cuts = lengths.cumsum()[:-1]
+        outputs: Outputs = {
+            name: np.split(found[key], cuts) for key, name in names_of_phrases.items()
         }
+        return outputs | {"length": lengths}
 
     def label_trees(trees: list[Tree]) -> Outputs:
         nodes = predictor.predict_nodes(trees)

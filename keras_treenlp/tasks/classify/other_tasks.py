@@ -1,0 +1,37 @@
+"""Names the task that could read a table which `classify` cannot."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from keras_treenlp.errors import InputError
+from keras_treenlp.io.label_columns import LabelSetReader, ScoreReader
+from keras_treenlp.tasks.phrases import read_with
+from keras_treenlp.tasks.source import Source
+from keras_treenlp.trees import Text
+from keras_treenlp.trees.other_tasks import FOR_SCORES, FOR_SETS, other_task_warning
+
+
+@contextmanager
+def naming_other_tasks(source: Source, split: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        is_spent = source.name == "-" or Path(source.name).is_fifo()
+        if is_spent or source.in_memory or not (advice := _advice(source, split)):
+            raise
+        raise InputError(f"{error} {advice}") from None
+
+
+def _advice(source: Source, split: str | None) -> str | None:
+    with warnings.catch_warnings(action="ignore"):
+        with suppress(InputError):
+            read_with(sets := LabelSetReader(), source, split)
+            if sets.has_seen_sets:
+                return f"If a text can have several labels, {FOR_SETS}."
+        with suppress(InputError):
+            rows = read_with(ScoreReader(), source, split)
+            if other_task_warning(row.label for row in rows if isinstance(row, Text)):
+                return f"To predict a number, {FOR_SCORES}."
+    return None
