@@ -121,16 +121,16 @@ def _recipes_by_name(
     task: Task[Any], models: Models, shared: Mapping[str, Any], has_vectors: bool
 ) -> dict[str, Recipe]:
     if models is None:
-        models = Recipe(**shared).model
+        # With its cell named, a model of texts would not start from the preset.
+        default = _recipe(shared, has_vectors)
+        return {default.model: default}
     entries = [models] if isinstance(models, str | os.PathLike) else models
     recipes: dict[str, Recipe] = {}
     for entry in map(str, entries):
         is_file = entry.endswith(".toml")
         name = Path(entry).stem if is_file else entry
         settings = {**shared, **(Recipe.load(entry).given() if is_file else {"model": entry})}
-        if has_vectors:
-            settings.pop("embedding_dim", None)
-        recipe = Recipe(**settings)
+        recipe = _recipe(settings, has_vectors)
         if recipe.task != task.name:
             raise InputError(f"{entry} is for another task. Add --task {recipe.task}.")
         if recipes.setdefault(name, recipe) != recipe:
@@ -138,6 +138,11 @@ def _recipes_by_name(
     if not recipes:
         raise InputError("--models needs one or more names, such as --models rnn rntn.")
     return recipes
+
+
+def _recipe(settings: Mapping[str, Any], has_vectors: bool) -> Recipe:
+    kept = {k: v for k, v in settings.items() if not (has_vectors and k == "embedding_dim")}
+    return Recipe(**kept)
 
 
 def _read(

@@ -152,7 +152,7 @@ def train(
             f"picking the best epoch by {model.recipe.monitor} on {dev_size:,}."
         )
         if model.recipe.head_first:
-            progress.tell("Its head is fitted already, so the epochs only tune it.")
+            progress.tell("A linear model has given it a good start, so the epochs only tune it.")
         if stopping:
             wait = counted(resolved.patience, "epoch")
             progress.tell(f"It stops after {wait} without a better score, unless --epochs is set.")

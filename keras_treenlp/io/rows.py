@@ -64,6 +64,7 @@ class Table:
         sheet: The name of a workbook's sheet.
         above: The sheet's rows above the header.
         schema: The types of a Parquet file's columns.
+        last_wins: Of names that match alike, the last is read, as is usual for keys in JSON.
     """
 
     source: str
@@ -74,6 +75,7 @@ class Table:
     sheet: str | None = None
     above: Sequence[WholeRow] = ()
     schema: Any = None
+    last_wins: bool = False
 
     def select(self, columns: Sequence[str], lists: Sequence[str] = ()) -> Iterator[Row]:
         """Streams some columns as text. Those in `lists` may hold lists, which come as JSON."""
@@ -103,10 +105,11 @@ class Table:
     def _places(self, names: Sequence[str], columns: Sequence[str]) -> list[int | None]:
         keys = list(map(column_key, names))
         for name in columns:
-            if keys.count(column_key(name)) > 1:
+            if keys.count(column_key(name)) > 1 and not self.last_wins:
                 problem = f"has two columns called {shorten(name)}. Rename one."
                 raise InputError(f"{self.source} {problem}")
-        return [keys.index(key) if key in keys else None for key in map(column_key, columns)]
+        places = {key: place for place, key in enumerate(keys)}
+        return [places.get(column_key(name)) for name in columns]
 
 
 def cell_text(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+import warnings
 from typing import Any
 
 import keras
@@ -49,6 +50,12 @@ def copy_output(old: Any, new: Any) -> None:
     if not (hasattr(old, "output_layer") and hasattr(new, "output_layer")):
         return
     if old.backbone.phrase_width != new.backbone.phrase_width:  # Only one of them pools.
+        if not new.recipe.head_first:
+            warnings.warn(
+                "The model to start from pools its phrases, and this one does not, so its output "
+                "layer is not taken. To keep what it knows, set head_first = true.",
+                stacklevel=2,
+            )
         return
     if new.labels is None:
         if getattr(old, "score_range", None) == getattr(new, "score_range", None):

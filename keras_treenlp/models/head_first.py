@@ -132,8 +132,8 @@ class HeadFit:
         )
         kernel = sum(share * voice.kernel for share, voice in zip(shares, voices, strict=True))
         model.output_layer.set_weights([kernel, bias])
-        if self.ngrams is not None:
-            _set_scores(self.ngrams, voices, shares)
+        if model.ngrams is not None:
+            _set_scores(model.ngrams, voices, shares)
 
     def _fit_vectors(
         self, model: Any, features: np.ndarray, targets: np.ndarray
@@ -191,7 +191,7 @@ def _set_scores(ngrams: NgramScores, voices: Sequence[_Voice], shares: np.ndarra
     table = np.zeros(ngrams.scores.shape, np.float32)
     for share, voice in zip(shares, voices, strict=True):
         if voice.scores is not None:
-            np.add.at(
-                table, np.array([rows[name] for name in voice.ngrams], int), share * voice.scores
-            )
+            places = np.array([rows.get(name, 0) for name in voice.ngrams], int)
+            np.add.at(table, places, share * voice.scores)
+    table[0] = 0  # for the n-grams that the layer lacks
     ngrams.scores.assign(table)

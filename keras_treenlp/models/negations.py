@@ -25,6 +25,7 @@ _NEGATORS = {"not", "never", "no", "n't"}
 _SAMPLE_NODES, _MOST_PHRASES, _FEWEST_TEXTS = 40_000, 4000, 5
 _CLEAR, _TURNED = 0.5, 0.1  # leanings, from -1 to 1
 _LEAST_GAIN = 0.25  # Some label must be so much commoner on each side than on the other.
+_FEWEST_NEGATIONS = 150
 _TRIES = 4  # for each phrase that is wanted
 
 
@@ -33,7 +34,8 @@ def negations(rows: Sequence[Tree], start: Any, parser: Parser, recipe: Recipe) 
 
     There are none unless `start` has two sides, as for sentiment, and the labels follow them.
     """
-    scale, count = Scale(start.classes, start.class_names), min(recipe.negations, len(rows) // 4)
+    scale = Scale(start.classes, start.class_names)
+    count = min(recipe.negations, max(len(rows) // 4, _FEWEST_NEGATIONS))
     if not (count > 1 and scale.two_sided):
         return []
 

@@ -14,7 +14,7 @@ from keras_treenlp.models.named_layers import BASELINES
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser, preset
 from keras_treenlp.models.shared_vectors import parser_vectors
 from keras_treenlp.models.transfer import Transfer, Vectors
-from keras_treenlp.models.unsupervised import WordModel
+from keras_treenlp.models.unsupervised import PhraseEncoder, WordModel
 from keras_treenlp.settings import Value
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe, RecipeLike
@@ -77,6 +77,7 @@ def choose_start(
     settings = {**settings, **{k: v for k, v in _WITH_HEAD_FIRST.items() if k not in given}}
     # Pre-trained words can stand beside the preset only as scores of n-grams.
     is_beside = isinstance(source, WordModel) and given.get("ngrams", True)
+    is_beside = is_beside and not isinstance(source, PhraseEncoder)  # Its cell composes already.
     has_own_start = isinstance(cell, Cell) or (source is not None and not is_beside)
     if has_own_start or parser is None or not _preset_suits(wanted, vectors, get_parser(parser)):
         return Start(settings, vectors, source, parser)

@@ -136,7 +136,15 @@ class TreeModel(NodeModel):
         fitting.fit(model, rehearsal)
         # Out of sight of Keras, which would track the list.
         object.__setattr__(model, "_rehearsal", rehearsal)
+        object.__setattr__(model, "_head_sources", (pretrained, earlier))
         return model
+
+    def before_fit(self, kept: Any) -> None:
+        """A head that has seen the held-out rows would flatter their scores, so it starts anew."""
+        sources = vars(self).pop("_head_sources", None)
+        if sources and kept:
+            trees, _ = self.usable_with_weights(kept, None)
+            HeadFit(trees, self.head, *sources).fit(self, vars(self)["_rehearsal"])
 
     def with_own_examples(self, data: Any, sample_weight: Any) -> tuple[Any, Any]:
         """Adds the phrases that `from_trees` chose to rehearse."""

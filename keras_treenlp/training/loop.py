@@ -84,6 +84,9 @@ class TrainingLoop(SteppingModel, abc.ABC):
             raise InputError("The examples carry their own labels, so leave `y` out.")
         return x
 
+    def before_fit(self, kept: Any) -> None:
+        """Gets the examples that `validation_split` left for training, or None without one."""
+
     def with_own_examples(self, data: Any, sample_weight: Any) -> tuple[Any, Any]:
         """All that `fit` trains on, with its weights, for a model that brings some of its own."""
         return data, sample_weight
@@ -127,6 +130,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
             dev = self.as_examples(dev, dev_labels)
         elif validation_split:
             x, sample_weight, dev, dev_weight = _split(x, sample_weight, validation_split)
+        self.before_fit(x if validation_data is None and validation_split else None)
         x, sample_weight = self.with_own_examples(x, sample_weight)
         if class_weight is None and self.recipe.class_weight != "none":
             class_weight = self.recipe.class_weight

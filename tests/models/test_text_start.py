@@ -154,3 +154,25 @@ def test_the_first_trial_of_a_search_is_the_default():
     default = tn.TreeClassifier.from_texts(reviews(), seed=0)
     assert trial.recipe == default.recipe
     assert_allclose(*(each.predict(["superb"], verbose=0) for each in (trial, default)), atol=1e-5)
+
+
+def test_a_validation_split_is_not_seen_by_the_head():
+    held_out = [tn.Text("qqq", "essen"), tn.Text("xxx", "reise")] * 20
+    texts = about(TOPICS, 40) + held_out
+    model = tn.TreeClassifier.from_texts(texts, **SMALL)
+    assert labels_of(model, ["qqq", "xxx"]) == ["essen", "reise"]
+    model.compile()
+    history = model.fit(texts, validation_split=0.5, epochs=1, verbose=0).history
+    assert_allclose(model.predict(["qqq", "xxx"], verbose=0), 0.5, atol=0.15)
+    assert history["val_loss"][0] > history["loss"][0]
+
+
+def test_compare_runs_the_model_that_train_makes(tmp_path):
+    tn.compare(about(TOPICS, 40), out=tmp_path, seeds=1, epochs=1, verbose=False, **SMALL)
+    (saved,) = tmp_path.rglob("*.keras")
+    assert tn.load_model(saved).recipe.head_first
+
+
+def test_a_plain_model_warns_that_it_cannot_take_a_pooled_head(small):
+    with pytest.warns(UserWarning, match="output layer is not taken"):
+        tn.TreeClassifier.from_texts(about(TOPICS, 10), cell="tree_lstm", init=small)

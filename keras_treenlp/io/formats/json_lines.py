@@ -16,7 +16,7 @@ def open_json_lines(lines: Lines, source: str, required: Required) -> Table:
     first = next(rows)
     if missing := missing_columns(first.names, required):
         raise lacks_columns(source, first.line, first.names, missing)
-    return Table(source, first.names, chain([first], rows))
+    return Table(source, first.names, chain([first], rows), last_wins=True)
 
 
 def _rows(lines: Lines, source: str) -> Iterator[WholeRow]:
