@@ -1,11 +1,11 @@
 """Runs `treenlp train` with its defaults on folders of texts, as a user would.
 
-python benchmarks/own_texts.py FOLDER... [--rows 400] [--peer SCRIPT] [-- OPTIONS OF TRAIN]
+python benchmarks/own_texts.py FOLDER... [--rows 400] [--peer COMMAND] [-- OPTIONS OF TRAIN]
 
 A folder holds train.csv, dev.csv and test.csv, with the columns `text` and `label`. The clock
 includes the start of the process. Where the classes include `negative` and `positive`, the model
 also reads generated phrases such as "not very reliable". A peer is called as
-`SCRIPT tfidf FOLDER` and `SCRIPT minilm FOLDER`, and prints JSON with `score` and `cpu_seconds`.
+`COMMAND tfidf FOLDER` or `COMMAND minilm FOLDER`, and prints JSON with `score` and `cpu_seconds`.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import csv
 import json
 import random
 import resource
+import shlex
 import shutil
 import subprocess
 import sys
@@ -102,10 +103,10 @@ def measure_ours(folder: Path, split: str, options: list[str]) -> dict[str, floa
     return figures
 
 
-def measure_peers(script: Path, folder: Path) -> dict[str, float]:
+def measure_peers(command: str, names: list[str], folder: Path) -> dict[str, float]:
     figures = {}
-    for name in PEERS:
-        found = json.loads(subprocess.check_output([sys.executable, script, name, folder]))
+    for name in names:
+        found = json.loads(subprocess.check_output([*shlex.split(command), name, folder]))
         figures |= {name: 100 * found["score"], f"{name}_cpu_seconds": found["cpu_seconds"]}
     return figures
 
@@ -118,7 +119,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", default="test")
-    parser.add_argument("--peer", type=Path)
+    parser.add_argument("--peer")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     cut = [*sys.argv, "--"].index("--")
     args, options = parser.parse_args(sys.argv[1:cut]), sys.argv[cut + 1 :]
     for folder in args.folders:
@@ -128,7 +130,7 @@ def main() -> None:
                 copy_rows(folder, Path(name), args.rows, seed)
                 runs.append(measure_ours(Path(name), args.split, [*options, f"--seed={seed}"]))
                 if args.peer and (args.rows or seed == 0):  # Only the sample makes a peer vary.
-                    runs[-1] |= measure_peers(args.peer, Path(name))
+                    runs[-1] |= measure_peers(args.peer, args.peers, Path(name))
         means = {key: round(mean(run[key] for run in runs if key in run), 1) for key in runs[0]}
         each = [round(run["accuracy"], 1) for run in runs]
         print(json.dumps({"set": folder.name, **means, "by_seed": each}), flush=True)

@@ -164,7 +164,7 @@ def test_a_validation_split_is_not_seen_by_the_head():
     model.compile()
     history = model.fit(texts, validation_split=0.5, epochs=1, verbose=0).history
     assert_allclose(model.predict(["qqq", "xxx"], verbose=0), 0.5, atol=0.15)
-    assert history["val_loss"][0] > history["loss"][0]
+    assert history["val_root_accuracy"] == [0.5]
 
 
 def test_compare_runs_the_model_that_train_makes(tmp_path):
