@@ -3,6 +3,7 @@
 python benchmarks/text.py tokenizer FILE.conllu...   agreement with nltk's treebank tokenizer
 python benchmarks/text.py model SST [--model M]      gold trees against parsed and balanced ones
 python benchmarks/text.py phrases SST --texts DIR    what sentence labels alone teach about phrases
+python benchmarks/text.py sides TEXTS [--model M]    texts of other kinds on the right side
 python benchmarks/text.py speed SST                  the preset's predictor against DistilBERT
 """
 
@@ -61,6 +62,17 @@ def measure_model(name: str, trees: list[tn.Tree]) -> dict:
         scores[title] = root_scores(model, tn.parse(texts, parser))
         scores[title]["bracket_f1"] = bracket_scores(trees, tn.parse(words, parser))["bracket_f1"]
     return scores
+
+
+def measure_sides(name: str, folder: Path, split: str) -> dict[str, float]:
+    predictor, shares = tn.load_predictor(name), {}
+    for kind in ("products", "posts", "films"):
+        texts = tn.read_texts(folder / kind / f"{split}.csv")
+        opinions = [each for each in texts if each.label != "neutral"]
+        answers = predictor.predict([each.text for each in opinions])
+        is_positive = answers[:, 3:].sum(axis=1) > answers[:, :2].sum(axis=1)
+        shares[kind] = np.mean(is_positive == [each.label == "positive" for each in opinions])
+    return shares
 
 
 def start_without_sst(folder: Path) -> tn.TreeClassifier:
@@ -122,7 +134,7 @@ def main() -> None:
     options = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    options.add_argument("what", choices=["tokenizer", "model", "phrases", "speed"])
+    options.add_argument("what", choices=["tokenizer", "model", "sides", "phrases", "speed"])
     options.add_argument("data", nargs="+")
     options.add_argument("--split", default="test")
     options.add_argument("--model", default=SENTIMENT)
@@ -144,6 +156,8 @@ def main() -> None:
         result = {"sentences": len(sentences), "agreement": agreement_with_nltk(sentences)}
     elif args.what == "model":
         result = measure_model(args.model, list(Source(args.data[0]).trees(args.split)))
+    elif args.what == "sides":
+        result = measure_sides(args.model, Path(args.data[0]), args.split)
     else:
         recipes = (recipe_from_options(None, args.set, seed=seed) for seed in range(args.seeds))
         source, init = Source(args.data[0]), start_without_sst(args.texts)
