@@ -69,7 +69,7 @@ def phrase_about(
     strengths: Sequence[float],
     sentence_starts: Sequence[int] = (),
 ) -> int | None:
-    """The smallest phrase around the aspect with a strong opinion, or else the strongest there is.
+    """Of the phrases around the aspect, the one with the strongest opinion; in a tie, the smaller.
 
     A phrase counts only within one sentence. The aspect alone counts only if it is a whole
     sentence, since a word such as "dessert" or "delay" has a leaning of its own.
@@ -88,7 +88,7 @@ def phrase_about(
         around += _up_to_contrast(wider[::-1], text, spans, strengths) or within or holders[-1:]
 
     def rank(node: int) -> tuple[float, int]:
-        return min(strengths[node], LEVELS[-1]), spans[node][0] - spans[node][1]
+        return strengths[node], spans[node][0] - spans[node][1]
 
     return max(around, key=rank, default=None)
 

@@ -23,9 +23,7 @@ def explain(brackets, sentence_starts=()):
 @pytest.mark.parametrize(
     ("brackets", "phrase"),
     [
-        # The smallest strong one, although the whole is stronger.
-        ("(0 (.9 (.9 great) (.5 soup)) (0 (0 vile) (.5 wine)))", "great soup"),
-        # Without a strong one, the strongest.
+        ("(.3 (.9 (.9 great) (.5 soup)) (0 (0 vile) (.5 wine)))", "great soup"),
         ("(.2 (.4 not) (.7 (.7 fair) (.5 soup)))", "not fair soup"),
         ("(0 (.7 (.7 fair) (.5 soup)) (0 (.5 but) (0 vile)))", "fair soup"),
         # What has no opinion before a "but" may get one after it.
