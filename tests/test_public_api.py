@@ -7,7 +7,7 @@ import keras_treenlp as tn
 
 def test_the_public_names_are_those_pinned():
     modules = {"tn": tn} | {
-        f"tn.{n}": getattr(tn, n) for n in ("cells", "layers", "training", "tuning")
+        f"tn.{n}": getattr(tn, n) for n in ("cells", "layers", "sklearn", "training", "tuning")
     }
     names = {
         f"{prefix}.{name}"

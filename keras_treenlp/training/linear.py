@@ -135,6 +135,7 @@ def mix(
     loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
     usual_shares: Sequence[float],
     usual_bias: np.ndarray,
+    least_part: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The shares, none below 0, and the bias that make the likeliest logits of several `answers`.
 
@@ -142,6 +143,7 @@ def mix(
         answers: (models, rows, classes)
         loss: From the logits to the summed loss of the rows, and its gradient by the logits.
         usual_shares, usual_bias: With few rows, the results stay near these.
+        least_part: No share falls below this part of its usual one.
     """
     models, _, classes = answers.shape
     usual = np.concatenate([usual_shares, usual_bias])
@@ -153,6 +155,6 @@ def mix(
         away = values - usual
         return pulls @ away**2 + total, gradient + 2 * pulls * away
 
-    bounds = [(0, None)] * models + [(None, None)] * classes
+    bounds = [(least_part * share, None) for share in usual_shares] + [(None, None)] * classes
     best = optimize.minimize(loss_and_gradient, usual, jac=True, bounds=bounds, tol=1e-6).x
     return best[:models], best[models:]

@@ -8,6 +8,10 @@ from scipy import sparse, special
 
 from keras_treenlp.training.linear import Fit, fit_sparse_ridge, fit_svm, fit_svm_per_label, mix
 
+# Each model predicts the whole score, so their shares compete. If the texts repeat their words, the
+# n-grams would win all, and nothing would be known of a new word.
+_LEAST_PART = 0.3
+
 
 class Problem(abc.ABC):
     """Holds the true answers of some rows, which are in random order.
@@ -109,4 +113,4 @@ class Scores(Problem):
             errors = span * (shares - middle) - targets
             return np.sum(errors**2), 2 * errors * span * self._slope * shares * (1 - shares)
 
-        return mix(answers, loss, usual, np.zeros(1))
+        return mix(answers, loss, usual, np.zeros(1), _LEAST_PART)

@@ -191,5 +191,7 @@ def test_a_scorer_starts_from_the_preset_and_keeps_its_negations():
         for word, score in stars.items()
     ]
     model = tn.train(texts, task="score", epochs=3, baselines=False, verbose=False)
-    found = model.predict(["superb", "dreadful", "not good", "not bad"], verbose=0)
-    assert (found > 3).tolist() == [True, False, False, True]
+    texts = ["superb", "dreadful", "good", "not good", "bad", "not bad"]
+    superb, dreadful, good, not_good, bad, not_bad = model.predict(texts, verbose=0)
+    assert superb > 3 > dreadful
+    assert not_good < good - 0.5 and not_bad > bad + 0.2

@@ -4,8 +4,8 @@ import pytest
 
 import keras_treenlp as tn
 from keras_treenlp.tasks.baselines import Baselines
-from keras_treenlp.tasks.classify import linear_ngrams
 from keras_treenlp.tasks.classify.baselines import score_baselines
+from keras_treenlp.tasks.phrases import linear_ngrams
 
 DEV_SCORES = {"root_accuracy": 0.9, "root_macro_f1": 0.8}
 
