@@ -21,12 +21,13 @@ _STYLE = """<style>
 .treenlp-drivers h1 + ul { font-size: 1.1em; line-height: 1.6 }
 .treenlp-drivers small, .treenlp-drivers footer { color: #555; font-size: .87em }
 .treenlp-drivers figure { margin: .5em 0; overflow-x: auto }
-.treenlp-drivers table { border-collapse: collapse; width: 100%; min-width: 36em;
+.treenlp-drivers table { border-collapse: collapse; width: 100%; min-width: 44em;
   table-layout: fixed; font-variant-numeric: tabular-nums }
 .treenlp-drivers tr { break-inside: avoid }
 .treenlp-drivers th, .treenlp-drivers td { padding: .35em .6em; text-align: left; color: inherit;
   vertical-align: top; border-bottom: 1px solid #e8e8e8 }
-.treenlp-drivers th { font-size: .87em; font-weight: normal; color: #555; vertical-align: bottom }
+.treenlp-drivers th { font-size: .87em; font-weight: normal; color: #555; vertical-align: bottom;
+  overflow-wrap: normal }
 .treenlp-drivers .heat td + td, .treenlp-drivers .heat th + th { text-align: center }
 .treenlp-drivers svg { display: block; width: 100%; height: 22px; font-size: 13px;
   overflow: visible }
@@ -39,7 +40,6 @@ _NEUTRAL = "neutral"
 _EXAMPLE_WIDTH, _NAME_WIDTH = 110, 60
 _MOST_OPEN_CLASSES, _MOST_GROUPS, _MOST_COLUMNS, _MOST_HEAT_ROWS = 6, 30, 8, 12
 _LEAST_LABELLED_SHARE = 0.09
-_BAR_ROOM = 62  # percent of its cell, which also holds its figures
 _NOTES = (
     "A model has read the texts, and it makes mistakes: read the examples before you act.",
     "A row counts once for each phrase that it holds, in any of its wordings. Negated or "
@@ -79,7 +79,7 @@ def _findings(
     for each in first:
         if drivers := each["drivers"][:3]:
             named = (f"<b>{_quote(one['phrase'])}</b> ({one['count']:,})" for one in drivers)
-            yield f"The commonest phrases for {_text(each['name'])}: {', '.join(named)}."
+            yield f"The main phrases for {_text(each['name'])}: {', '.join(named)}."
     found = [(group, each) for group in figures["groups"] for each in group["stands_out"]]
     if found:
         group, each = max(found, key=lambda at: at[1]["share"] - at[1]["share_elsewhere"])
@@ -119,7 +119,7 @@ def _phrase_table(drivers: Sequence[Figures], side: int, figures: Figures, scale
         bar = _bar(driver["count"], most, figures["rows"], _colour(side, scale))
         examples = "".join(_example(each, side, scale) for each in driver["examples"][:2])
         rows.append([name, bar, f"{driver['strength']:.2f}", examples])
-    return _table({"Phrase": 22, "Rows": 24, "Strength": 9, "Examples": 45}, rows)
+    return _table({"Phrase": 22, "Rows": 26, "Strength": 9, "Examples": 43}, rows)
 
 
 def _aspects(aspects: Sequence[Figures], scale: Scale) -> Iterator[str]:
@@ -202,9 +202,10 @@ def _heat_map(
 
 
 def _bar(count: int, most: int, all_rows: int, colour: str) -> str:
-    width = _BAR_ROOM * count / most
+    width = 100 * count / most
     return (
-        f'<svg><rect width="{width:.1f}%" y="2" height="18" rx="2" fill="{colour}"/>'
+        '<svg style="width: calc(100% - 7.5em)">'  # The figures stand after the bar.
+        f'<rect width="{width:.1f}%" y="2" height="18" rx="2" fill="{colour}"/>'
         f'<text x="{width:.1f}%" dx="6" y="16">{count:,} '
         f'<tspan fill="#555">({percent(count, all_rows)})</tspan></text></svg>'
     )
