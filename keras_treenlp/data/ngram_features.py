@@ -57,7 +57,8 @@ def count_matrix(rows: Iterable[Iterable[str]]) -> tuple[list[str], sparse.csr_a
     for names in rows:
         indices += [columns[name] for name in names]
         splits.append(len(indices))
-    entries = np.ones(len(indices), np.float32), np.array(indices, np.int32), np.int32(splits)
+    ones = np.ones(len(indices), np.float32)
+    entries = ones, np.array(indices, np.int32), np.array(splits, np.int32)
     matrix = sparse.csr_array(entries, (len(splits) - 1, len(columns)))
     matrix.sum_duplicates()
     return list(columns), matrix

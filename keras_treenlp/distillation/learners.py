@@ -50,7 +50,8 @@ def make_learner(
     embedding, encoder = builder.with_cell(Census([lesson.tree for lesson in lessons]))
     if not classes:
         return builder.finish(PhraseEncoder(embedding, encoder, builder.recipe, parser=carried))
-    counts, options = dict.fromkeys(classes, 1), {"parser": carried, "class_names": class_names}
+    counts = dict.fromkeys(classes, 1)
+    options: dict[str, Any] = {"parser": carried, "class_names": class_names}
     return builder.finish(TreeClassifier(embedding, encoder, counts, builder.recipe, **options))
 
 

@@ -1,8 +1,8 @@
 """Copies trained weights between layers that may differ in their words, categories or classes."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping
-import warnings
 from typing import Any
 
 import keras

@@ -141,7 +141,8 @@ class TreeModel(NodeModel):
 
     def before_fit(self, kept: Any) -> None:
         """A head that has seen the held-out rows would flatter their scores, so it starts anew."""
-        sources = vars(self).pop("_head_sources", None)
+        sources = vars(self).get("_head_sources")
+        object.__setattr__(self, "_head_sources", None)
         if sources and kept:
             trees, _ = self.usable_with_weights(kept, None)
             HeadFit(trees, self.head, *sources).fit(self, vars(self)["_rehearsal"])
