@@ -63,8 +63,13 @@ def test_a_word_stays_whole_if_it_goes_with_many_others():
 
 
 def test_a_negated_word_is_not_counted_even_by_a_model_that_misreads_it():
-    negated = ["not bad", "It isn't bad.", "never that bad", "could be bad"]
-    negated.append("I don't think the soup was bad")
+    negated = [
+        "not bad",
+        "It isn't bad.",
+        "never that bad",
+        "could be bad",
+        "I don't think the soup was bad",
+    ]
     found = counts(tn.drivers(MOODS, ["bad"] * 5 + ["No salt, bad"] + negated * 5))
     assert found["bad"] == 6
 
