@@ -42,7 +42,7 @@ def test_a_name_is_told_from_a_path(tmp_path, monkeypatch):
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(tn.InputError, match=r"pip install 'keras-treenlp\[hub\]'"):
+    with pytest.raises(tn.InputError, match=r"pip install '\.\[hub\]'"):
         tn.train(tn.toy_treebank(20), vectors="owner/encoder")
 
 

@@ -15,6 +15,7 @@ from keras_treenlp.io.table_output.draft import MAX_DIGITS, Draft, Writer, as_nu
 
 _MAX_CHARACTERS = 32_767
 _NARROWEST, _WIDEST = 8, 60
+_ESCAPE = "_x{:04X}_"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _REMEDY = "Write a .csv, .parquet or .jsonl file."
 
@@ -80,4 +81,4 @@ def _storable(value: Any) -> Any:
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
     if is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900:
         return value
-    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", as_text(value))
+    return _NOT_IN_XML.sub(lambda match: _ESCAPE.format(ord(match[0])), as_text(value))
