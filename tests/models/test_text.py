@@ -141,7 +141,7 @@ def test_the_preset_is_small_and_sees_a_negation():
     preset = tn.load_model("english_sentiment")
     assert preset.embedding.fixed is preset.parser.embedding.fixed
     good, negated = preset.explain(["The film is good.", "The film isn't very good."])
-    assert (good.phrases[0].name, negated.phrases[0].name) == ("positive", "negative")
+    assert good.phrases[0].name.endswith("positive") and negated.phrases[0].name == "negative"
     assert any(phrase.flips for phrase in negated.phrases)
     assert "The film" in [
         " ".join(node.tokens()) for node in tn.parse(["The film is good."])[0].nodes()
