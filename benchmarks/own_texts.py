@@ -63,12 +63,17 @@ def read(path: Path) -> list[dict[str, str]]:
 
 
 def copy_rows(folder: Path, target: Path, count: int | None, seed: int) -> None:
-    """With a `count`, a sample of the training rows. Dev and test stay whole."""
+    """With a `count`, a sample of the training rows that holds each class. Dev and test stay whole."""
     rows = read(folder / "train.csv")
+    if count:
+        sample = random.Random(seed).sample(rows, count)
+        seen = {row["label"] for row in sample}
+        missing = list({row["label"]: row for row in rows if row["label"] not in seen}.values())
+        rows = sample[len(missing) :] + missing
     with (target / "train.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
-        writer.writerows(random.Random(seed).sample(rows, count) if count else rows)
+        writer.writerows(rows)
     for name in ("dev.csv", "test.csv"):
         shutil.copyfile(folder / name, target / name)
 
