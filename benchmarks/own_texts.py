@@ -63,7 +63,7 @@ def read(path: Path) -> list[dict[str, str]]:
 
 
 def copy_rows(folder: Path, target: Path, count: int | None, seed: int) -> None:
-    """With a `count`, a sample of the training rows that holds each class. Dev and test stay whole."""
+    """With a `count`, a sample of the training rows with each class. Dev and test stay whole."""
     rows = read(folder / "train.csv")
     if count:
         sample = random.Random(seed).sample(rows, count)

@@ -173,7 +173,7 @@ def test_scoring_holds_the_probabilities_of_one_batch_at_a_time(monkeypatch):
     model = SimpleNamespace(classes=list(ids), columns=ids)
     monkeypatch.setattr(report, "as_predictor", lambda predictor: predictor)
     trees = [Tree("c0", children=[Tree(token="word") for _ in range(99)])] * 2000
-    monkeypatch.setattr(report, "predict_nodes", lambda _, batch: np.ones((100 * len(batch), 200)))
+    model.predict_nodes = lambda batch: [np.ones((100, 200)) for _ in batch]
     tracemalloc.start()
     try:
         assert report.score_model(model, trees).roots.count == 2000

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from keras_treenlp.training import linear
+from keras_treenlp.training.linear_problems import OneClass
 
 GENERATOR = np.random.default_rng(0)
 FEATURES = 0.4 * (GENERATOR.random((60, 90)) < np.linspace(0, 0.2, 90)).astype(np.float32)
@@ -56,6 +57,6 @@ def test_a_mix_gives_no_share_to_noise_or_to_wrong_answers():
     right = (columns[:, None] == [0, 1]) - 0.5
     noise = np.random.default_rng(1).normal(size=(3, 600, 2))
     answers = np.stack([right + noise[0] / 2, noise[1], noise[2] - right])
-    shares, _ = linear.mix(answers, columns, np.ones(600), [1.0, 1.0, 1.0], np.zeros(2))
+    shares, _ = OneClass(columns, 2, is_balanced=False).mix(answers, [1.0, 1.0, 1.0])
     assert shares[0] > 2
     assert_allclose(shares[1:], 0, atol=0.25)
