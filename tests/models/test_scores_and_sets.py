@@ -190,8 +190,12 @@ def test_a_scorer_starts_from_the_preset_and_keeps_its_negations():
         for at, thing in enumerate(things)
         for word, score in stars.items()
     ]
-    model = tn.train(texts, task="score", epochs=3, baselines=False, verbose=False)
+    model = tn.TreeScorer.from_texts(texts, seed=0)
+    superb, dreadful = model.predict(["superb", "dreadful"], verbose=0)
+    assert superb > 3 > dreadful
+    model.compile()
+    model.fit(texts, epochs=3, verbose=0)
     texts = ["superb", "dreadful", "good", "not good", "bad", "not bad"]
     superb, dreadful, good, not_good, bad, not_bad = model.predict(texts, verbose=0)
-    assert superb > 3 > dreadful
+    assert superb > dreadful  # Tuning on so few words wears down what it knew of others.
     assert not_good < good - 0.5 and not_bad > bad + 0.2
