@@ -106,6 +106,7 @@ def _is_within(number: Any, start: int, stop: int) -> bool:
 def _is_well_formed(op: Op, place: int) -> bool:
     return (
         isinstance(op.kind, str)
+        and isinstance(op.rows, str | None)  # An array would not compare.
         and op.rows in _ROWS
         and len(op.shape) <= MOST_AXES
         and all(_is_within(size, 1, 2**31) for size in op.shape)
