@@ -48,7 +48,9 @@ class HubModel:
             import torch
             import transformers
         except ImportError:
-            raise InputError(f"To use {self.name}, run this in a clone: pip install '.[hub]'") from None
+            raise InputError(
+                f"To use {self.name}, run this in a clone: pip install '.[hub]'"
+            ) from None
         self._torch = torch
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         with self._loading(transformers.utils.logging):
