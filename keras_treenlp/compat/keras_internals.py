@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras.src.backend.common import global_state
 from keras.src.layers.layer import CallContext
 from keras.src.saving import saving_lib
+from keras.src.trainers.trainer import model_supports_jit
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 Direction = Literal["up", "down"]
@@ -80,6 +81,11 @@ def track_loss(model: keras.Model, loss: tf.Tensor, examples: tf.Tensor | None =
 def compile_arguments(model: keras.Model) -> dict[str, Any]:
     """The objects that `compile` was given, by the names of its arguments."""
     return model._compile_config.config
+
+
+def allows_xla() -> bool:
+    """Keras rules it out under `enable_op_determinism()` and on a Mac's GPU."""
+    return bool(model_supports_jit(keras.layers.Identity(name="probe")))
 
 
 def set_jit_compile(model: keras.Model, value: bool) -> None:

@@ -131,7 +131,7 @@ def distil(
             f"Training {student.recipe.model} on {counted(len(train), 'text')}, and picking the "
             f"best epoch by its loss on {len(dev):,}."
         )
-        progress.tell(f"Engine: {student.engine.name} ({student.engine.reason}).")
+        progress.tell(student.engine.notice())
         fingerprint["data"] = digest_examples((each.tree, each.rows.tolist()) for each in lessons)
         fingerprint["teacher"] = hashlib.sha256(found.data).hexdigest()
         outcome = Run(student, train, dev, folder, fingerprint, progress, callbacks).finish()

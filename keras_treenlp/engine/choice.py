@@ -1,5 +1,7 @@
 """The engines, and what rules out the native one whatever the cell."""
 
+import os
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +36,19 @@ class Engine(str):
         return f"{self.name}: {self.reason}"
 
     __repr__ = __str__
+
+    def notice(self) -> str:
+        """What a user is told when training begins."""
+        return f"Engine: {self.name} ({self.reason}). Device: {_device()}."
+
+
+def _device() -> str:
+    if devices := tf.config.get_visible_devices("GPU"):
+        model = tf.config.experimental.get_device_details(devices[0]).get("device_name")
+        return f"GPU ({model})" if model else "GPU"
+    if shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        return "CPU, as TensorFlow sees no GPU; the extra `gpu` installs the libraries it needs"
+    return "CPU"
 
 
 def check_native_is_wanted(asked: str, jit_compile: bool, strategy: tf.distribute.Strategy) -> None:

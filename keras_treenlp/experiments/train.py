@@ -156,7 +156,7 @@ def train(
         if stopping:
             wait = counted(resolved.patience, "epoch")
             progress.tell(f"It stops after {wait} without a better score, unless --epochs is set.")
-        progress.tell(f"Engine: {model.engine.name} ({model.engine.reason}).")
+        progress.tell(model.engine.notice())
         if tensorboard is not None:
             logs = keras.callbacks.TensorBoard(os.fspath(tensorboard), write_graph=False)
             callbacks = [*callbacks, logs]

@@ -189,6 +189,7 @@ class MultiTask(TaskModel):
         if self.distribute_strategy.num_replicas_in_sync > 1:
             raise InputError("Several tasks train on one device only. Leave the strategy out.")
         self._training = first, *_ = tuple(batches)
+        batches = {name: self.heads[name].planned_for_gpu(each) for name, each in batches.items()}
         together = {
             name: each if name == first else each.repeat() for name, each in batches.items()
         }
@@ -230,6 +231,7 @@ class MultiTask(TaskModel):
 
     def evaluation_steps(self, batches: Any) -> tf.data.Dataset:
         """One task's batches after another's. A step holds one batch, and gaps for the others."""
+        batches = {name: self.heads[name].planned_for_gpu(each) for name, each in batches.items()}
 
         def steps_of(task: str) -> tf.data.Dataset:
             @tf.autograph.experimental.do_not_convert

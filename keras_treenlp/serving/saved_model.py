@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ def write_saved_model(
                 key: tf.TensorSpec([None] * value.shape.rank, value.dtype, key)
                 for key, value in request.items()
             }
-            traced[function] = tf.function(function, autograph=False).get_concrete_function(**specs)
+            with _without_cudnn(model):
+                graph = tf.function(function, autograph=False)
+                traced[function] = graph.get_concrete_function(**specs)
             _refuse_python_ops(traced[function])
     graphs = {name: traced[signature.function] for name, signature in signatures.items()}
 
@@ -53,6 +56,20 @@ def write_saved_model(
         classes = {"classes": list(labels.classes), "names": list(labels.names)}
         (extra / "classes.json").write_text(json.dumps(classes), encoding="utf-8")
     _compare(folder, signatures, 1e-4 if model.compute_dtype in ("float32", "float64") else 2e-2)
+
+
+@contextmanager
+def _without_cudnn(model: keras.Model) -> Iterator[None]:
+    """Beside a GPU, Keras's LSTM and GRU would trace an op that no CPU can run."""
+    layers = [layer for layer in layers_of(model) if hasattr(layer, "use_cudnn")]
+    before = [layer.use_cudnn for layer in layers]
+    try:
+        for layer in layers:
+            layer.use_cudnn = False
+        yield
+    finally:
+        for layer, value in zip(layers, before, strict=True):
+            layer.use_cudnn = value
 
 
 def _refuse_python_ops(function: Any) -> None:

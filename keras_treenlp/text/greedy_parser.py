@@ -232,7 +232,9 @@ class GreedyParser(Parser):
             step: Any, order: Any, scores: Any, first_of: Any, last_of: Any, lefts: Any, rights: Any
         ) -> tuple[tf.Tensor, ...]:
             best = tf.gather(tf.math.segment_max(scores, sentences), sentences)
-            gaps = tf.math.segment_min(tf.where(scores < best, tf.int32.max, words), sentences)
+            gaps = tf.where(scores < best, tf.int32.max, words)
+            # The sorted kind has no GPU kernel for integers.
+            gaps = tf.math.unsorted_segment_min(gaps, sentences, tf.size(sizes))
             gaps = tf.gather(gaps, indices_of(sizes > step))
             first, last = tf.gather(first_of, gaps), tf.gather(last_of, gaps + 1)
             children = tf.gather(lefts, first), tf.gather(rights, gaps + 1)

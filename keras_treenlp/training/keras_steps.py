@@ -1,5 +1,6 @@
 """How a step gets its batch and runs: planned ahead, traced once, on one device or several."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,7 @@ import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import (
     PrebuiltModel,
+    allows_xla,
     forget_losses,
     layers_of,
     replace_strategy,
@@ -62,7 +64,7 @@ class SteppingModel(PrebuiltModel):
         else:
             super().compile(*args, jit_compile=False, **kwargs)
             self._jit_asked = jit_compile
-            set_jit_compile(self, has_accelerator() if jit_compile == "auto" else bool(jit_compile))
+            set_jit_compile(self, _walks_with_xla(jit_compile))
         self.use_engine(engine)
 
     def use_engine(self, engine: str) -> None:
@@ -192,6 +194,13 @@ class SteppingModel(PrebuiltModel):
 
         return batches.map(plan, synchronous=True).prefetch(2)
 
+    def planned_for_gpu(self, batches: tf.data.Dataset) -> tf.data.Dataset:
+        """Planning within a step would make it go back and forth between GPU and host."""
+        return self.planned(batches) if has_accelerator() else batches
+
+    def _for_few_steps(self, batches: tf.data.Dataset) -> tf.data.Dataset:
+        return self.planned_for_gpu(batches).prefetch(2)
+
     def training_steps(
         self, batches: tf.data.Dataset, epochs: range | None
     ) -> tuple[Any, int | None]:
@@ -203,10 +212,7 @@ class SteppingModel(PrebuiltModel):
         """
         steps = int(batches.cardinality())
         is_short = epochs is not None and 0 <= steps * len(epochs) < _FEWEST_STEPS
-
-        def finish(parts: tf.data.Dataset) -> tf.data.Dataset:
-            return parts.prefetch(2) if is_short else self.planned(parts)
-
+        finish = self._for_few_steps if is_short else self.planned
         batches, steps_per_epoch = self.in_one_pass(batches, epochs)
         return self._distributed(batches, finish), steps_per_epoch
 
@@ -229,7 +235,7 @@ class SteppingModel(PrebuiltModel):
 
     def evaluation_steps(self, batches: tf.data.Dataset) -> Any:
         """What to give to Keras's `evaluate`."""
-        return self._distributed(batches, lambda parts: parts.prefetch(2))
+        return self._distributed(batches, self._for_few_steps)
 
     def _distributed(
         self, batches: tf.data.Dataset, finish: Callable[[tf.data.Dataset], tf.data.Dataset]
@@ -318,13 +324,25 @@ class SteppingModel(PrebuiltModel):
             lambda *parts: tf.concat(parts, axis=0), *map(step, batches)
         )
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def predict(self, x: tf.data.Dataset, *args: Any, **kwargs: Any) -> Any:
         """Runs on one device, whatever the strategy."""
         strategy = replace_strategy(self, None)
         try:
             if strategy is not None:
                 device = strategy.extended.worker_devices[0]
                 replace_strategy(self, tf.distribute.OneDeviceStrategy(device))
-            return super().predict(x, *args, **kwargs)
+            return super().predict(self.planned_for_gpu(x), *args, **kwargs)
         finally:
             replace_strategy(self, strategy)
+
+
+def _walks_with_xla(asked: bool | str) -> bool:
+    if asked == "auto":
+        return has_accelerator() and allows_xla()
+    if asked and not allows_xla():
+        warnings.warn(
+            "XLA stays off under `enable_op_determinism()` and on a Mac's GPU, as in Keras.",
+            stacklevel=3,
+        )
+        return False
+    return bool(asked)

@@ -112,6 +112,14 @@ def test_jit_compile_and_the_strategy_can_be_set():
     assert model.distribute_strategy is strategy
 
 
+def test_keras_tells_whether_it_allows_xla(monkeypatch):
+    assert keras_internals.allows_xla()
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("platform.processor", lambda: "arm")
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [kind])
+    assert not keras_internals.allows_xla()
+
+
 def test_evaluate_can_tell_that_fit_calls_it():
     model, seen = linear(), []
     model.evaluate = lambda **keywords: seen.append(keywords) or {}

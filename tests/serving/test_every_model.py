@@ -1,6 +1,7 @@
 """Each kind of model, exported, and then run by a process that has only TensorFlow."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -19,12 +20,15 @@ COVERED = ("v1-rnn", "v1-rntn", "v1-mv_rnn", "v1-child_sum_lstm", "v1-feedforwar
 COVERED += ("v1-with_parser", "v1-convolutional", "v1-bag")  # by the other tests of serving
 COVERED += ("v1-score", "v1-score-bag", "v1-multilabel", "v1-multilabel-bag")  # by their own
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
+# `.ci/oldest` names a Python with the oldest TensorFlow that the guide promises, for all exports.
+LOADER = os.environ.get("SERVING_PYTHON", sys.executable)
+LEFT_OUT = NOT_EXPORTED + (() if "SERVING_PYTHON" in os.environ else COVERED)
 TREES = tn.toy_treebank(8)
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
 MAKERS = {
     path.stem: lambda path=path: tn.load_model(path, compile=False)
     for path in SAVED
-    if path.stem not in COVERED + NOT_EXPORTED
+    if path.stem not in LEFT_OUT
 } | {
     "own_cell": lambda: tn.TreeClassifier.from_trees(
         TREES, custom_cells.KerasLayersCell(4), seed=0
@@ -33,6 +37,8 @@ MAKERS = {
         TREES, label_weight=1.0, context_layers=0, **SMALL
     ),
 }
+if "SERVING_PYTHON" in os.environ:
+    MAKERS["preset"] = lambda: tn.load_model("english_sentiment", compile=False)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +53,7 @@ def exported(tmp_path_factory):
         # A file with native programs has the signatures of its twin without them.
         assert_released_signatures(name.replace("-programs", ""), folder / name)
         samples[name] = task_of(model).signatures(model, getattr(model, "parser", None))
-    command = [sys.executable, Path(__file__).with_name("c_api.py"), *MAKERS]
+    command = [LOADER, Path(__file__).with_name("c_api.py"), *MAKERS]
     output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
     return samples, json.loads(output)
 

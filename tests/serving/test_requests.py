@@ -1,6 +1,7 @@
 """What an export answers to good and bad requests."""
 
 import json
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,15 +15,18 @@ from hypothesis import strategies as st
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
 import keras_treenlp as tn
+from keras_treenlp.runtime.server import limits
 
 if sys.platform != "linux":
     pytest.skip("the C library has another name", allow_module_level=True)
 from tests.release import assert_released_signatures
+from tests.serving.batcher import Batcher
 from tests.serving.c_api import Session
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
 SAVED = Path(__file__).parents[1] / "saved"
 WORDS = sorted({word for tree in tn.toy_treebank(8) for word in tree.tokens()})
+GUIDE = (SAVED.parents[1] / "docs" / "serving.md").read_text(encoding="utf-8")
 GOOD = ([-1, 0, 0], ["", "not", "good"])
 
 
@@ -52,7 +56,6 @@ def texts(*rows):
 
 
 def trees(*rows, lengths=None):
-    """Padded as the server's batcher pads: with zeros and empty strings."""
     return {
         "parents": tf.ragged.constant([row[0] for row in rows], tf.int32).to_tensor().numpy(),
         "tokens": tf.ragged.constant([row[1] for row in rows], tf.string).to_tensor().numpy(),
@@ -224,8 +227,7 @@ def test_the_grpc_client_of_the_guide(served):
             protos = {key: tf.make_tensor_proto(value) for key, value in reply.items()}
             return predict_pb2.PredictResponse(outputs=protos)
 
-    guide = (SAVED.parents[1] / "docs" / "serving.md").read_text(encoding="utf-8")
-    client, names = guide.split("```python\n")[1].split("```")[0], {}
+    client, names = GUIDE.split("```python\n")[1].split("```")[0], {}
     with ThreadPoolExecutor(1) as pool:
         server = grpc.server(pool)
         prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(StandIn(), server)
@@ -236,3 +238,53 @@ def test_the_grpc_client_of_the_guide(served):
         finally:
             server.stop(None).wait()
     assert names["labels"][0].decode() == model.explain(["Not bad at all."])[0].label
+
+
+@pytest.fixture
+def batcher(served):
+    """With the batching file of the guide."""
+    return Batcher(served[1], GUIDE.split("```text\n")[1].split("```")[0])
+
+
+def test_merged_requests_get_the_answers_that_they_would_alone(served, batcher):
+    cycle, longer = ([1, 0], ["a", "b"]), ([1, -1, 1, 2, 2], ["not", "", "", "very", "bad"])
+    of_trees = [trees(GOOD), trees(cycle, longer), trees(([2, 2, -1], ["very", "bad", ""]))]
+    of_texts = [texts("not good", ""), texts(b"caf\xe9"), texts("a very bad soup, I think")]
+    for signature, requests in {"trees": of_trees, "phrases": of_texts}.items():
+        for request, reply in zip(requests, batcher.answer(signature, requests), strict=True):
+            alone = served[1].run(signature, request)
+            assert reply["error"].tolist() == alone["error"].tolist()
+            width = alone["phrase_probabilities"].shape[1]
+            nodes = reply["phrase_probabilities"]
+            np.testing.assert_allclose(nodes[:, :width], alone["phrase_probabilities"], atol=1e-6)
+            assert not nodes[:, width:].any()
+
+
+def test_batching_takes_as_many_rows_in_a_request_as_the_guide_says(batcher):
+    most = int(re.search(r"refuses a request of more than (\d+) rows", GUIDE)[1])
+    fits, too_many = batcher.answer("vectors", [texts(*"a" * most), texts(*"a" * (most + 1))])
+    assert len(fits["vector"]) == most
+    assert "larger than" in str(too_many)
+
+
+def test_the_batch_sizes_of_the_guide_keep_merged_requests_within_the_limits():
+    rows = re.findall(r"^\| (\d[\d,]*) \| ([\d,]+) \| ([\d,]+) \|$", GUIDE, re.M)
+    assert len(rows) == 3
+    for size, tokens, nodes in ([int(n.replace(",", "")) for n in row] for row in rows):
+        assert size <= limits.MAX_ROWS
+        assert size * tokens <= limits.REQUEST_TOKENS and size * nodes <= limits.REQUEST_NODES
+
+
+def test_an_empty_list_fails_its_batch_unless_it_is_sent_as_the_guide_says(batcher):
+    assert all(
+        "empty tensor" in str(reply)
+        for reply in batcher.answer("trees", [trees(GOOD), trees(([], []))])
+    )
+    good, empty = batcher.answer("trees", [trees(GOOD), trees(([0], [""]), lengths=[0])])
+    assert good["error"][0] == b"" and b"from 1 to" in empty["error"][0]
+
+
+def test_padding_hides_a_length_that_is_too_great_as_the_guide_warns(batcher):
+    wrong = trees(([1, -1], ["not", "good"]), lengths=[3])
+    assert b"from 1 to" in batcher.answer("trees", [wrong])[0]["error"][0]
+    assert batcher.answer("trees", [wrong, trees(GOOD)])[0]["error"][0] == b""
