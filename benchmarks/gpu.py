@@ -34,6 +34,7 @@ def our_step(file: Path) -> Step:
         file.read_text(), backend.devices()[:1], get_compile_options(1, 1)
     )
     arrays = [saved[f"arr_{index}"] for index in range(len(saved) - 1)]
+    arrays = [array for array in arrays if array.size]  # The program takes no empty ones.
     weights = len(saved["expected"]) - 1  # They come last, after their sums of squares.
     batch, resident = arrays[: -2 * weights], jax.device_put(arrays[-2 * weights :])
 
@@ -81,6 +82,7 @@ def main() -> None:
     parser.add_argument("steps", type=Path, help="the folder that gpu_steps.py wrote")
     parser.add_argument("--device", default="cuda", help="PyTorch's")
     args = parser.parse_args()
+    jax.config.update("jax_enable_x64", True)  # Row splits are of 64 bits.
     print(jax.devices()[0].device_kind, "| JAX", jax.__version__, "| PyTorch", torch.__version__)
     print("| Cell | Batch | Trees/s |", " | ".join(f"To `{name}`" for name in PEERS), "|")
     for first in sorted(args.steps.glob("*-0.mlir")):
