@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 .PHONY: demo test test-slow lint
 
 demo: $(INSTALLED)
-	$(BIN)/python examples/demo.py demo
+	@$(BIN)/python examples/demo.py demo
 
 test: $(INSTALLED)
 	$(PYTEST) -m 'not slow'
@@ -20,8 +20,9 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 $(INSTALLED): setup.cfg | $(BIN)/pip
-	$(BIN)/python -m pip install -e '.[dev]'
-	touch $@
+	@echo 'Installing into .venv, which takes a few minutes.'
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	@touch $@
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv

@@ -1,7 +1,9 @@
 """The Python in the README and in the guides runs as it is written."""
 
 import re
+import runpy
 import shlex
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```python" in page.read_text("utf-8") and page.name != "serving.md"
+    if "```python" in page.read_text("utf-8")
+    and page.name not in ("serving.md", "research_tutorial.md")
 ]
 
 
@@ -52,6 +55,20 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
             assert 0 < history.history["loss"][-1] < 1000
 
 
+def test_the_tutorial_for_researchers_shows_the_real_output(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page, names = (ROOT / "docs/research_tutorial.md").read_text("utf-8"), {}
+    steps = re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", page, re.S)
+    assert len(steps) == 4
+    for code, shown in steps:
+        exec(code, names)
+        # The figures depend on the processor.
+        texts = [
+            re.sub(r"\d+\.\d+|\d+%", "", text).split() for text in (capsys.readouterr().out, shown)
+        ]
+        assert SequenceMatcher(None, *texts, autojunk=False).ratio() > 0.8, texts
+
+
 def test_the_commands_on_the_pages_have_the_options_that_they_name():
     commands, count = typer.main.get_command(app).commands, 0
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[bst]*/README.md")]:
@@ -64,10 +81,16 @@ def test_the_commands_on_the_pages_have_the_options_that_they_name():
 
 
 def test_the_reference_lists_the_public_names():
-    listed = set(re.findall(r"`(tn\.[\w.]+)", (ROOT / "docs/api.md").read_text("utf-8")))
+    listed = set(re.findall(r"- `(tn\.[\w.]+)", (ROOT / "docs/api.md").read_text("utf-8")))
     public = set((ROOT / "tests/public_api.txt").read_text().split())
-    assert public - listed == {"tn.cells", "tn.layers", "tn.training", "tn.tuning"}
+    assert public - listed == {"tn.cells", "tn.layers", "tn.sklearn", "tn.training", "tn.tuning"}
     assert listed <= public
+
+
+@pytest.mark.parametrize("name", ["api.md", "settings.md"])
+def test_the_reference_is_what_the_code_says(name):
+    page = runpy.run_path(str(ROOT / "docs/reference.py"))["PAGES"][name]()
+    assert (ROOT / "docs" / name).read_text("utf-8") == page, "Run python docs/reference.py"
 
 
 def test_links_between_pages_lead_somewhere():

@@ -21,7 +21,7 @@ _NEGATIONS = ["not", "never", "hardly"]
 
 
 def toy_treebank(count: int, seed: int = 0) -> list[Tree]:
-    """Generates binary trees with a label from "0" to "4" on every node, by these rules:
+    """Generates binary trees with a label from "0" to "4" on every node.
 
     - An intensifier takes a phrase to the extreme of its side: "very good" is 4.
     - A negation takes it to the mild class of the other side: "not very good" is 1.

@@ -58,6 +58,9 @@ def train(
 ) -> TaskModel:
     """Trains a model of any task and keeps its best epoch, as `treenlp train` does.
 
+    It sets no thread count, environment variable or signal handler. The seed becomes TensorFlow's
+    global one; the generators of Python and NumPy are put back as they were.
+
     Args:
         data: A file, folder or zip, "sst", a DataFrame, or labelled examples: `tn.Tree`,
             `tn.Text`, `tn.Pair` or `tn.TaggedSentence`, whose type chooses the default task.

@@ -105,6 +105,7 @@ class BaselineClassifier(BaselineModel):
 
     `convolutional` and `recurrent` train on the distinct labelled phrases of the trees, and
     `batch_size` in `fit` counts those. Validation, `evaluate` and `predict` cover every node.
+    So the training log's `loss` and `node_accuracy` do not compare with those on dev.
     """
 
     @classmethod

@@ -1,4 +1,8 @@
-"""Describes a model as data, from which `runtime` predicts. All its programs are traced."""
+"""Describes a model as data, from which `runtime` predicts. All its programs are traced.
+
+A new head needs only its `activate` and `predictions`, which are traced through `apply_head`. A new
+kind of `predictor_kind` is an entry here and one in `runtime/loading.py`.
+"""
 
 import inspect
 import warnings

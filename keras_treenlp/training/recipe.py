@@ -182,7 +182,7 @@ class Recipe:
         given = {key: _checked(key, value, own) for key, value in settings.items()}
         if given.get("dropout") == 0:
             given = dict.fromkeys(INNER_DROPOUTS, 0.0) | given
-        values = {name: setting.default for name, setting in _FIELDS.items()}
+        values = {name: setting.default for name, setting in FIELDS.items()}
         values |= {name: setting.default for name, setting in TASK_SETTINGS[task].settings.items()}
         defaults = _shipped_defaults(model) | for_task
         values |= {key: _checked(key, value, own) for key, value in defaults.items()} | given
@@ -226,7 +226,7 @@ class Recipe:
     def cell_options(self) -> dict[str, Any]:
         """The settings for the cell's constructor that are set."""
         of_cells = {name for settings in CELL_SETTINGS.values() for name in settings}
-        names = _OF_OUR_CELLS | (of_cells - {*_FIELDS, *TASK_SETTINGS[self.task].settings})
+        names = _OF_OUR_CELLS | (of_cells - {*FIELDS, *TASK_SETTINGS[self.task].settings})
         values = self.to_dict().items()
         return {name: value for name, value in values if name in names and value is not None}
 
@@ -254,7 +254,7 @@ class Recipe:
 
 
 RecipeLike = Recipe | Mapping[str, Any] | PathLike | None
-_FIELDS = {
+FIELDS = {
     field.name: dataclasses.replace(field.metadata["setting"], kind=kind_from(field.type))
     for field in dataclasses.fields(Recipe)
 }
@@ -268,14 +268,14 @@ def _own_settings(task: str, model: str) -> dict[str, Setting]:
 
 def _declarations(key: str, own: Mapping[str, Setting]) -> list[Setting]:
     """If neither `Recipe` nor `own` has `key`, it may be for a cell or task that is named later."""
-    if key not in _FIELDS and hasattr(Recipe, key):
+    if key not in FIELDS and hasattr(Recipe, key):
         raise InputError(f"A setting cannot be called {key!r}, which is a method of Recipe.")
-    if setting := _FIELDS.get(key) or own.get(key):
+    if setting := FIELDS.get(key) or own.get(key):
         return [setting]
     others = [*CELL_SETTINGS.values(), *(task.settings for task in TASK_SETTINGS.values())]
     if found := [settings[key] for settings in others if key in settings]:
         return found
-    (nearest,) = difflib.get_close_matches(key.lower(), [*_FIELDS, *own], n=1, cutoff=0)
+    (nearest,) = difflib.get_close_matches(key.lower(), [*FIELDS, *own], n=1, cutoff=0)
     raise InputError(f"Unknown setting {key!r}. Did you mean {nearest!r}?")
 
 

@@ -13,7 +13,7 @@ def test_the_demo_learns_negation_intensifiers_and_contrast(tmp_path, capsys, mo
     shown = []
 
     def in_this_process(command, stdout, **_):
-        """Spares four starts of TensorFlow."""
+        """Spares three starts of TensorFlow."""
         shown.append(capsys.readouterr().out)
         with pytest.raises(SystemExit, match=r"^0$"):
             main(command[3:])
@@ -25,7 +25,9 @@ def test_the_demo_learns_negation_intensifiers_and_contrast(tmp_path, capsys, mo
     )
     demo["main"](tmp_path)
     text = "".join(shown) + capsys.readouterr().out
-    assert float(re.search(r"Sentences right: ([\d.]+)%", text)[1]) > 95
+    ours, tfidf = re.search(r"sentences right: ([\d.]+)%; with TF-IDF: ([\d.]+)%", text).groups()
+    assert float(ours) > 95 > float(tfidf)
+    assert "hand-tuned" in text and "MiniLM" in text
     for line in (
         "the soup was not bad  [positive]",
         "the coffee was not very good  [negative]",

@@ -53,7 +53,9 @@ def train(
     init: InitOption = None,
     unlabelled: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Texts or trees to learn to reconstruct, beside DATA."),
+        typer.Option(
+            metavar="FILE", help="Texts or trees without labels, to learn from beside DATA."
+        ),
     ] = None,
     unlabelled_format: Annotated[
         Format | None,
