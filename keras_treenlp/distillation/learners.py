@@ -27,7 +27,7 @@ _DEFAULTS: dict[str, Value] = {
     "epochs": 8,
     "monitor": "loss",
 }
-_NOT_FOR_STUDENTS = {"binary": False, "class_weight": "none", "monitor": "loss"}
+_NOT_FOR_STUDENTS = {"binary": False, "class_weight": "none", "monitor": "loss", "top_down": False}
 
 
 def make_learner(
@@ -43,7 +43,7 @@ def make_learner(
     for name, value in (_NOT_FOR_STUDENTS | {"task": kind.task_name}).items():
         if recipe.given().get(name, value) != value:
             raise InputError(f"Distilling has no use for the setting `{name}`. Leave it out.")
-    builder = BackboneBuilder(None, recipe, {"task": kind.task_name}, **start)
+    builder = BackboneBuilder(None, recipe, {"task": kind.task_name, "top_down": False}, **start)
     for name, value in _DEFAULTS.items():
         builder.set_default(name, value)
     carried = builder.carry(parser)

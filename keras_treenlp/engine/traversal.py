@@ -21,7 +21,7 @@ class _Column(NamedTuple):
     sizes: tf.Tensor
 
     def split(self) -> tf.TensorArray:
-        return _level_array(self.values, tf.size(self.sizes)).split(self.values, self.sizes)
+        return level_array(self.values, tf.size(self.sizes)).split(self.values, self.sizes)
 
 
 def compose_levels(
@@ -57,7 +57,7 @@ def _with_autodiff(
     return outputs
 
 
-def _level_array(like: tf.Tensor, levels: tf.Tensor, by_rows: bool = True) -> tf.TensorArray:
+def level_array(like: tf.Tensor, levels: tf.Tensor, by_rows: bool = True) -> tf.TensorArray:
     shape = any_rows(like) if by_rows else like.shape
     return tf.TensorArray(like.dtype, levels, element_shape=shape, infer_shape=False)
 
@@ -104,8 +104,8 @@ def _forward(
         (
             0,
             [tf.zeros([0, *part.shape[1:]], part.dtype) for part in leaves],
-            _level_array(leaves[0], levels),
-            [_level_array(tensor, levels, by_rows=False) for tensor in to_save],
+            level_array(leaves[0], levels),
+            [level_array(tensor, levels, by_rows=False) for tensor in to_save],
         ),
         shape_invariants=(tf.TensorShape([]), shapes, None, [None] * len(to_save)),
         parallel_iterations=1,
@@ -193,7 +193,7 @@ def _backward(
         (
             levels - 1,
             [tf.zeros([roots, *part.shape[1:]], part.dtype) for part in leaves],
-            [_level_array(tensor, levels, by_rows=False) for tensor in to_keep],
+            [level_array(tensor, levels, by_rows=False) for tensor in to_keep],
             [tf.zeros([], term.dtype) for term in traced.summed],
         ),
         shape_invariants=(

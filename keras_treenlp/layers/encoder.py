@@ -150,12 +150,7 @@ class TreeEncoder(keras.layers.Layer):
 
     def _with_trees(self, vectors: Any) -> dict[str, tf.RaggedTensor]:
         """Another encoder's output as a dict of inputs."""
-        if not (trees := _trees_of(vectors)):
-            raise ValueError(
-                "The input must be a dict of `parents`, `vectors` and `has_token`, or the output "
-                f"of another TreeEncoder for all nodes. Received: {type(vectors).__name__}"
-            )
-        inputs = trees | {"vectors": vectors}
+        inputs = with_trees(vectors)
         if not self._wants_categories():
             inputs.pop("categories", None)
         return inputs
@@ -181,11 +176,7 @@ class TreeEncoder(keras.layers.Layer):
         outputs = self.encode(forest, words, rows, categories, bool(training))
         if self.roots_only:
             return tf.gather(outputs, indices_of(forest.parents < 0))
-        splits = tf.identity(inputs["parents"].row_splits)
-        nodes = tf.RaggedTensor.from_row_splits(outputs, splits, validate=False)
-        trees = {key: value for key, value in inputs.items() if key != "vectors"}
-        setattr(nodes.row_splits, _TREES, trees)
-        return nodes
+        return on_trees(outputs, inputs)
 
     def encode(
         self,
@@ -364,6 +355,25 @@ class TreeEncoder(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TreeEncoder":
         return cls(**{**config, "cell": keras.saving.deserialize_keras_object(config["cell"])})
+
+
+def on_trees(outputs: tf.Tensor, inputs: Mapping[str, tf.RaggedTensor]) -> tf.RaggedTensor:
+    """Makes (nodes, units) a layer's ragged output, which names the trees of `inputs`."""
+    splits = tf.identity(inputs["parents"].row_splits)
+    nodes = tf.RaggedTensor.from_row_splits(outputs, splits, validate=False)
+    trees = {key: value for key, value in inputs.items() if key != "vectors"}
+    setattr(nodes.row_splits, _TREES, trees)
+    return nodes
+
+
+def with_trees(vectors: Any) -> dict[str, tf.RaggedTensor]:
+    """The result of `on_trees` as a dict of inputs."""
+    if not (trees := _trees_of(vectors)):
+        raise ValueError(
+            "The input must be a dict of `parents`, `vectors` and `has_token`, or the output "
+            f"of another TreeEncoder for all nodes. Received: {type(vectors).__name__}"
+        )
+    return trees | {"vectors": vectors}
 
 
 def _trees_of(vectors: Any) -> dict[str, tf.RaggedTensor]:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells.pooled import PooledCell
 from keras_treenlp.engine.forest import read_forest
-from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers import TopDown, TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.layers.baseline_sums import word_means
 from keras_treenlp.layers.encoding import encode_nodes
@@ -16,7 +16,7 @@ from keras_treenlp.weight_groups import TENSOR, put_in_group
 
 @dataclass(frozen=True)
 class Backbone:
-    """An embedding with an encoder, a baseline, or neither.
+    """An embedding with an encoder, a baseline, or neither. `top_down` may follow an encoder.
 
     It is no layer: a saved file keys weights by attribute path, so the model holds the layers.
     """
@@ -25,6 +25,7 @@ class Backbone:
     encoder: TreeEncoder | None = None
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
+    top_down: TopDown | None = None
 
     def build(self) -> int:
         """Makes the weights that are missing, and gives the width of a node's vector."""
@@ -34,6 +35,8 @@ class Backbone:
                 self.encoder.build({"vectors": (None, None, width)})
             cell = self.encoder.cell
             put_in_group(TENSOR, *(w for w in cell.weights if w.name in cell.tensor_weights))
+            if self.top_down is not None and not self.top_down.built:
+                self.top_down.build((None, None, self.phrase_width or self.encoder.units))
             return self.encoder.units
         if self.baseline is not None:
             if not self.baseline.built:
@@ -54,7 +57,12 @@ class Backbone:
         Without an encoder or a baseline, a node's vector is the mean of its words'.
         """
         if self.encoder is not None:
-            return encode_nodes(self.embedding, self.encoder, trees, training)
+            nodes = encode_nodes(self.embedding, self.encoder, trees, training)
+            if self.top_down is None:
+                return nodes
+            own = self.phrase_width or self.encoder.units  # Pooled sums stay as they are.
+            spread = self.top_down.spread(read_forest(trees, "tokens"), nodes[:, :own], training)
+            return tf.concat([spread, nodes[:, own:]], axis=1)
         forest = read_forest(trees, "tokens")
         words, rows = self.embedding.distinct_words(trees["tokens"].flat_values, training)
         encode = word_means if self.baseline is None else self.baseline.encode

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, replacing
-from keras_treenlp.layers import TreeEmbedding
+from keras_treenlp.layers import TopDown, TreeEmbedding
 from keras_treenlp.layers.baseline import Baseline
 from keras_treenlp.layers.ngrams import NgramScores
 from keras_treenlp.models.backbone import Backbone
@@ -53,6 +53,7 @@ class TaskModel(TrainingLoop):
     predictor_kind = "vectors"
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
+    top_down: TopDown | None = None
     ngrams: NgramScores | None = None
     labels: ClassLabels | None = None
     config_layers: tuple[str, ...] = ("embedding", "encoder")
@@ -61,7 +62,7 @@ class TaskModel(TrainingLoop):
 
     @property
     def backbone(self) -> Backbone:
-        return Backbone(self.embedding, self.encoder, self.baseline, self.spelling)
+        return Backbone(self.embedding, self.encoder, self.baseline, self.spelling, self.top_down)
 
     @property
     def classes(self) -> list[str]:
@@ -78,6 +79,11 @@ class TaskModel(TrainingLoop):
 
     def finish(self, width: int | None = None) -> None:
         """Ends a constructor. `width` is that of the output layer's input, if there is one."""
+        if self.recipe.top_down and self.top_down is None:
+            raise InputError(
+                "`top_down` is for a model with a cell, in the tasks classify, score and "
+                "multilabel. Leave it out."
+            )
         if width is not None:
             self.output_layer.build((None, width))
         self.built = True
@@ -149,7 +155,7 @@ class TaskModel(TrainingLoop):
         """Raises `Unsupported` with the reason, unless native code can give the nodes' vectors."""
         self.check_native_is_wanted()
         if self._native_backbone is None:
-            self._native_backbone = NativeBackbone(self.embedding, self.encoder, self.ngrams)
+            self._native_backbone = NativeBackbone(self.backbone, self.ngrams)
         self._native_backbone.program(training=False)
         return self._native_backbone
 

@@ -84,7 +84,7 @@ def describe_network(model: Any) -> Description:
 
 
 def _encoder_program(model: Any) -> Program:
-    return NativeBackbone(model.embedding, model.encoder).program(training=False)
+    return NativeBackbone(model.backbone).program(training=False)
 
 
 def _cell(model: Any, encoder: Program) -> Description:

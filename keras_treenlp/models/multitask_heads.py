@@ -52,9 +52,10 @@ class HeadExamples:
         is_first: bool,
         parser: Parser | None,
     ) -> TaskModel:
-        """`monitor` and `binary` are for the first task."""
+        """`monitor` and `binary` are for the first task, and `top_down` for the classifiers."""
         settings = shared.to_dict()
         settings |= {"task": self.kind.task_name, "binary": shared.binary and is_first}
+        settings["top_down"] = shared.top_down and self.kind is TreeClassifier
         arguments: dict[str, Any] = {}
         if issubclass(self.kind, PairModel):
             labels = [pair.label for pair in self._pairs if pair.label is not None]

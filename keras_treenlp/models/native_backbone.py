@@ -17,6 +17,7 @@ from keras_treenlp.engine.forest import check_aligned, check_ragged
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.ngrams import NgramScores
+from keras_treenlp.models.backbone import Backbone
 from keras_treenlp.native import ports
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.forest import Forest
@@ -52,9 +53,10 @@ def as_ragged(values: np.ndarray, splits: np.ndarray) -> tf.RaggedTensor:
 class NativeBackbone:
     """Raises `Unsupported` with the reason, if the cell cannot be compiled."""
 
-    def __init__(
-        self, embedding: TreeEmbedding, encoder: TreeEncoder, ngrams: NgramScores | None = None
-    ) -> None:
+    def __init__(self, backbone: Backbone, ngrams: NgramScores | None = None) -> None:
+        embedding, encoder = backbone.embedding, backbone.encoder
+        if backbone.top_down is not None:
+            raise Unsupported("the model has a top-down pass")
         if type(embedding) is not TreeEmbedding or type(encoder) is not TreeEncoder:
             raise Unsupported("the embedding or the encoder is of a subclass")
         if embedding.dtype_policy.name != "float32":

@@ -97,6 +97,7 @@ class Transfer:
                 )
             else:
                 inherited, self._takes_body = inherited | sizes, True
+                inherited["top_down"] = is_same_task and old.top_down
         return Recipe(**(inherited | given))
 
     def known_words(self, counts: Counter[str]) -> tuple[Counter[str], WordVectors]:
@@ -159,6 +160,7 @@ class Transfer:
         if old.spelling and new.spelling:
             copy_words(old.spelling, new.spelling, old.spelling.embedding_dim)
         source = self._model_of(head)
+        copy_weights(source.top_down, new.top_down)
         if isinstance(model, type(source)) or isinstance(source, type(model)):
             copy_output(source, model)
             for name in model.own_layers:

@@ -10,7 +10,7 @@ from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.errors import InputError
-from keras_treenlp.layers import TreeEmbedding, TreeEncoder
+from keras_treenlp.layers import TopDown, TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
 from keras_treenlp.layers.ngrams import NgramScores
 from keras_treenlp.models.backbone_builder import BackboneBuilder
@@ -58,6 +58,8 @@ class TreeModel(NodeModel):
         super().__init__(label_counts, recipe, **kwargs)
         self.embedding = embedding
         self.encoder = encoder
+        if self.recipe.top_down:
+            self.top_down = TopDown(dtype=self.dtype_policy, name="top_down")
         self.ngrams = ngrams
         self.finish(self.backbone.build())
 
@@ -156,7 +158,11 @@ class TreeModel(NodeModel):
         weights = [*(weights or [1.0] * len(trees)), *[_REHEARSAL_WEIGHT] * len(rehearsal)]
         return [*trees, *rehearsal], weights
 
-    def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    def distinct_features(
+        self, inputs: Inputs, training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor | None]:
+        if self.top_down is not None:  # Equal words then differ by what surrounds them.
+            return super().distinct_features(inputs, training)
         return encode_distinct(self.embedding, self.encoder, inputs, training)
 
     def check_native_steps(self) -> None:

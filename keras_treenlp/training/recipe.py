@@ -67,6 +67,7 @@ class Recipe:
     embedding_dim: int = _setting(50, "Width of a word vector.", POSITIVE)
     lowercase: bool = _setting(True, "Look words up in lower case.")
     use_categories: bool = _setting(True, "Embed the categories of the trees, if they have any.")
+    top_down: bool = _setting(False, "Also tell each node what surrounds it, from the root down.")
     tune_vectors: bool = _setting(True, "Train the pretrained vectors further.")
     max_extra_words: int = _setting(
         50_000, "How many words to keep that only the vector file has.", NOT_NEGATIVE

@@ -23,7 +23,10 @@ def phrase_ids(model: NodeModel, trees: list[Tree]) -> list[int]:
             key = word, node.category if categories else None, below
             takes_childs_state = skips_chains and len(below) == 1 and word is None
             own[id(node)] = below[0] if takes_childs_state else known.setdefault(key, len(known))
-        ids += [own[id(node)] for node in tree.nodes()]
+        root, *others = (own[id(node)] for node in tree.nodes())
+        if model.top_down is not None:  # A phrase's answer then depends on its whole tree.
+            others = [known.setdefault((root, at), len(known)) for at in range(len(others))]
+        ids += [root, *others]
     return ids
 
 
