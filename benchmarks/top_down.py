@@ -12,6 +12,7 @@ import statistics
 import time
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
@@ -21,17 +22,27 @@ SETTINGS = {"model": "child_sum_lstm", "use_categories": False, "monitor": "node
 SIZES, UNITS, ROUNDS = (2_000, 20_000), 50, 5
 
 
+def print_row(name: str, train: Path, test: Path, top_down: bool) -> None:
+    trees, scores = tn.read_trees(test), []
+    for seed in SEEDS:
+        settings: dict[str, Any] = {**SETTINGS, "top_down": top_down, "seed": seed}
+        model = tn.train(train, baselines=False, verbose=False, **settings)
+        scores.append(100 * model.evaluate(trees, verbose=0, return_dict=True)["node_accuracy"])
+    each = ", ".join(f"{score:.2f}" for score in scores)
+    print(f"| {name} | {each} | {statistics.mean(scores):.2f} |", flush=True)
+
+
+def without_sides() -> Any:
+    """The cell ignores the order of words, so this shows how much of the gain is that order."""
+    return patch("keras_treenlp.layers.top_down._comes_later", lambda forest: forest.parents >= 0)
+
+
 def accuracy(train: Path, test: Path) -> None:
-    trees = tn.read_trees(test)
-    print("| `top_down` | Test, by seed | Mean |\n| --- | --- | --- |")
-    for top_down in (False, True):
-        scores = []
-        for seed in SEEDS:
-            settings: dict[str, Any] = {**SETTINGS, "top_down": top_down, "seed": seed}
-            model = tn.train(train, baselines=False, verbose=False, **settings)
-            scores.append(100 * model.evaluate(trees, verbose=0, return_dict=True)["node_accuracy"])
-        each = ", ".join(f"{score:.2f}" for score in scores)
-        print(f"| {top_down} | {each} | {statistics.mean(scores):.2f} |", flush=True)
+    print("| Model | Test, by seed | Mean |\n| --- | --- | --- |")
+    print_row("Bottom-up alone", train, test, top_down=False)
+    print_row("With the pass", train, test, top_down=True)
+    with without_sides():
+        print_row("With the pass, and `later` always 1", train, test, top_down=True)
 
 
 def microseconds_per_node(parents: list[int]) -> float:
