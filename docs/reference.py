@@ -33,7 +33,7 @@ SECTIONS = {
     "Cells and layers": """
         cells.Cell; cells.Children; cells.Categories; cells.TreeRNNCell; cells.SURNNCell;
         cells.MVRNNCell; cells.RNTNCell; cells.TreeLSTMCell; cells.ChildSumLSTMCell;
-        layers.TreeEmbedding; layers.TreeEncoder; layers.PerNode""",
+        layers.TreeEmbedding; layers.TreeEncoder; layers.TopDown; layers.PerNode""",
     "Training, checks and searches": """
         training.SGD; training.Adagrad; training.RMSprop; training.Adam; training.NodeLoss;
         training.RootAccuracy; training.NodeAccuracy; training.MacroF1; check_gradients;
