@@ -3,12 +3,13 @@
 import csv
 import errno
 import os
+import re
 import shutil
 import sys
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -16,29 +17,73 @@ from keras_treenlp.errors import InputError
 
 PathLike = str | os.PathLike[str]
 _Made = TypeVar("_Made")
+_SCRATCH, _LOCK = ".writing-", ".writer.lock"
 
 
 def _behind_links(path: Path) -> Path:
     return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links.
 
 
-def _scratch_beside(path: Path) -> tempfile.TemporaryDirectory[str]:
+@contextmanager
+def scratch_folder(parent: Path, target: PathLike) -> Iterator[Path]:
+    """A hidden folder in which to prepare `target`, which messages name in its place.
+
+    It is locked while in use, so the next writer can remove one that a kill has left behind.
+    """
+    with ExitStack() as stack, told_if_full(target):
+        try:
+            _remove_abandoned(parent)
+            while not (folder := _locked_folder(parent, stack)):
+                pass  # Another writer took it for abandoned before it was locked.
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {target}: {error.strerror}. "
+                "Choose a folder that exists and that you may write to."
+            ) from error
+        try:
+            yield folder
+        except InputError as error:
+            inside = re.escape(folder.name) + r"[^\s;:'\"]*"
+            if not (match := re.search(rf"[^\s'\"]*{inside}", str(error))):
+                raise
+            raise InputError(str(error).replace(match[0], str(target))) from error.__cause__
+
+
+def _locked_folder(parent: Path, stack: ExitStack) -> Path | None:
+    made = tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent)
+    folder = Path(stack.enter_context(made))
+    try:
+        lock = stack.enter_context((folder / _LOCK).open("a"))
+    except FileNotFoundError:
+        return None
+    with suppress(OSError):  # Where there are no locks, nothing is taken for abandoned either.
+        if not try_lock(lock):
+            return None
+    return folder
+
+
+def _remove_abandoned(parent: Path) -> None:
+    if sys.platform == "win32":  # There, `try_lock` cannot tell.
+        return
+    for folder in parent.glob(f"{_SCRATCH}*"):
+        if not folder.is_symlink():
+            with suppress(OSError), (folder / _LOCK).open("a") as lock:
+                if try_lock(lock):
+                    shutil.rmtree(folder)
+
+
+def _scratch_beside(path: Path) -> AbstractContextManager[Path]:
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if path == Path("-") or (path.exists() and not path.is_file()):
         raise InputError(f"Cannot write {path}: it is a stream or a device. Name a file.")
-    try:
-        return tempfile.TemporaryDirectory(prefix=".writing-", dir=_behind_links(path).parent)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. "
-            "Choose a folder that exists and that you may write to."
-        ) from error
+    return scratch_folder(_behind_links(path).parent, path)
 
 
 def check_writable(path: PathLike) -> None:
     """Raises `InputError` now if writing `path` would fail later."""
-    _scratch_beside(Path(path)).cleanup()
+    with _scratch_beside(Path(path)):
+        pass
 
 
 @contextmanager
@@ -46,10 +91,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path with the same name, which replaces `path` if the block succeeds."""
     target = Path(path)
     with _scratch_beside(target) as folder:
-        scratch = Path(folder) / target.name
-        with told_if_full(path):
-            yield scratch
-            _swap(scratch, _behind_links(target))
+        yield folder / target.name
+        _swap(folder / target.name, _behind_links(target))
 
 
 def write_text(path: PathLike, text: str) -> None:

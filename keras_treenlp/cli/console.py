@@ -1,6 +1,7 @@
 """The terminal: results on standard output, progress and messages on standard error."""
 
 import json
+import os
 import re
 import sys
 from typing import Any
@@ -10,8 +11,14 @@ from rich.console import Console
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with status 1.
+
+
 # Markup is off, so that a token such as [bold] stays text.
-results = Console(markup=False, emoji=False, highlight=False)
+results = _Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
@@ -23,6 +30,11 @@ def plain(text: object) -> str:
 def tell(message: object) -> None:
     """Writes one line to standard error."""
     print(plain(message), file=sys.stderr)
+
+
+def discard_output() -> None:
+    """For when its reader has left, so that nothing more fails on standard output."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_json(value: object) -> None:

@@ -8,9 +8,10 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from keras_treenlp import __version__
 from keras_treenlp.cli.commands.check import check
@@ -29,8 +30,9 @@ from keras_treenlp.cli.commands.stats import stats
 from keras_treenlp.cli.commands.suspects import suspects
 from keras_treenlp.cli.commands.train import train
 from keras_treenlp.cli.commands.tune import tune
-from keras_treenlp.cli.console import tell
+from keras_treenlp.cli.console import discard_output, tell
 from keras_treenlp.cli.runtime import prepare_tensorflow
+from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.errors import InputError
 
 _NOT_FOR_SERVING = {
@@ -45,8 +47,22 @@ _NOT_FOR_SERVING = {
     "tensorflow_datasets",
     "tensorflow_serving",
 }
+_CLOSED_PIPE = 141  # What a shell reports for any program whose reader has left.
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Ends any command tidily on Ctrl-C, on SIGTERM, and when its output is no longer read."""
+        try:
+            with Terminal():
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            discard_output()
+            raise typer.Exit(_CLOSED_PIPE) from None
+
 
 app = typer.Typer(
+    cls=_Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -7,7 +7,6 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from keras_treenlp.data.pairs import SNLI_COLUMNS
 from keras_treenlp.engine_names import EngineName
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.options import ReadingOptions, Target
@@ -26,16 +25,26 @@ def _reading(kind: Any, help: str, metavar: str | None = None) -> Any:
 
 # By their fields in `ReadingOptions`, which has the defaults.
 _READING_OPTIONS = {
-    "format": _reading(Format | None, "By default the extension decides."),
+    "format": _reading(Format | None, "By default the extension or the first line decides."),
     "brackets": _reading(
         Brackets, "Whether a bracket's tag is a label to predict or a category to read."
     ),
     "columns": _reading(
         str | None,
         "What a table calls its text, label, id or parse, as in text=review,label=stars. "
-        f"For pairs, three names; by default {','.join(SNLI_COLUMNS)}. For tags, the numbers of "
-        "word and tag; by default the first and the last.",
+        "Pairs have first, second and label, and tagged text has word and tag.",
         "NAMES",
+    ),
+    "no_header": Annotated[
+        bool,
+        typer.Option(
+            "--no-header",
+            help="The first row is data. --columns then counts from 1, as in text=4,label=2.",
+            rich_help_panel=READING,
+        ),
+    ],
+    "separator": _reading(
+        str | None, "What stands between a table's cells, if not a tab or one of , ; |", "MARK"
     ),
     "sheet": _reading(
         str | None, "The sheet of a workbook. By default the one that has the columns.", "NAME"
@@ -46,7 +55,7 @@ _READING_OPTIONS = {
     ),
     "target": _reading(
         Target | None,
-        "What to predict for a pair. By default a folder's score, or a table's class.",
+        "What to predict for a pair. By default a folder's score, or a table's class if any.",
     ),
     "parser": _reading(
         str | None,
@@ -85,8 +94,8 @@ DataArgument = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A file of trees; a table of texts (CSV, xlsx, Parquet, JSON Lines); "
-        " a folder or zip with train, dev and test; "
+        help="A file of trees; a table of texts (CSV, xlsx, Parquet, JSON); "
+        "a folder or zip with train, dev and test, or with a folder for each class; "
         "- for standard input; or sst, which downloads the Stanford Sentiment Treebank.",
     ),
 ]
@@ -196,7 +205,7 @@ ServedParserOption = Annotated[
     str | None,
     typer.Option(
         metavar="english|balanced|FILE",
-        help="Lets a classifier that was trained on trees take text. By default its own.",
+        help="Lets a model that was trained on trees take text. By default its own.",
     ),
 ]
 ImportOption = Annotated[

@@ -19,6 +19,7 @@ _AS_TEXT = (
     "Save the vectors as text in UTF-8. For a binary format, "
     "gensim's `save_word2vec_format(path, binary=False)` does that."
 )
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 class WordVectors(NamedTuple):
@@ -53,7 +54,7 @@ def read_vectors(
         raise InputError(f"{source} is not text. {_AS_TEXT}")
     lines = (
         (number, text)
-        for number, line in read_lines(Path(path), "utf-8", _AS_TEXT)
+        for number, line in read_lines(Path(path), "utf-8", _AS_TEXT, "surrogateescape")
         if (text := line.replace("\t", " ").strip(" "))
     )
     first = next(lines, None)
@@ -63,10 +64,16 @@ def read_vectors(
 
     rows: dict[str, np.ndarray] = {}
     stand_ins: set[str] = set()  # Words whose row comes from another spelling.
+    broken: list[int] = []  # word2vec cuts a long word at a byte, maybe in mid-character.
     extra = seen = 0
     for number, line in lines if count is not None else chain([first], lines):
         seen += 1
         spelling = line.partition(" ")[0]
+        if not line.isascii() and _NOT_UTF8.search(line):
+            if _count_numbers(line.split(" ")) < width:
+                raise error_at(source, number, f"the text is not in UTF-8. {_AS_TEXT}")
+            broken.append(number)
+            continue
         if line.count(" ") != width:
             spelling, line = _split_irregular(source, number, line, width)
         word = normalize(spelling) if normalize else spelling
@@ -83,6 +90,11 @@ def read_vectors(
         rows[word] = _read_numbers(source, number, line[len(spelling) + 1 :])
     if not seen:
         raise InputError(f"{source} holds no vectors.")
+    if broken:
+        problem = f"the word is broken: it is not UTF-8. Lines with such a word: {len(broken):,}."
+        if len(broken) == seen:
+            raise error_at(source, broken[0], f"{problem} {_AS_TEXT}")
+        warnings.warn(f"{source}, line {broken[0]}: {problem} They are left out.", stacklevel=2)
     if count is not None and seen < count:  # Not an error: people cut these files with `head`.
         warnings.warn(
             f"{source} has {seen:,} of the {count:,} vectors that its first line announces. "

@@ -79,9 +79,9 @@ def train(
         verbose: Whether to print a line for each epoch.
         progress: Takes over that printing, as the command does to add bars.
         **options: How to read: `format`, `brackets`, `columns`, `encoding`, `ignore_label`,
-            `sheet`, `target`, `parser` and `too_long`. Any other is a setting that beats `recipe`:
-            `task="tag"`, `model="rntn"` or `epochs=3`. The default `seed` is 0. Without `epochs`,
-            a model of texts trains for as long as dev improves.
+            `no_header`, `separator`, `sheet`, `target`, `parser` and `too_long`. Any other is a
+            setting that beats `recipe`: `task="tag"`, `model="rntn"` or `epochs=3`. The default
+            `seed` is 0. Without `epochs`, a model of texts trains for as long as dev improves.
 
     Returns:
         The model of the best epoch, compiled. Its `outcome` has `history`, `best_epoch`,

@@ -7,7 +7,9 @@ from keras_treenlp.errors import InputError
 
 TreeFormat = Literal["brackets", "conllu", "parents", "cparents"]
 """Those that can be written too."""
-Format = Literal[TreeFormat, "unlabelled", "table", "phrases", "text"]
+ClassLayout = Literal["file-per-class", "folder-per-class"]
+"""Those in which the name of a file or folder is the label of its texts."""
+Format = Literal[TreeFormat, "unlabelled", "table", "phrases", "text", "label-first", ClassLayout]
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -21,6 +23,8 @@ _BY_EXTENSION: dict[str, Format] = {
     ".ptb": "brackets",
     ".tree": "brackets",
     ".trees": "brackets",
+    ".psd": "brackets",
+    ".tbf": "brackets",
     ".conllu": "conllu",
     ".conll": "conllu",
     ".parents": "parents",

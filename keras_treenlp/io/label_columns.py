@@ -3,7 +3,7 @@
 import abc
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -64,7 +64,7 @@ class LabelReader(abc.ABC):
         given = options.columns
         if isinstance(given, str):
             given = re.sub(rf"(^|,)\s*{self.role}\s*=", rf"\1{_LABEL}=", given)
-        elif given:
+        elif isinstance(given, Mapping):
             given = {_LABEL if role == self.role else role: name for role, name in given.items()}
         return column_names(given, COLUMNS)
 

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,10 @@ File = Path | zipfile.Path
 Lines = Iterator[tuple[int, str]]
 
 STANDARD_INPUT = Path("-")
-_NAME_THE_ENCODING = "Name the file's own encoding, as in --encoding cp1252, utf-16 or utf-16-le."
+_SAMPLE_LINES = 100
+_NAME_THE_ENCODING = (
+    "Name the file's own encoding, as in --encoding cp1252, latin-1, utf-16 or utf-16-le."
+)
 
 
 def name_of(file: File | DataFrame) -> str:
@@ -61,6 +64,12 @@ def look_ahead(lines: Lines, is_telling: Callable[[str], object]) -> tuple[int, 
     return 0, "", iter(seen)
 
 
+def sample(lines: Lines) -> tuple[list[str], Lines]:
+    """Enough of the first lines to tell their layout. Also gives all the lines back."""
+    seen = list(islice(lines, _SAMPLE_LINES))
+    return [line for _, line in seen], chain(seen, lines)
+
+
 def _stored_size(file: File) -> int | None:
     """None for a pipe."""
     if isinstance(file, zipfile.Path):
@@ -89,10 +98,12 @@ def _refuse_binary_table(file: File) -> None:
         raise InputError(f"{file} is a table, and has no lines of text. Leave out --format.")
 
 
-def read_lines(file: File, encoding: str, advice: str = _NAME_THE_ENCODING) -> Lines:
+def read_lines(
+    file: File, encoding: str, advice: str = _NAME_THE_ENCODING, errors: str = "strict"
+) -> Lines:
     """Yields each line with its number, less its line end. A `.gz` file is unpacked.
 
-    `advice` is the remedy for bytes that are not text in `encoding`.
+    `advice` is the remedy for bytes that are not text in `encoding`, and `errors` is as in `open`.
     """
     check_encoding(encoding)
     _refuse_binary_table(file)
@@ -109,7 +120,7 @@ def read_lines(file: File, encoding: str, advice: str = _NAME_THE_ENCODING) -> L
                     check_gzip_start(source, raw, packed)
                     raw.seek(0)
                 raw = stack.enter_context(gzip.open(raw))
-            text = io.TextIOWrapper(raw, encoding=encoding)
+            text = io.TextIOWrapper(raw, encoding=encoding, errors=errors)
             stack.callback(text.detach)  # Or it would close standard input.
             limit = unpacked_limit(packed or 0)
             while line := text.readline(MAX_LINE_LENGTH + 1):

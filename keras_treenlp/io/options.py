@@ -13,6 +13,7 @@ from keras_treenlp.trees.texts import IgnoredLabels, TooLong
 from keras_treenlp.trees.tree import Brackets
 
 Target = Literal["score", "class"]
+Columns = str | Mapping[str, str | int] | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,23 @@ class ReadingOptions:
         parser: What builds the tree of a text: "english", "balanced", or a parser's file.
         too_long: What to do with a text past the limit: "refuse", "skip" or "truncate".
         sheet: The one to read of a workbook. By default the one that has the columns.
+        no_header: Whether a table's first row is data. Its columns are then called 1, 2, 3.
+        separator: What stands between a table's cells. By default the file shows it.
         keep: Further columns that a table must have. Each example has their cells as `kept`.
         watch: Gets each table as it is opened, and gives the one to read in its place.
     """
 
     format: Format | None = None
     brackets: Brackets = "label"
-    columns: str | Mapping[str, str] | None = None
+    columns: Columns = None
     encoding: str = "utf-8"
     ignore_label: IgnoredLabels = ()
     target: Target | None = None
     parser: PathLike | None = None
     too_long: TooLong = "refuse"
     sheet: str | None = None
+    no_header: bool = False
+    separator: str | None = None
     keep: Sequence[str] = ()
     watch: Callable[[Table], Table] | None = None
 
@@ -46,13 +51,12 @@ class ReadingOptions:
 DEFAULTS = ReadingOptions()
 
 
-def column_names(
-    columns: str | Mapping[str, str] | None, roles: Sequence[str], needed: int = 0
-) -> dict[str, str]:
+def column_names(columns: Columns, roles: Sequence[str], needed: int = 0) -> dict[str, str]:
     """The column of each role that has one, in the order of `roles`.
 
     Args:
-        columns: Such as "text=review,label=stars", or "review,stars" in the order of `roles`.
+        columns: Such as "text=review,label=stars", or "review,stars" in the order of `roles`; or
+            the same as a dict or a list.
         roles: What the columns of a task can hold.
         needed: If any column is named, so many of the first roles must be.
     """
@@ -60,12 +64,13 @@ def column_names(
         return {}
     if isinstance(columns, Mapping):
         entries = [(role, str(name)) for role, name in columns.items()]
-    elif "=" in columns:
+    elif isinstance(columns, str) and "=" in columns:
         # A name may hold a comma.
         parts = re.split(rf",(?=\s*(?:{'|'.join(roles)})\s*=)", columns)
         entries = [(role, name) for role, _, name in (part.partition("=") for part in parts)]
     else:
-        entries = list(zip([*roles, "one too many"], columns.split(","), strict=False))
+        in_order = columns.split(",") if isinstance(columns, str) else map(str, columns)
+        entries = list(zip([*roles, "one too many"], in_order, strict=False))
     names = {role.strip(): name.strip() for role, name in entries}
     has_right_roles = set(roles[:needed]) <= names.keys() <= set(roles)
     if len(names) < len(entries) or not has_right_roles or not all(names.values()):

@@ -1,31 +1,47 @@
 """Reads trees or texts from a file, folder or zip, in any format."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, get_args
 
 from keras_treenlp.collector import collector_paused
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
-from keras_treenlp.io.detect import sniff
-from keras_treenlp.io.format_names import Format, TreeFormat, choose_format
-from keras_treenlp.io.formats.brackets import read_brackets
+from keras_treenlp.io.detect import detect
+from keras_treenlp.io.folders import Found
+from keras_treenlp.io.format_names import Format, TreeFormat, extension_of
 from keras_treenlp.io.formats.conllu import read_conllu
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
 from keras_treenlp.io.formats.text_rows import (
     as_forms,
+    read_label_first,
     read_phrases,
     read_plain,
     read_rows,
     tidy_rows,
     without_labels,
 )
+from keras_treenlp.io.formats.treebanks import read_treebank
 from keras_treenlp.io.formats.unlabelled import read_unlabelled
 from keras_treenlp.io.frames import DataFrame, is_frame, is_series, series_texts
+from keras_treenlp.io.line_advice import refuse_plain_lines
 from keras_treenlp.io.lines import File, Lines, name_of, read_lines
-from keras_treenlp.io.options import DEFAULTS, ReadingOptions, column_names
-from keras_treenlp.io.splits import files_or_frame
-from keras_treenlp.trees.texts import COLUMNS, Example, IgnoredLabels, Labels, LocatedTree, Text
+from keras_treenlp.io.options import DEFAULTS, Columns, ReadingOptions, column_names
+from keras_treenlp.io.splits import find_files
+from keras_treenlp.trees.texts import (
+    COLUMNS,
+    Example,
+    IgnoredLabels,
+    Labels,
+    LocatedTree,
+    Place,
+    Text,
+)
 from keras_treenlp.trees.tree import Brackets, Tree
+
+_OF_TREES = (*get_args(TreeFormat), "unlabelled")
+_OF_ROWS = ("table", "label-first", "file-per-class", "folder-per-class")
 
 
 def read_trees(
@@ -36,6 +52,9 @@ def read_trees(
     brackets: Brackets = "label",
     encoding: str = "utf-8",
     ignore_label: IgnoredLabels = (),
+    columns: Columns = None,
+    no_header: bool = False,
+    separator: str | None = None,
 ) -> list[Tree]:
     """Reads all trees of a file, or of one split of a folder or zip.
 
@@ -47,11 +66,14 @@ def read_trees(
         brackets: Whether the tag of a bracket is its node's "label" or its "category".
         encoding: The encoding of the text.
         ignore_label: A label, or several, that stands for none, such as -1.
+        columns: For a table, as in `read_texts`, and so are `no_header` and `separator`.
 
     Raises:
         InputError: If the data is missing, malformed or empty.
     """
-    options = ReadingOptions(format, brackets, encoding=encoding, ignore_label=ignore_label)
+    options = ReadingOptions(
+        format, brackets, columns, encoding, ignore_label, no_header=no_header, separator=separator
+    )
     with collector_paused():
         return list(iter_trees(path, options, split))
 
@@ -68,21 +90,32 @@ def read_texts(
     *,
     split: str | None = None,
     format: Format | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns = None,
     encoding: str = "utf-8",
     ignore_label: IgnoredLabels = (),
     sheet: str | None = None,
+    no_header: bool = False,
+    separator: str | None = None,
 ) -> list[Text]:
     """Reads texts with their labels, if they have any. A tree gives its words and root label.
 
     Args:
         path: A DataFrame, or as in `read_trees`, and so are `split`, `encoding` and `ignore_label`.
-        format: "table", "phrases", or "text" for a text on each line.
-        columns: Other names for a table's columns, such as `{"text": "review"}`.
+        format: "table", "phrases", "label-first", "file-per-class", "folder-per-class", or "text"
+            for a text on each line.
+        columns: Other names for a table's columns, as `{"text": "review"}` or "text=review".
         sheet: The one to read of a workbook. By default the one that has the columns.
+        no_header: The first row is data, and `columns` has positions from 1, as in `{"text": 4}`.
+        separator: What stands between the cells, if it is no tab, comma, semicolon or bar.
     """
     options = ReadingOptions(
-        format, columns=columns, encoding=encoding, ignore_label=ignore_label, sheet=sheet
+        format,
+        columns=columns,
+        encoding=encoding,
+        ignore_label=ignore_label,
+        sheet=sheet,
+        no_header=no_header,
+        separator=separator,
     )
     return [
         each if isinstance(each, Text) else Text(" ".join(each.tree.tokens()), each.tree.label)
@@ -114,45 +147,79 @@ def iter_examples(
     Args:
         labels: Whether a table needs them. Unless they are ignored, it is read whole.
         known: Spellings that a table's labels should take.
-        lines: Without a format, a file that does not open with a bracket has a text on each line.
+        lines: Without a format, plain lines are read as texts. Otherwise they are refused.
     """
-    empty, spellings = True, set(known)
-    format, ignored = options.format, as_forms(options.ignore_label)
-    has_columns = bool(column_names(options.columns, COLUMNS))
-    with files_or_frame(path, split, format) as (whole, files):
-        for file in files:
-            source, numbered = name_of(file), None
-            chosen = "table" if is_frame(file) else choose_format(file.name, format)
-            if chosen == "brackets" and format is None:
-                numbered = read_lines(file, options.encoding)
-                chosen, numbered = sniff(numbered, source, lines, has_columns)
-            examples: Iterable[Example]
-            is_table = chosen == "table" or (chosen == "unlabelled" and has_columns)
-            if is_table:
-                examples = read_rows(file, numbered, options, labels)
-            elif has_columns:
-                raise InputError(
-                    f"{source} is not read as a table. Leave out --columns, or add --format table."
-                )
-            elif options.keep:
-                raise InputError(
-                    f"{source} is not read as a table, so it has no column "
-                    f"{shorten(options.keep[0])}. If it is one, add --format table."
-                )
-            else:
-                numbered = numbered or read_lines(file, options.encoding)
-                examples = read_file(file, numbered, chosen, options.brackets, options.encoding)
+    is_empty, has_input, spellings = True, False, set(known)
+    ignored = as_forms(options.ignore_label)
+    with find_files(path, split, options) as (whole, found):
+        for source, format, examples in _parts(found, whole, options, labels, lines):
             if ignored:
                 examples = (without_labels(example, ignored) for example in examples)
-            if is_table and labels != "ignored":
+            if format in _OF_ROWS and labels != "ignored":
                 examples = tidy_rows(list(examples), source, labels, spellings)
             for example in examples:
-                empty = False
+                is_empty, has_input = False, has_input or _has_input(example)
                 yield example
-        if empty:
-            what = "trees" if chosen in (*get_args(TreeFormat), "unlabelled") else "texts"
-            what = "trees or texts" if (chosen, format) == ("text", None) else what
-            raise InputError(f"{whole} holds no {what}.")
+    if is_empty:
+        what = "trees" if format in _OF_TREES else "texts"
+        what = "trees or texts" if (format, options.format) == ("text", None) else what
+        raise InputError(f"{whole} holds no {what}.")
+    if not has_input:
+        problem = f"In {whole}, no tree has a word. Write a leaf as (LABEL word), or as (_ word)."
+        if labels == "required":
+            raise InputError(problem)
+        warnings.warn(problem, stacklevel=2)
+
+
+def _parts(
+    found: Found, whole: str, options: ReadingOptions, labels: Labels, may_be_text: bool
+) -> Iterator[tuple[str, Format, Iterable[Example]]]:
+    """For each file, its name, format and examples. The files of the classes count as one."""
+    has_columns = bool(column_names(options.columns, COLUMNS))
+    if found.layout:
+        _refuse_table_options(whole, options)
+        yield whole, found.layout, _class_texts(found, options.encoding)
+        return
+    for file in found.files:
+        source = name_of(file)
+        format, lines = detect(file, options)
+        if format == "table" or (format == "unlabelled" and has_columns):
+            yield source, "table", read_rows(file, lines, options, labels)
+            continue
+        _refuse_table_options(source, options)
+        lines = lines or read_lines(file, options.encoding)
+        if format == "text" and not (options.format or may_be_text):
+            lines = refuse_plain_lines(lines, source, labels == "required", len(found.files) > 1)
+            format = "brackets"
+        yield source, format, read_file(file, lines, format, options)
+
+
+def _refuse_table_options(source: str, options: ReadingOptions) -> None:
+    if options.columns:
+        raise InputError(
+            f"{source} is not read as a table. Leave out --columns, or add --format table."
+        )
+    if options.keep:
+        raise InputError(
+            f"{source} is not read as a table, so it has no column "
+            f"{shorten(options.keep[0])}. If it is one, add --format table."
+        )
+
+
+def _class_texts(found: Found, encoding: str) -> Iterator[Text]:
+    for file, label in zip(found.files, found.labels, strict=True):
+        source, lines = name_of(file), read_lines(file, encoding)
+        if found.layout == "file-per-class":
+            yield from (replace(text, label=label) for text in read_plain(lines, source))
+        else:
+            text = "\n".join(line for _, line in lines).strip()
+            yield Text(text, label, place=Place(source, id=f"{label}/{file.name}"))
+
+
+def _has_input(example: Example) -> bool:
+    if isinstance(example, Text):
+        return True
+    return any(node.token or node.category for node in example.tree.nodes())
 
 
 def from_pandas(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()) -> Any:
@@ -169,20 +236,22 @@ def from_pandas(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()
 
 
 def read_file(
-    file: File, lines: Lines, format: Format, brackets: Brackets, encoding: str
+    file: File, lines: Lines, format: Format, options: ReadingOptions
 ) -> Iterator[Example]:
     """The examples in the `lines` of `file`, in any format but a table."""
     source = name_of(file)
     if format == "text":
         return read_plain(lines, source)
+    if format == "label-first":
+        return read_label_first(lines, source)
     if format == "phrases":
         return read_phrases(lines, source)
     if format == "brackets":
-        trees = read_brackets(lines, source, brackets)
+        trees = read_treebank(lines, source, options.brackets, extension_of(file.name))
     elif format == "unlabelled":
-        trees = read_unlabelled(lines, source)
+        trees = read_unlabelled(lines, source, options.no_header)
     elif format == "conllu":
         trees = read_conllu(lines, source)
     else:
-        trees = read_parent_arrays(file, format, encoding)
+        trees = read_parent_arrays(file, format, options.encoding)
     return (LocatedTree(tree, source, line) for line, tree in trees)

@@ -15,6 +15,7 @@ Required = Sequence[Sequence[str]]
 """Groups of column names. A table must have at least one of each group."""
 
 LINES_TO_HEADER = 20
+_NAMES_SHOWN = 3
 RECALCULATE = "Open the workbook in a spreadsheet program, and save it with the formulas' values."
 
 
@@ -58,13 +59,15 @@ class Table:
 
     Attributes:
         source: What messages call it.
-        names: The header, or the keys of the first line of JSON.
+        names: The header, or the keys of the first row of JSON. Without a header, "1", "2", "3".
         delimiter: That of a CSV or TSV file, where even a number is text.
         has_bom: Whether such a file starts with a byte-order mark.
         sheet: The name of a workbook's sheet.
         above: The sheet's rows above the header.
         schema: The types of a Parquet file's columns.
         last_wins: Of names that match alike, the last is read, as is usual for keys in JSON.
+        line: That of the header, or 0.
+        other_sheets: The titles of a workbook's other sheets that hold anything.
     """
 
     source: str
@@ -76,6 +79,8 @@ class Table:
     above: Sequence[WholeRow] = ()
     schema: Any = None
     last_wins: bool = False
+    line: int = 0
+    other_sheets: Sequence[str] = ()
 
     def select(self, columns: Sequence[str], lists: Sequence[str] = ()) -> Iterator[Row]:
         """Streams some columns as text. Those in `lists` may hold lists, which come as JSON."""
@@ -144,13 +149,18 @@ def missing_columns(names: Iterable[str], required: Required) -> list[Sequence[s
     return [group for group in required if keys.isdisjoint(map(column_key, group))]
 
 
+def positions(count: int) -> list[str]:
+    """What the columns of a table without a header are called."""
+    return [str(position) for position in range(1, count + 1)]
+
+
+def are_positions(required: Required) -> bool:
+    return all(map(str.isdecimal, chain(*required)))
+
+
 def lacks_columns(
-    source: str,
-    line: int,
-    names: Sequence[str],
-    missing: Required,
-    advice: str = "Name the columns to read with --columns.",
+    source: str, line: int, names: Sequence[str], missing: Required, advice: str
 ) -> InputError:
     present = ", ".join(shorten(name) for name in islice(filter(None, names), 20)) or "none"
-    wanted = " or ".join(map(shorten, chain(*missing)))
+    wanted = " or ".join(map(shorten, chain(*(group[:_NAMES_SHOWN] for group in missing))))
     return error_at(source, line, f"no column is called {wanted}. Found: {present}. {advice}")

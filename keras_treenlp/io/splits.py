@@ -2,27 +2,34 @@
 
 import os
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
-from keras_treenlp.io.format_names import BINARY_TABLES, Format, extension_of, format_named_by
+from keras_treenlp.io.folders import (
+    Found,
+    choose_files,
+    entries_of,
+    may_hold_text,
+    warn_of_unread,
+    whole_folder,
+)
+from keras_treenlp.io.format_names import ClassLayout, extension_of, format_named_by
 from keras_treenlp.io.frames import DataFrame, is_frame
 from keras_treenlp.io.limits import check_archive
 from keras_treenlp.io.lines import STANDARD_INPUT, File, name_of
+from keras_treenlp.io.options import ReadingOptions
 
 SPLITS = ("train", "dev", "test")
 _SPLIT_BY_WORD = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
-    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["train", "training", "trainset"], "train"),
+    **dict.fromkeys(["dev", "development", "val", "valid", "validation", "devset", "testa"], "dev"),
+    **dict.fromkeys(["test", "testing", "testset", "testb"], "test"),
 }
-# Excel keeps a ~$ file beside an open workbook.
-_NOT_DATA = (".", "~$", "__macosx", "readme", "license", "licence")
 _MAX_WRAPPING_FOLDERS = 8
 
 
@@ -48,18 +55,25 @@ def opened(path: PathLike) -> Iterator[File]:
 
 
 @contextmanager
-def files_or_frame(
-    data: PathLike | DataFrame, split: str | None, format: Format | None
-) -> Iterator[tuple[str, list[File | DataFrame]]]:
-    """Yields a name for messages and the `files_of_split`. A DataFrame is its own only file."""
+def find_files(
+    data: PathLike | DataFrame, split: str | None, options: ReadingOptions
+) -> Iterator[tuple[str, Found]]:
+    """Yields a name for messages, and what to read. A DataFrame is its own only file.
+
+    Without `split`, those are the files of train, or all if there are no splits.
+    """
     if is_frame(data):
         if split:
             raise InputError("A DataFrame has no splits. Pass the rows that you mean.")
-        yield name_of(data), [data]
+        yield name_of(data), Found([data])
         return
     with opened(data) as root:
-        files = files_of_split(root, split, format)
-        yield name_of(files[0] if len(files) == 1 else root), list(files)
+        if options.format in get_args(ClassLayout) and not _is_folder(root):
+            raise InputError(
+                f"--format {options.format} needs a folder. Name the one that holds all."
+            )
+        found = _files_of_split(root, split, options)
+        yield name_of(found.files[0] if len(found.files) == 1 else root), found
 
 
 def available_splits(path: PathLike) -> list[str]:
@@ -77,8 +91,7 @@ def split_called(name: str | None) -> str:
     return split
 
 
-def files_of_split(root: File, split: str | None, format: Format | None) -> list[File]:
-    """The files to read. Without `split`: those of train, or all if there are no splits."""
+def _files_of_split(root: File, split: str | None, options: ReadingOptions) -> Found:
     wanted = split_called(split)
     entries = _contents(root) if _is_folder(root) else []
     splits = _splits_among(entries)
@@ -87,47 +100,39 @@ def files_of_split(root: File, split: str | None, format: Format | None) -> list
             raise InputError(
                 f"{name_of(root)} is not divided into train, dev and test. Leave out --split."
             )
-        return _whole_folder(root, format) if _is_folder(root) else [root]
+        return whole_folder(root, entries, options) if _is_folder(root) else Found([root])
     if wanted not in splits:
         raise InputError(
             f"{root} has no {wanted} split, only {' and '.join(splits)}. "
-            "Choose one with --split, or name its file."
+            f"Pass --split {splits[0]}, or name a file."
         )
     named = [entry for entry in entries if _split_named_by(entry) == wanted]
     # `train` or `train.txt` wins over `train_notes.txt`.
     named = [entry for entry in named if len(_words_of(entry)) == 1] or named
-    found = [entry for entry in named if entry.is_dir()] or _tree_files(root, named, format)
-    if len(found) > 1:
+    found = Found([entry for entry in named if entry.is_dir()])
+    if not found.files and (found := choose_files(root, named, options)).layout:
+        return found
+    if len(found.files) > 1:
         raise InputError(
             f"{root} has several candidates for {wanted}: "
-            f"{', '.join(entry.name for entry in found)}. Name the one to read."
+            f"{', '.join(entry.name for entry in found.files)}. Name the one to read. If each "
+            "holds the texts of one class, pass --format file-per-class."
         )
-    (chosen,) = found
+    (chosen,) = found.files
     unclaimed = (entry for entry in entries if _split_named_by(entry) in (wanted, None))
-    alike = [each for each in unclaimed if each is not chosen and _kind(each) == _kind(chosen)]
-    _warn_of_unread(root, f"only {chosen.name} is read as {wanted}", alike)
-    return _whole_folder(chosen, format) if chosen.is_dir() else found
+    alike = [each for each in unclaimed if each is not chosen and _is_alike(each, chosen)]
+    warn_of_unread(root, f"only {chosen.name} is read as {wanted}", alike)
+    return whole_folder(chosen, _contents(chosen), options) if chosen.is_dir() else found
 
 
-def _whole_folder(folder: File, format: Format | None) -> list[File]:
-    entries = _contents(folder)
-    files = _tree_files(folder, entries, format)
-    _warn_of_unread(folder, "only files are read", [entry for entry in entries if entry.is_dir()])
-    return files
-
-
-def _kind(entry: File) -> str:
-    return "/" if entry.is_dir() else extension_of(entry.name)
-
-
-def _warn_of_unread(folder: File, rule: str, entries: list[File]) -> None:
-    if names := [entry.name + "/" * entry.is_dir() for entry in entries]:
-        more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-        warnings.warn(
-            f"In {folder}, {rule}, and not {', '.join(names[:5])}{more}. To read several files "
-            "together, put them side by side in a folder called train, dev or test.",
-            stacklevel=2,
-        )
+def _is_alike(entry: File, chosen: File) -> bool:
+    """An ending that names no format, as in `eng.extra`, says nothing against it."""
+    if entry.is_dir() or chosen.is_dir():
+        return entry.is_dir() and chosen.is_dir()
+    if extension_of(entry.name) == extension_of(chosen.name):
+        return True
+    is_related = _split_named_by(entry) or not format_named_by(chosen.name)
+    return bool(is_related) and may_hold_text(entry) and not format_named_by(entry.name)
 
 
 def _is_folder(file: File) -> bool:
@@ -137,20 +142,18 @@ def _is_folder(file: File) -> bool:
 def _contents(folder: File) -> list[File]:
     """What a folder holds, or the one folder inside it: zips tend to wrap their files."""
     for _ in range(_MAX_WRAPPING_FOLDERS):
-        entries: list[File] = [
-            entry for entry in folder.iterdir() if not entry.name.lower().startswith(_NOT_DATA)
-        ]
+        entries = entries_of(folder)
         if len(entries) != 1 or not entries[0].is_dir() or entries[0].name.lower() in SPLITS:
             break
         folder = entries[0]
-    return sorted(entries, key=lambda entry: entry.name)
+    return entries
 
 
 def _words_of(entry: File) -> list[str]:
     name = entry.name.lower().removesuffix(".gz")
     if format_named_by(name):
         name = name.removesuffix(extension_of(name))
-    return re.findall(r"[^\W_]+", name)
+    return re.findall(r"[^\W\d_]+\d*|\d+", name)  # Two in wnut17train, but one in test1.
 
 
 def _split_named_by(entry: File) -> str | None:
@@ -161,36 +164,3 @@ def _split_named_by(entry: File) -> str | None:
 def _splits_among(entries: list[File]) -> list[str]:
     named = {_split_named_by(entry) for entry in entries}
     return [split for split in SPLITS if split in named]
-
-
-def _tree_files(folder: File, entries: list[File], format: Format | None) -> list[File]:
-    """The entries that hold trees, all in one format."""
-    files = [entry for entry in entries if entry.is_file() and extension_of(entry.name) != ".zip"]
-    known = [file for file in files if format_named_by(file.name)]
-    if format:
-        known = [file for file in known if format_named_by(file.name) == format] or files
-    # Beside treebank files, a table holds their sources or counts, and a .txt file notes or text.
-    specific = [file for file in known if extension_of(file.name) != ".txt"]
-    if not format:
-        specific = [file for file in specific if format_named_by(file.name) != "table"]
-    chosen = specific or known
-    # A workbook beside other data is mostly where that came from, or the results.
-    if plain := [file for file in chosen if extension_of(file.name) not in BINARY_TABLES]:
-        if others := [file.name for file in chosen if file not in plain]:
-            warnings.warn(
-                f"In {folder}, {plain[0].name} is read, and not {', '.join(others[:5])}. "
-                "To read a workbook or a Parquet file, name it.",
-                stacklevel=2,
-            )
-        chosen = plain
-    if not chosen and len(files) == 1:
-        chosen = files
-    if not chosen:
-        raise InputError(f"{folder} holds no tree files. Name the file or zip to read.")
-    by_format = {str(format_named_by(file.name)): file.name for file in reversed(chosen)}
-    if len(by_format) > 1 and not format:
-        raise InputError(
-            f"{folder} mixes kinds of file, such as {' and '.join(sorted(by_format.values()))}. "
-            f"Name the one to read, or pass --format {' or '.join(sorted(by_format))}."
-        )
-    return chosen

@@ -12,14 +12,17 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays, follow
-from keras_treenlp.data.pairs import Pair
+from keras_treenlp.data.pairs import Pair, has_texts, parsed_pairs, rows_in_memory
 from keras_treenlp.engine.forest import indices_of
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.heads import OutputHead
+from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.transfer import Init, Vectors
+from keras_treenlp.presets import ENGLISH
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.examples import require_pairs
@@ -37,10 +40,12 @@ class PairModel(TaskModel):
 
     Attributes:
         inner_words: Whether the training trees had words on inner nodes, as dependency trees do.
+        parser: Turns texts into trees. Without one, the English parser does.
     """
 
     task_name = "pair"
     predictor_kind = "pairs"
+    config_layers = ("embedding", "parser", "encoder")
     own_layers = ("hidden_layer",)
     monitors: tuple[str, ...]
     """The metrics that can choose an epoch. The first is the default."""
@@ -51,12 +56,14 @@ class PairModel(TaskModel):
         encoder: TreeEncoder,
         inner_words: bool,
         recipe: RecipeLike,
+        parser: Parser | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(recipe, **kwargs)
         if self.recipe.binary:
             raise InputError("`binary` is for classifying trees, not pairs. Leave it out.")
         self.embedding = embedding
+        self.parser = parser
         self.encoder = encoder
         self.inner_words = inner_words
         self.hidden_layer = keras.layers.Dense(
@@ -81,22 +88,27 @@ class PairModel(TaskModel):
         *,
         vectors: Vectors = None,
         init: Init = None,
+        parser: ParserLike | None = None,
         recipe: RecipeLike = None,
         **settings: Any,
     ) -> Self:
         """Makes an untrained model for the words and labels of `pairs`.
 
-        The other arguments are as in `TreeClassifier.from_trees`.
+        The other arguments are as in `TreeClassifier.from_trees`. If a side of a pair is a text,
+        the model carries a parser, by default the English one.
 
         Example:
             model = tn.PairScorer.from_pairs(tn.read_pairs("sick"), "child_sum_lstm")
             model.predict([(first, second)])  # [pair]; of a PairClassifier, [pair, class]
         """
-        pairs = require_pairs(pairs)
+        rows = rows_in_memory(pairs)
+        parser = parser or (ENGLISH if has_texts(rows) else None)
+        pairs = parsed_pairs(rows, lambda: get_parser(parser or ENGLISH))
         arguments = cls.describe_labels([pair.label for pair in pairs if pair.label is not None])
         settings |= {"task": cls.task_name}
         builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init)
         builder.set_default("monitor", cls.monitors[0])
+        arguments["parser"] = builder.carry(parser) if parser else None
         trees = [tree for pair in pairs for tree in (pair.first, pair.second)]
         embedding, encoder = builder.with_cell(Census(trees))
         arguments |= {"inner_words": has_inner_words(trees), "recipe": builder.recipe}
@@ -129,6 +141,12 @@ class PairModel(TaskModel):
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.output_layer.units), self.variable_dtype)
 
+    def as_examples(self, x: Any, y: Any) -> Any:
+        x = super().as_examples(x, y)
+        if isinstance(x, Iterable) and not isinstance(x, tf.data.Dataset):
+            return parsed_pairs(rows_in_memory(x), self.text_parser)
+        return x
+
     def usable_examples(self, examples: list[Any]) -> list[int]:
         pairs = require_pairs(examples)
         if not (kept := [index for index, pair in enumerate(pairs) if pair.label is not None]):
@@ -139,9 +157,9 @@ class PairModel(TaskModel):
     def predict(
         self, x: Any, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
     ) -> Any:
-        """As in Keras, on pairs of trees. Labels are not read."""
-        if isinstance(x, Iterable) and not isinstance(x, tf.data.Dataset):
-            x = [pair[:2] for pair in require_pairs(x)]
+        """As in Keras, on pairs of trees or of texts. Labels are not read."""
+        if isinstance(x := self.as_examples(x, None), list):
+            x = [pair[:2] for pair in x]
         return super().predict(x, batch_size, verbose, **kwargs)
 
     def batch_examples(

@@ -28,7 +28,10 @@ class PairPredictor(Predictor):
     def predict(self, examples: Iterable[Any]) -> np.ndarray:
         """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
         if is_frame(examples):
-            examples = iter_unlabelled_pairs(examples)
+            examples = (
+                [side if isinstance(side, Text) else side.tree for side in row[:2]]
+                for row in iter_unlabelled_pairs(examples)
+            )
         sides: list[Any] = []
         for index, pair in enumerate(listed(examples)):
             pair = pair.tolist() if isinstance(pair, np.ndarray) else pair

@@ -1,22 +1,21 @@
 """Folders that a server sees whole or not at all."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.files import PathLike, make_folder
+from keras_treenlp.files import PathLike, make_folder, scratch_folder
 
 _GRAPH = "saved_model.pb"
 
 
 @contextmanager
-def _scratch_in(parent: Path) -> Iterator[Path]:
+def _scratch_in(parent: Path, target: PathLike) -> Iterator[Path]:
     # TF Serving looks only at names that are numbers.
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=parent) as folder:
-        yield Path(folder) / "model"
+    with scratch_folder(parent, target) as folder:
+        yield folder / "model"
 
 
 def write_exactly(path: PathLike, write: Callable[[Path], None]) -> None:
@@ -27,7 +26,7 @@ def write_exactly(path: PathLike, write: Callable[[Path], None]) -> None:
         raise InputError(
             f"{path} exists and is no SavedModel. Name a new folder, such as served/1."
         )
-    with _scratch_in(make_folder(target.parent)) as scratch:
+    with _scratch_in(make_folder(target.parent), path) as scratch:
         write(scratch)
         if target.exists():
             target.rename(scratch.with_name("earlier"))
@@ -41,7 +40,7 @@ def base_folder(path: PathLike) -> Path:
 
 
 def write_next_version(base: Path, write: Callable[[Path], None]) -> Path:
-    with _scratch_in(base) as scratch:
+    with _scratch_in(base, base) as scratch:
         write(scratch)
         taken = [int(each.name) for each in base.iterdir() if each.name.isdecimal()]
         targets = (base / str(number) for number in count(max(taken, default=0) + 1))

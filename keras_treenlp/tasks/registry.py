@@ -68,7 +68,13 @@ def task_for_examples(examples: Sequence[object]) -> Task[Any]:
     raise InputError(f"Name the task of these examples with `task=`: one of {', '.join(TASKS)}.")
 
 
-def evaluate(model: TaskModel, trees: Iterable[Any], labels: Iterable[Any] | None = None) -> Report:
+def evaluate(
+    model: TaskModel,
+    trees: Iterable[Any],
+    labels: Iterable[Any] | None = None,
+    *,
+    binary: bool | None = None,
+) -> Report:
     """Scores a model on labelled examples, as `treenlp evaluate` does.
 
     Args:
@@ -76,6 +82,8 @@ def evaluate(model: TaskModel, trees: Iterable[Any], labels: Iterable[Any] | Non
         trees: Its kind of examples: trees, pairs or tagged sentences. A classifier also takes
             `Text` objects, or strings.
         labels: The labels of the strings. A class may go by its display name.
+        binary: True if the data's two labels stand for a classifier's low and high classes, and
+            False if they are two of its own classes.
 
     Returns:
         A report that prints as tables, and has each figure as an attribute.
@@ -89,7 +97,13 @@ def evaluate(model: TaskModel, trees: Iterable[Any], labels: Iterable[Any] | Non
     """
     task = task_of(model)
     examples = [trees] if isinstance(trees, Tree) else trees
-    return task.report(model, task.to_score(model, examples, labels), "Evaluation")
+    task.check_options(binary=binary)
+    if binary:
+        return task.report_on_sides(model, model.as_examples(examples, labels), "Evaluation")
+    scored = list(task.to_score(model, examples, labels))
+    if binary is None:
+        task.check_sides(model, scored)
+    return task.report(model, scored, "Evaluation")
 
 
 def export(model: TaskModel, path: PathLike, parser: ParserLike | None = None) -> None:
@@ -99,7 +113,7 @@ def export(model: TaskModel, path: PathLike, parser: ParserLike | None = None) -
 
     task = task_of(model)
     if parser is not None and "parser" not in task.options:
-        raise InputError(f"A parser is for classifiers, and this is a {task.name} model.")
+        raise InputError(f"A parser is for models of texts, and this is a {task.name} model.")
     layer = getattr(model, "parser", None) if parser is None else get_parser(parser)
     signatures = task.signatures(model, layer)
     write_exactly(path, lambda scratch: write_saved_model(model, signatures, scratch, layer))

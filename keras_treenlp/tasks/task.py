@@ -48,7 +48,7 @@ class Task(abc.ABC, Generic[Example]):
         monitors: The dev metrics that can pick the best epoch, for `--help`. A head checks its own.
         headline: The figures of its report that `compare` shows, the main one first, with titles.
         options: Which it takes of "parser", "target", "ignore_label", "class_names", "phrases",
-            "aspect_column" and "unlabelled".
+            "aspect_column", "unlabelled" and "binary".
         settings: Its own settings, which recipes, `--set` and search spaces then know.
         defaults: Its values for the settings of every recipe, such as `monitor`.
         uses_predictor: Whether `report` also takes a predictor, which `evaluate` then gives it.
@@ -145,6 +145,14 @@ class Task(abc.ABC, Generic[Example]):
         """The examples to score a saved model on."""
         return self.read(source, source.choose_split(split, "test"))
 
+    def report_on_sides(self, model: Any, examples: Iterable[Example], subject: str) -> Report:
+        """As `report`, for examples whose two labels stand for the model's low and high classes."""
+        raise NotImplementedError("A task with the option `binary` needs this.")
+
+    def check_sides(self, model: Any, examples: Sequence[Example]) -> None:
+        """Objects if `report` was asked for where `report_on_sides` seems to be meant."""
+        return None
+
     def to_score(
         self, model: Any, examples: Iterable[Any], labels: Iterable[Any] | None
     ) -> Iterable[Example]:
@@ -177,7 +185,8 @@ class Task(abc.ABC, Generic[Example]):
         """The texts or trees in `data`, to learn from beside the examples of `source`."""
         from keras_treenlp.data.corpus import Corpus
 
-        texts = self._unlabelled_source(source, source.at(data, format=format, columns=None))
+        plain = source.at(data, format=format, columns=None, no_header=False, separator=None)
+        texts = self._unlabelled_source(source, plain)
         examples = source.parsing.track(texts.examples(labels="ignored"), "Reading")
         return Corpus(each.tree for each in source.parsing(examples))
 

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import os
-import shutil
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -129,9 +128,6 @@ def _resumed(new: Search, folder: Path, progress: Tell) -> Search:
     if not saved.ranked():
         return new
     saved.check_same(new.request, str(folder), "Repeat its command, or choose another folder.")
-    for name in (RECORD, BEST, TABLE, PLOT):
-        for leftover in folder.glob(f".writing-*/{name}"):  # of a kill in mid-write
-            shutil.rmtree(leftover.parent)
     progress(f"Resuming {folder} after {len(saved.ranked())} trials.")
     return saved
 

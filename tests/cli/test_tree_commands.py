@@ -95,7 +95,7 @@ def test_a_closed_pipe_is_quiet(options):
     command = [sys.executable, "-m", "keras_treenlp", "stats", INPUTS / "clean.txt", *options]
     done = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE)
     os.close(write_end)
-    assert (done.returncode, done.stderr) == (1, b"")
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_brackets_without_tags_keep_every_word(table):
         ("a", "( Dogs ( bark . ) )", "seem to have no tags"),
         ("a", "((A dog) (barks .))", "seem to have no tags"),
         ("a_binary", DOGS, "must hold brackets without tags"),
-        ("a", "Dogs bark.", "holds 'Dogs bark.', but pairs need trees"),
+        ("a_parse", "Dogs bark.", "holds trees, but 'Dogs bark.' is none.*--format text"),
         ("a", "(S (N Dogs)", "in the column 'a', .*never closed"),
     ],
 )

@@ -58,7 +58,7 @@ def test_words_may_lack_tags(read):
         ("a DT O\ndog NN\n", None, "line 2: expected 3 columns, but 'dog NN' has 2"),
         ("a DT\n", (1, 3), "line 1: expected 3 columns"),
         ("a DT\n", (0, 1), "from 1"),
-        ("a,DT\n", None, "line 1: put a space or a tab"),
+        ("a,DT\n", None, "line 1: no space or tab .*--separator ','"),
         ("1 a O\n2 b O\n3 c O\n4 d O\n", None, "first column numbers the words"),
         ("(S (N a) (V b))\n", (1, 2), "holds trees"),
         ("The dog barks\n", None, "line 1: cannot tell .*--format text.*--columns 1,3"),

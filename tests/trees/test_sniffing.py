@@ -51,7 +51,7 @@ def test_a_plain_table_needs_no_extension(read, text, columns):
     "first", ["sentence,label", "pair_ID\tsentence_A\tsentence_B", "Great film\t1", "text"]
 )
 def test_what_may_be_a_table_asks_for_its_format(read, first):
-    with pytest.raises(tn.InputError, match=r"line 1: .*--format table.*--format text"):
+    with pytest.raises(tn.InputError, match=r"line 1: .*--(columns|format table).*--format text"):
         read(first)
     assert read(first, format="text") == [(first, None)]
 

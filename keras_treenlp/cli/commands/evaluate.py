@@ -29,6 +29,14 @@ def evaluate(
         str | None,
         typer.Option(metavar="FILE", help="Also write the report as one page, with plots."),
     ] = None,
+    binary: Annotated[
+        bool | None,
+        typer.Option(
+            "--binary/--no-binary",
+            help="Whether the data's two labels, such as 0 and 1, stand for the model's low and "
+            "high classes.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
     engine: EngineOption = "auto",
     imports: ImportOption = None,
@@ -38,6 +46,8 @@ def evaluate(
     """Score a model on a labelled file or on a split (test, unless you name one)."""
     import_files(imports)
     saved = ModelFile(model, engine)
+    task = saved.task
+    task.check_options(binary=binary)
     source = saved.source(data, ReadingOptions(**reading))
     check_output("--html", html, model, data, source.options.parser)
     name = "standard input" if data == "-" else Path(data).name or data
@@ -45,6 +55,12 @@ def evaluate(
     if source.splits():
         subject += f", {split or 'test'}"
     source.parsing.track = track = Terminal().track
-    examples = saved.task.read_for(saved, source, split)
-    report = saved.task.report(saved.for_task, track(examples, "Scoring"), subject)
+    if binary:
+        trees = [each.tree for each in source.located(split, default="test")]
+        report = task.report_on_sides(saved.for_task, trees, subject)
+    else:
+        examples = task.read_for(saved, source, split)
+        if binary is None:
+            task.check_sides(saved.for_task, examples)
+        report = task.report(saved.for_task, track(examples, "Scoring"), subject)
     show(report, as_json, html)

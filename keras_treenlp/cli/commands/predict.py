@@ -1,6 +1,5 @@
 """`treenlp predict`."""
 
-import os
 import select
 import sys
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_treenlp.cli.console import print_json, progress_bar, tell
+from keras_treenlp.cli.console import discard_output, print_json, progress_bar, tell
 from keras_treenlp.cli.imports import import_files
 from keras_treenlp.cli.options import (
     DataArgument,
@@ -98,7 +97,7 @@ def _print_while_read(record: Record) -> None:
     try:
         print_json(record)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
 
 
 def _input_has_stalled() -> bool:

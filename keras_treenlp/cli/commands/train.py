@@ -164,6 +164,7 @@ def _report(outcome: Outcome, out: Path, recipe: Recipe, as_json: bool) -> None:
         )
     elif outcome.best_epoch:
         scores = ", ".join(f"{name} {value:.4f}" for name, value in outcome.dev_scores.items())
-        print(plain(f"Saved epoch {outcome.best_epoch} of {len(outcome.history)} to {out}"))
+        epochs = recipe.epochs if outcome.ending == "interrupted" else len(outcome.history)
+        print(plain(f"Saved epoch {outcome.best_epoch} of {epochs} to {out}"))
         print(plain(f"Dev: {scores}"))
         print(plain(f"History: {table} and {plot}"))

@@ -16,7 +16,7 @@ from keras_treenlp.trees.tree import (
 )
 
 _NO_TAG = "_"
-COMMENT_MARKS = ("#", "*x*")
+COMMENT_MARKS = ("#", "*x*", ";", "%%")
 # Only ASCII white space separates: treebanks have words that hold a no-break space.
 _SPACE = re.compile(r"\s", re.ASCII)
 _PIECE = re.compile(
@@ -29,6 +29,7 @@ _PIECE = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _ESCAPE_ADVICE = 'Inside a word, write "(" as -LRB- and ")" as -RRB-.'
+_NEVER_CLOSED = f'the tree that opens here is never closed. Add the missing ")". {_ESCAPE_ADVICE}'
 
 
 def decode_word(word: str) -> str:
@@ -60,7 +61,19 @@ def read_brackets(
     stack: list[tuple[str, list[Tree], list[tuple[int, str]]]] = []
     word_places: dict[int, int] = {}  # By id of node, where its word follows some children.
     start, nodes, one_per_line = 0, 0, False
+    previous, has_run_on = "", False
+
+    def fault(number: int, problem: str) -> InputError:
+        """A tree that has run on into the next is the cause of whatever goes wrong there."""
+        if stack and has_run_on:
+            number, problem = start, _NEVER_CLOSED
+        return error_at(source, number, problem)
+
     for number, line in lines:
+        looks_new = line.startswith(COMMENT_MARKS) or (
+            line.startswith("(") and not previous.strip()
+        )
+        previous, has_run_on = line, bool(stack) and (has_run_on or looks_new)
         if not stack and line.lstrip().startswith(COMMENT_MARKS):
             continue
         if stack and one_per_line and line.startswith("("):
@@ -71,7 +84,7 @@ def read_brackets(
             if not stack:
                 start, nodes = number, 0
             if not closing and (nodes := nodes + 1) > MAX_NODES:
-                raise error_at(source, start, TOO_MANY_NODES)
+                raise fault(start, TOO_MANY_NODES)
             if opening:
                 if not leaf_word:
                     stack.append((tag, [], []))
@@ -82,7 +95,7 @@ def read_brackets(
             elif closing:
                 tag, children, words = stack.pop()
                 if not (tag or children or words):
-                    raise error_at(source, number, f'"()" holds nothing. {_ESCAPE_ADVICE}')
+                    raise fault(number, f'"()" holds nothing. {_ESCAPE_ADVICE}')
                 if len(words) == 1:
                     tree = node(tag, words[0][1], children)
                     if words[0][0]:
@@ -96,7 +109,7 @@ def read_brackets(
                     tree = node(tag, None, children)
             elif touching:
                 problem = f"the word {shorten(touching)} touches a bracket. {_ESCAPE_ADVICE}"
-                raise error_at(source, number, problem)
+                raise fault(number, problem)
             else:
                 tag, children, words = stack[-1]
                 if tag or children or words:
@@ -111,18 +124,14 @@ def read_brackets(
                 word_places, one_per_line = {}, start == number
         yield from finished
     if stack:
-        raise error_at(
-            source,
-            start,
-            f'the tree that opens here is never closed. Add the missing ")". {_ESCAPE_ADVICE}',
-        )
+        raise error_at(source, start, _NEVER_CLOSED)
 
 
 def _outside_problem(word: str) -> str:
     if word:
         return (
-            f"{shorten(word)} stands outside any tree. A tree looks like (3 (2 not) (1 bad)); "
-            f"name another kind of file with --format. {_ESCAPE_ADVICE}"
+            f"{shorten(word)} stands outside any tree. A tree looks like (3 (2 not) (1 bad)). "
+            f"{_ESCAPE_ADVICE} If the file has a text on each line, pass --format text."
         )
     return 'a ")" has no "(" to close. Remove it or, if it belongs to a word, write it as -RRB-.'
 

@@ -2,7 +2,7 @@
 
 `a.parents` (dependency) or `a.cparents` (constituency) numbers each node's parent from 1, with 0
 for a root. `a.toks` has the words, which belong to the first nodes. Categories and labels are
-optional.
+optional. The scripts of Tai et al. (2015) call the files `parents.txt`, `sents.txt` and so on.
 """
 
 import re
@@ -26,6 +26,19 @@ _COMPANIONS = {
     "parents": (".toks", ".labels", ".rels"),
     "cparents": (".toks", ".clabels", ".crels"),
 }
+_TREE_LSTM_WORDS = ("sents.txt", "sents.toks")
+_TREE_LSTM_TAGS = {
+    "parents.txt": ("labels.txt", "crels.txt"),
+    "dparents.txt": ("dlabels.txt", "rels.txt"),
+}
+
+
+def tree_lstm_companions(file: File) -> list[str] | None:
+    """As `companion_names`, if `file` is a `parents.txt` or `dparents.txt` beside its words."""
+    if file.name not in _TREE_LSTM_TAGS:
+        return None
+    words = (name for name in _TREE_LSTM_WORDS if (cast(File, file.parent) / name).exists())
+    return next(([name, *_TREE_LSTM_TAGS[file.name]] for name in words), None)
 
 
 def companion_names(name: str, format: Format) -> list[str]:
@@ -40,7 +53,10 @@ def read_parent_arrays(file: File, format: Format, encoding: str) -> Iterator[tu
     if file is STANDARD_INPUT:
         raise InputError(f"Parent arrays take several files. Name the .{format} file, not -.")
     folder = cast(File, file.parent)
-    tokens, *optional = (folder / name for name in companion_names(file.name, format))
+    of_tree_lstm = tree_lstm_companions(file)
+    absent = (_ABSENT, "#") if of_tree_lstm else (_ABSENT,)
+    names = of_tree_lstm or companion_names(file.name, format)
+    tokens, *optional = (folder / name for name in names)
     if not tokens.exists():
         raise InputError(f"{file} holds no words, and {tokens.name} is not beside it. Add it.")
     files = [file, tokens, *optional]
@@ -52,6 +68,8 @@ def read_parent_arrays(file: File, format: Format, encoding: str) -> Iterator[tu
             continue
         try:
             heads = _read_heads(parents)
+            if of_tree_lstm:  # There, parents.txt may hold either kind of tree.
+                format = "parents" if len(words) == len(heads) else "cparents"
             _check_words(heads, words, format, tokens.name)
             for each, row, exists in zip(optional, rows[2:], present[2:], strict=True):
                 if exists and len(row) != len(heads):
@@ -61,8 +79,8 @@ def read_parent_arrays(file: File, format: Format, encoding: str) -> Iterator[tu
                 first=1,
                 tokens=[intern(decode_word(word)) for word in words]
                 + [None] * (len(heads) - len(words)),
-                labels=_read_tags(labels),
-                categories=_read_tags(categories),
+                labels=_read_tags(labels, absent),
+                categories=_read_tags(categories, absent),
             )
         except InputError as error:
             raise error_at(str(file), number, error) from None
@@ -78,8 +96,8 @@ def _read_heads(fields: list[str]) -> list[int]:
     return [int(field) for field in fields]
 
 
-def _read_tags(fields: list[str]) -> list[str | None] | None:
-    return [None if field == _ABSENT else intern(field) for field in fields] or None
+def _read_tags(fields: list[str], absent: tuple[str, ...]) -> list[str | None] | None:
+    return [None if field in absent else intern(field) for field in fields] or None
 
 
 def _check_words(heads: list[int], words: list[str], format: Format, name: str) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from keras_treenlp.errors import CountedInRows, InputError
 from keras_treenlp.io.limits import check_unpacked
 from keras_treenlp.io.lines import File, name_of, seekable
-from keras_treenlp.io.rows import Required, Table, WholeRow, lacks_columns, missing_columns
+from keras_treenlp.io.rows import Table, WholeRow
 
 _BATCH_ROWS = 512
 _BUFFER_BYTES = 1 << 20  # Without a buffer, pyarrow reads a whole row group at once.
 
 
-def open_parquet(file: File, required: Required) -> Table:
+def open_parquet(file: File) -> Table:
     import pyarrow.parquet
 
     source = CountedInRows(name_of(file))
@@ -24,8 +24,6 @@ def open_parquet(file: File, required: Required) -> Table:
         groups = map(reader.metadata.row_group, range(reader.num_row_groups))
         check_unpacked(source, size, sum(group.total_byte_size for group in groups))
         schema = reader.schema_arrow
-    if missing := missing_columns(schema.names, required):
-        raise lacks_columns(source, 0, schema.names, missing)
     return Table(source, schema.names, _rows(reader, source), schema=schema)
 
 

@@ -4,6 +4,7 @@ import re
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.io.formats.brackets import parse_tree
+from keras_treenlp.io.formats.treebanks import without_traces
 from keras_treenlp.io.formats.unlabelled import is_binary, parse_unlabelled, seems_unlabelled
 from keras_treenlp.trees.tree import Tree
 
@@ -34,4 +35,4 @@ def read_cell(text: str, column: str, unlabelled: bool = False) -> Tree:
             f"the brackets in {where} seem to have no tags, so words would be read as tags. "
             'Pass --format unlabelled, or put "binary" in its name, as in sentence1_binary_parse.'
         )
-    return tree
+    return without_traces(tree)

@@ -1,4 +1,4 @@
-"""Texts that have no tree yet, from tables, plain lines and the `phrases` format."""
+"""Texts that have no tree yet, from tables, from lines with or without labels, and from phrases."""
 
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -6,12 +6,15 @@ from dataclasses import replace
 from itertools import groupby
 
 from keras_treenlp.errors import InputError, error_at
+from keras_treenlp.io.column_advice import Roles
+from keras_treenlp.io.detect import FASTTEXT_LABEL
 from keras_treenlp.io.formats.table_trees import read_cell
 from keras_treenlp.io.frames import DataFrame
 from keras_treenlp.io.lines import File, Lines
 from keras_treenlp.io.options import ReadingOptions, column_names
 from keras_treenlp.io.rows import RECALCULATE, Formula
-from keras_treenlp.io.tables import label_form, merge_spellings, open_table
+from keras_treenlp.io.tables import label_form, merge_spellings, open_table, warn_of_gap_marks
+from keras_treenlp.trees.label_sets import join_labels
 from keras_treenlp.trees.texts import (
     COLUMNS,
     Example,
@@ -21,7 +24,7 @@ from keras_treenlp.trees.texts import (
     Place,
     Text,
 )
-from keras_treenlp.trees.tree import Tree
+from keras_treenlp.trees.transforms import with_root_label
 
 
 def read_rows(
@@ -37,7 +40,7 @@ def read_rows(
     required += [] if contents[0] in columns else [contents]
     required += [[name] for name in options.keep]
     wanted = [*names.values(), *options.keep]
-    table = open_table(file, wanted, required, options, lines)
+    table = open_table(file, wanted, required, options, lines, Roles(contents[:1], labels, columns))
     source = table.source
     for line, found, missing in table.select(wanted):
         cells, kept = dict(zip(roles, found, strict=False)), tuple(found[len(roles) :])
@@ -50,7 +53,7 @@ def read_rows(
                 tree = read_cell(cells["parse"], names["parse"], options.format == "unlabelled")
             except InputError as error:
                 raise error_at(source, line, error) from None
-            yield LocatedTree(_with_root_label(tree, label), source, line, id, kept=kept)
+            yield LocatedTree(with_root_label(tree, label), source, line, id, kept=kept)
         else:
             yield Text(str(cells.get("text", "")), label, place=Place(source, line, id, kept))
 
@@ -69,7 +72,9 @@ def tidy_rows(
                 f"{source}: skipped {skipped:,} of {len(rows):,} rows, {reason}.", stacklevel=2
             )
         rows = usable
-    spellings = merge_spellings(filter(None, map(_label_of, rows)), known)
+    found = list(filter(None, map(_label_of, rows)))
+    warn_of_gap_marks(found, source, known)
+    spellings = merge_spellings(found, known)
     known.update(spellings.values())
     return [_relabelled(row, spellings.get(_label_of(row) or "")) for row in rows]
 
@@ -101,22 +106,27 @@ def _label_of(row: Example) -> str | None:
 def _relabelled(row: Example, label: str | None) -> Example:
     if isinstance(row, Text):
         return replace(row, label=label)
-    return row._replace(tree=_with_root_label(row.tree, label))
-
-
-def _with_root_label(tree: Tree, label: str | None) -> Tree:
-    return Tree(
-        label,
-        children=tree.children,
-        token=tree.token,
-        category=tree.category,
-        position=tree.position,
-    )
+    return row._replace(tree=with_root_label(row.tree, label))
 
 
 def read_plain(lines: Lines, source: str) -> Iterator[Text]:
     """One text on each line that is not empty."""
     return (Text(line.strip(), place=Place(source, at)) for at, line in lines if line.strip())
+
+
+def read_label_first(lines: Lines, source: str) -> Iterator[Text]:
+    """A line's first word is its label. In fastText's files, each word with `__label__` is one."""
+    is_fasttext = False
+    for number, line in lines:
+        if not line.strip():
+            continue
+        labels = FASTTEXT_LABEL.findall(line)
+        if is_fasttext := is_fasttext or bool(labels):
+            text = FASTTEXT_LABEL.sub("", line)
+            label = join_labels(labels) if labels[1:] else "".join(labels)
+        else:
+            label, text, *_ = *line.split(maxsplit=1), ""
+        yield Text(text.strip(), None if label in ("", "_") else label, place=Place(source, number))
 
 
 def read_phrases(lines: Lines, source: str) -> Iterator[Text]:

@@ -18,12 +18,12 @@ _LABEL_HEADING = re.compile("(label|target|class|gold)(e?s)?", re.IGNORECASE)
 _ADVICE = "Write a tree on each line, such as ( not bad ), maybe after its label and a tab."
 
 
-def read_unlabelled(lines: Lines, source: str) -> Iterator[tuple[int, Tree]]:
+def read_unlabelled(lines: Lines, source: str, no_header: bool) -> Iterator[tuple[int, Tree]]:
     """A label stands before a tab, comma or semicolon, or after a tab. It goes on the root."""
     # A tree of one word has no brackets, so it takes another line to show how it is laid out.
     _, model, lines = look_ahead(lines, lambda line: "(" in line)
     has_commas = "\t" not in model and bool(_LABEL_AND_COMMA.fullmatch(model))
-    tree_column, is_first = int(not model.lstrip(' "').startswith("(")), True
+    tree_column, is_first = int(not model.lstrip(' "').startswith("(")), not no_header
     for number, line in lines:
         fields = _fields(line, at_comma=has_commas or "(" in line)
         if not any(fields) or line.startswith("```"):

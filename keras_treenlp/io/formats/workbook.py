@@ -21,8 +21,8 @@ from keras_treenlp.io.rows import (
     WholeRow,
     cell_text,
     column_key,
-    lacks_columns,
     missing_columns,
+    positions,
 )
 
 MAX_ROWS = 1_048_576
@@ -41,8 +41,8 @@ class _Sheet(NamedTuple):
     rest: Iterator[WholeRow]
 
 
-def open_workbook(file: File, required: Required, sheet: str | None) -> Table:
-    """Opens `sheet`, or else the one visible sheet that has the `required` columns."""
+def open_workbook(file: File, required: Required, sheet: str | None, no_header: bool) -> Table:
+    """Opens `sheet`, or else the visible sheet that comes nearest to the `required` columns."""
     name = name_of(file)
     with ExitStack() as stack:
         with _through_openpyxl(name):
@@ -60,14 +60,24 @@ def open_workbook(file: File, required: Required, sheet: str | None) -> Table:
 
         books: list[Any] = []
         stack.callback(lambda: [book.close() for book in books])
+        start = _numbered if no_header else _up_to_header
         sheets = [
-            _up_to_header(each.title, _sheet_rows(each, name, load), required)
+            start(each.title, _sheet_rows(each, name, load), required)
             for each in _candidates(load(values=False), name, sheet)
         ]
         chosen = _choose(sheets, name)
         source = _source(name, chosen.title)
         rows = _table_rows(chosen, stack.pop_all())
-    return Table(source, chosen.names, rows, sheet=chosen.title, above=chosen.above)
+    others = [each.title for each in sheets if each is not chosen and any(each.names)]
+    return Table(
+        source,
+        chosen.names,
+        rows,
+        sheet=chosen.title,
+        above=chosen.above,
+        line=chosen.line,
+        other_sheets=others,
+    )
 
 
 def _source(name: str, title: str) -> str:
@@ -97,13 +107,7 @@ def _choose(sheets: list[_Sheet], name: str) -> _Sheet:
             f"{name} has the columns on several sheets: {_titles(fitting)}. "
             "Choose one with --sheet."
         )
-    if fitting:
-        return fitting[0]
-    best = min(filled, key=lambda each: _unlikeness(each.names, each.missing))
-    advice = "Name the columns to read with --columns."
-    if others := [each for each in filled if each is not best]:
-        advice += f" The other sheets lack them too: {_titles(others)}."
-    raise lacks_columns(_source(name, best.title), best.line, best.names, best.missing, advice)
+    return min(filled, key=lambda each: _unlikeness(each.names, each.missing))
 
 
 def _unlikeness(names: Sequence[str], missing: Required) -> tuple[int, int]:
@@ -114,15 +118,21 @@ def _up_to_header(title: str, rows: Iterator[WholeRow], required: Required) -> _
     seen: list[WholeRow] = []
     best, tried = _Sheet(title, [], required, 0, [], rows), 0
     for row in rows:
+        seen.append(row)
         if row.is_example:
             names = [cell_text(value) for value in row.values]
             missing, tried = missing_columns(names, required), tried + 1
             if _unlikeness(names, missing) < _unlikeness(best.names, best.missing):
-                best = _Sheet(title, names, missing, row.line, seen.copy(), rows)
+                best = _Sheet(title, names, missing, row.line, seen[:-1], rows)
             if not missing or tried == LINES_TO_HEADER:
                 break
-        seen.append(row)
-    return best
+    return best._replace(rest=chain(seen[len(best.above) + 1 :], rows))
+
+
+def _numbered(title: str, rows: Iterator[WholeRow], required: Required) -> _Sheet:
+    seen = list(islice((row for row in rows if row.is_example), LINES_TO_HEADER))
+    names = positions(max((len(row.values) for row in seen), default=0))
+    return _Sheet(title, names, missing_columns(names, required), 0, [], chain(seen, rows))
 
 
 def _table_rows(sheet: _Sheet, resources: ExitStack) -> Iterator[WholeRow]:
@@ -134,7 +144,7 @@ def _table_rows(sheet: _Sheet, resources: ExitStack) -> Iterator[WholeRow]:
                 continue
             yield from (WholeRow(at, names, [None], False) for at in range(last + 1, row.line))
             values, last = [*row.values, *[None] * (len(names) - len(row.values))], row.line
-            repeats_header = all(map(eq, map(cell_text, values), names))
+            repeats_header = sheet.line and all(map(eq, map(cell_text, values), names))
             yield WholeRow(row.line, names, values, not repeats_header, row.formats)
 
 

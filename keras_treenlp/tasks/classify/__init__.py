@@ -46,7 +46,7 @@ class Classify(PhraseTask):
         "node_accuracy": "All nodes",
         "binary_root_accuracy": "Binary root",
     }
-    options = (*PhraseTask.options, "class_names")
+    options = (*PhraseTask.options, "class_names", "binary")
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Tree] = ()
@@ -101,6 +101,16 @@ class Classify(PhraseTask):
 
         return tree_report(score_model(model, examples), subject)
 
+    def report_on_sides(self, model: NodeModel, examples: Iterable[Tree], subject: str) -> Report:
+        from keras_treenlp.tasks.classify.two_sides import two_sides_report
+
+        return two_sides_report(model, require_trees(examples), subject)
+
+    def check_sides(self, model: NodeModel, examples: Sequence[Tree]) -> None:
+        from keras_treenlp.tasks.classify.two_sides import check_not_two_sides
+
+        check_not_two_sides(model, examples)
+
     def signatures(self, model: NodeModel, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.serving.replies import best_names
         from keras_treenlp.tasks.phrases.signatures import signatures
@@ -145,7 +155,13 @@ def _checked(model: Predictor, located: list[LocatedTree], name: str, remedy: st
     for tree, source, line, *_ in located:
         if renames:
             tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
-        check_labels(tree, model.columns, str(Place(source, line)))
+        try:
+            check_labels(tree, model.columns, str(Place(source, line)))
+        except InputError as error:
+            from keras_treenlp.tasks.classify.two_sides import advice_for_unknown_labels
+
+            advice = advice_for_unknown_labels(model, (each.tree for each in located))
+            raise InputError(f"{error}{advice}") from None
         trees.append(tree)
     if not any(node.label for tree in trees for node in tree.nodes()):
         raise InputError(f"{name} has no labels to score. To label it, {remedy}.")

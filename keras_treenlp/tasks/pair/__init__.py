@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from keras_treenlp.data.pairs import Pair, iter_unlabelled_pairs, read_pairs
-from keras_treenlp.io.options import column_names
+from keras_treenlp.data.pairs import (
+    Pair,
+    PairRow,
+    as_pairs,
+    has_texts,
+    iter_unlabelled_pairs,
+    labelled_rows,
+    rows_in_memory,
+    with_trees,
+)
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import MakeTrees, Record, Task
-from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
 
 if TYPE_CHECKING:
@@ -22,8 +29,6 @@ if TYPE_CHECKING:
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
-
-_COLUMNS = ("first", "second", "label")
 
 
 class ComparePairs(Task[Pair]):
@@ -38,14 +43,14 @@ class ComparePairs(Task[Pair]):
         "accuracy": "Accuracy",
         "macro_f1": "Macro-F1",
     }
-    options = ("target", "ignore_label", "unlabelled")
+    options = ("parser", "target", "ignore_label", "unlabelled")
     uses_predictor = True
 
     def read(
         self, source: Source, split: str | None = None, like: Sequence[Pair] = ()
     ) -> list[Pair]:
         if source.in_memory:
-            return require_pairs(source.in_memory)
+            return _parsed(source, rows_in_memory(source.in_memory))
         classes = sorted({name for pair in like for name in self.labels(pair)})
         if like:
             source = source.at(target="class" if classes else "score")
@@ -75,18 +80,18 @@ class ComparePairs(Task[Pair]):
     def predict(
         self, saved: ModelFile, source: Source, split: str | None = None, phrases: bool = False
     ) -> Iterator[Iterable[Record]]:
-        from keras_treenlp.tasks.pair.report import pair_records, pair_size
+        from keras_treenlp.tasks.pair.report import pair_records, row_size
 
         source = _as_in_training(saved.predictor, source)
         split = source.choose_split(split, "test")
-        pairs = iter_unlabelled_pairs(source.data, source.options, split, _columns(source))
-        for batch in node_batches(pairs, stalled=source.parsing.stalled, size_of=pair_size):
+        rows = with_trees(iter_unlabelled_pairs(source.data, source.options, split), source.parsing)
+        for batch in node_batches(rows, stalled=source.parsing.stalled, size_of=row_size):
             yield pair_records(saved.predictor, batch)
 
     def signatures(self, model: PairModel, parser: Parser | None) -> dict[str, Signature]:
         from keras_treenlp.tasks.pair.signatures import signatures
 
-        return signatures(model)
+        return signatures(model, parser)
 
     def endpoints(self, predictor: PairPredictor) -> dict[str, Endpoint]:
         from keras_treenlp.tasks.pair.endpoints import endpoints
@@ -110,19 +115,11 @@ def _as_in_training(model: PairPredictor, source: Source) -> Source:
     return source.at(format=source.options.format or learnt_from)
 
 
-def _columns(source: Source) -> list[str] | None:
-    return list(column_names(source.options.columns, _COLUMNS, needed=2).values()) or None
-
-
 def _read(source: Source, split: str | None, classes: Sequence[str]) -> list[Pair]:
-    return read_pairs(
-        source.data,
-        split=split,
-        target=source.options.target,
-        classes=classes,
-        ignore_label=source.options.ignore_label,
-        format=source.options.format,
-        columns=_columns(source),
-        encoding=source.options.encoding,
-        sheet=source.options.sheet,
-    )
+    return _parsed(source, labelled_rows(source.data, source.options, split, classes))
+
+
+def _parsed(source: Source, rows: list[PairRow]) -> list[Pair]:
+    if not has_texts(rows):
+        return as_pairs(rows)
+    return as_pairs(with_trees(source.parsing.track(rows, "Parsing"), source.parsing))

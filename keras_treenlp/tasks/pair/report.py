@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_treenlp.data.pairs import Pair
+from keras_treenlp.data.pairs import Pair, PairRow, as_pairs
 from keras_treenlp.errors import InputError
 from keras_treenlp.reports.class_sections import (
     calibration_sections,
@@ -21,20 +21,31 @@ from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
+from keras_treenlp.trees.texts import Example, Text
 
 
 def pair_size(pair: Pair) -> int:
     return len(pair.first.nodes()) + len(pair.second.nodes())
 
 
-def pair_records(model: Predictor, batch: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+def row_size(row: PairRow) -> int:
+    return pair_size(*as_pairs([row]))
+
+
+def pair_records(model: Predictor, batch: Sequence[PairRow]) -> Iterator[dict[str, Any]]:
     """Yields each pair's two texts, with its `score` or its `label` and `probabilities`."""
-    for pair, row in zip(batch, finite(model.predict(batch)), strict=True):
-        texts = {"first": " ".join(pair.first.tokens()), "second": " ".join(pair.second.tokens())}
+    for pair, row in zip(batch, finite(model.predict(as_pairs(batch))), strict=True):
+        texts = {"first": _text_of(pair.first), "second": _text_of(pair.second)}
         # Through `str`, a float32 keeps only the digits that it has.
         yield texts | (
             describe_class(row, model.classes) if row.ndim else {"score": float(str(row))}
         )
+
+
+def _text_of(side: Example) -> str:
+    if isinstance(side, Text):
+        return side.text
+    return " ".join(side.tree.tokens()) if side.text is None else side.text
 
 
 def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation") -> Report:

@@ -102,7 +102,8 @@ class PhraseTask(Task[Tree]):
             return unlabelled
         columns = self._columns(labelled.options)
         columns.pop("id", None)
-        return unlabelled.at(columns=columns)
+        like = labelled.options
+        return unlabelled.at(columns=columns, no_header=like.no_header, separator=like.separator)
 
 
 def read_with(

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.data.tagged import TaggedSentence, iter_tagged
-from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.errors import InputError
 from keras_treenlp.io.frames import is_frame
-from keras_treenlp.io.options import column_names
 from keras_treenlp.tasks.answers import CELL_DECIMALS
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
     from keras_treenlp.tasks.model_file import ModelFile
     from keras_treenlp.text.parser import Parser
     from keras_treenlp.training.recipe import Recipe
-
-_COLUMNS = ("word", "tag")
 
 
 class Tag(Task[TaggedSentence]):
@@ -110,15 +107,4 @@ def _sentences(source: Source, split: str | None) -> Iterable[TaggedSentence]:
         return as_sentences(source.in_memory)
     if is_frame(source.data):
         raise InputError("A tagger learns from words, not from a table. Pass `tn.TaggedSentence`s.")
-    options = source.options
-    columns = column_names(options.columns, _COLUMNS, needed=2)
-    try:
-        numbers = [int(number) for number in columns.values()] or None
-    except ValueError:
-        raise InputError(
-            "For a tagger, --columns takes the numbers of the word's and the tag's columns, "
-            f"such as 1,3. Received: {shorten(str(options.columns))}"
-        ) from None
-    return iter_tagged(
-        source.name, split=split, format=options.format, columns=numbers, encoding=options.encoding
-    )
+    return iter_tagged(source.name, source.options, split)

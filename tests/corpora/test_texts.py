@@ -1,0 +1,250 @@
+"""Labelled texts, laid out as public corpora are."""
+
+import json
+import shutil
+
+import pytest
+
+import keras_treenlp as tn
+from keras_treenlp.io.reading import iter_examples
+from keras_treenlp.tasks import Source, get_task
+from tests.corpora.layouts import following_advice, write
+from tests.workbooks import write_workbook
+
+pytestmark = pytest.mark.filterwarnings("error")
+ROWS = [
+    ("The stew was thick and hot.", "1"),
+    ("We queued, then gave up.", "0"),
+    ("A quiet, sunny yard.", "1"),
+    ("The tap dripped all night.", "0"),
+]
+
+
+def lines(template, header=""):
+    rows = (template.format(text=t, label=y, id=900 + at) for at, (t, y) in enumerate(ROWS))
+    return header + "".join(f"{row}\n" for row in rows)
+
+
+def pairs_of(texts):
+    return [(each.text, each.label) for each in texts]
+
+
+def labelled(path):
+    return lambda options: pairs_of(iter_examples(path, options, labels="required"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "typed"),
+    [
+        ("a.tsv", lines("{text}\t{label}"), "--no-header --columns text=1,label=2"),
+        ("Messages", lines("{label}\t{text}"), "--no-header --columns text=2,label=1"),
+        ("a.tsv", lines("x7\t{label}\t\t{text}"), "--no-header --columns text=4,label=2"),
+        ("a.txt", lines("{id}\t{label}\t{text}"), "--no-header --columns text=3,label=2"),
+        ("a.csv", lines('"{label}","News","{text}"'), "--no-header --columns text=3,label=1"),
+        ("a.csv", lines("{text};{label}"), "--no-header --columns text=1,label=2"),
+        (
+            "a.txt",
+            lines("{label} ||| {text}"),
+            "--format table --no-header --columns text=4,label=1",
+        ),
+        ("a.txt", lines("{text}@{label}"), "--separator @ --no-header --columns text=1,label=2"),
+        (
+            "a.csv",
+            lines("{text}::{label}", "text::label\n"),
+            "--separator :: --columns text=text,label=label",
+        ),
+        ("a.txt", lines("{label} {text}"), "--format label-first"),
+        ("a.csv", lines('{label},"{text}",,', "v1,v2,,\n"), "--columns text=v2,label=v1"),
+        (
+            "a.tsv",
+            lines("{text}\t{label}", "sentence\tlabel\n"),
+            "--columns text=sentence,label=label",
+        ),
+        (
+            "a.txt",
+            lines("{id}\t{text}\t{label}", "No\tMy Review\tLiked\n"),
+            "--columns 'text=My Review,label=Liked'",
+        ),
+        (
+            "a.jsonl",
+            lines('{{"n": {id}, "body": "{text}", "y": {label}}}'),
+            "--columns text=body,label=y",
+        ),
+        ("a.csv", lines("{text}|{label}", "text|label\n"), ""),
+        ("a.train", lines("__label__{label} {text}"), ""),
+        ("a.csv", lines("__label__{label} , {text}"), ""),
+        ("a.txt", lines("{text}\t__label__{label}"), ""),
+    ],
+)
+def test_the_advice_of_a_refusal_reads_the_file(tmp_path, name, content, typed):
+    assert following_advice(labelled(write(tmp_path, {name: content}))) == (ROWS, typed)
+
+
+@pytest.mark.parametrize("template", ["{text}\t{label}", "{label}\t{text}", '{label},"{text}"'])
+def test_a_text_and_a_label_need_no_columns(tmp_path, template):
+    path = write(tmp_path, {"a.txt": lines(template)})
+    assert pairs_of(tn.read_texts(path, no_header=True)) == ROWS
+
+
+@pytest.mark.parametrize("columns", ["text=3,label=1", "3,1", {"text": 3, "label": 1}, [3, 1]])
+def test_python_takes_positions_in_every_form(tmp_path, columns):
+    path = write(tmp_path, {"a.csv": lines('{label},News,"{text}"')})
+    assert pairs_of(tn.read_texts(path, no_header=True, columns=columns)) == ROWS
+    with pytest.raises(tn.InputError, match="Pass --columns text=3,label=1 "):
+        tn.read_texts(path, no_header=True)
+
+
+@pytest.mark.parametrize("first", "312")
+def test_a_number_among_the_data_is_no_heading(tmp_path, first):
+    path = write(tmp_path, {"a.csv": f"{first},Mill,It hires.\n3,Cup,We lost.\n1,Vote,Put off."})
+    with pytest.raises(tn.InputError, match="line 1: .*Pass --no-header --columns text=3"):
+        tn.read_texts(path, columns="text=3")
+    assert len(tn.read_texts(path, columns="text=3", no_header=True)) == 3
+
+
+def test_a_number_above_texts_is_a_heading(tmp_path):
+    path = write(tmp_path, {"a.csv": lines('"{text}",{label}', "0,1\n")})
+    assert pairs_of(tn.read_texts(path, columns="text=0,label=1")) == ROWS
+
+
+def test_bare_quotes_between_tabs_swallow_no_row(tmp_path):
+    rows = [('"Wait, he said', "0"), ('A 5" nail', "1"), ('No" she said, "no', "0"), ("1", "2")]
+    path = write(tmp_path, {"a.tsv": "".join(f"{text}\t{label}\n" for text, label in rows)})
+    assert pairs_of(tn.read_texts(path, no_header=True, columns="1,2")) == rows
+
+
+def test_a_workbook_may_lack_its_header(tmp_path):
+    write_workbook(path := tmp_path / "a.xlsx", *([int(label), text] for text, label in ROWS))
+    assert following_advice(labelled(path)) == (ROWS, "--no-header --columns text=2,label=1")
+
+
+def test_scores_come_by_position_too(tmp_path):
+    path = write(tmp_path, {"a.tsv": "7\t-1.5\tToo cold.\n8\t2\tJust right.\n9\t0.25\tWarm.\n"})
+    trees, _ = following_advice(
+        lambda options: get_task("score").read(Source(path, options)), parser="balanced"
+    )
+    assert [tree.label for tree in trees] == ["-1.5", "2", "0.25"]
+
+
+def test_spaces_before_a_quoted_line_break_stay(tmp_path):
+    path = write(tmp_path, {"a.csv": 'label,text\n1,"one  \n""two""  \nthree"  \n'})
+    assert pairs_of(tn.read_texts(path)) == [('one  \n"two"  \nthree', "1")]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrap", [list, lambda rows: {"version": 2, "data": rows}])
+@pytest.mark.parametrize("name", ["a.json", "a.txt"])
+def test_json_may_be_one_array(tmp_path, indent, wrap, name):
+    content = json.dumps(wrap([{"text": t, "label": int(y)} for t, y in ROWS]), indent=indent)
+    assert pairs_of(tn.read_texts(write(tmp_path, {name: content}))) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[\n{"text": "a"}\n{"text": "b"}]', "line 3: "),
+        ('[{"text": "a"}, 7]', "row 2: "),
+        ("[]", "no rows"),
+    ],
+)
+def test_a_bad_array_is_located(tmp_path, content, message):
+    with pytest.raises(tn.InputError, match=message):
+        tn.read_texts(write(tmp_path, {"a.json": content}))
+
+
+def test_fasttext_labels_never_reach_the_text(tmp_path):
+    path = write(tmp_path, {"a.txt": "__label__tea __label__cake Both, please.\nNothing more."})
+    assert pairs_of(tn.read_texts(path)) == [("Both, please.", "cake;tea"), ("Nothing more.", None)]
+    assert next(Source(path).to_label()).text == "Both, please."
+
+
+@pytest.mark.parametrize("mark", ["NA", "NULL", "nan", "\\N"])
+def test_a_mark_for_a_gap_is_pointed_out(tmp_path, mark):
+    path = write(tmp_path, {"a.csv": f'"","text","label"\n"1","Fine","pos"\n"2","Meh",{mark}\n'})
+    with pytest.warns(UserWarning, match="--ignore-label"):
+        assert tn.read_texts(path)[1].label == mark
+    assert tn.read_texts(path, ignore_label=mark)[1].label is None
+
+
+def test_scores_are_not_taken_for_classes_in_silence(tmp_path):
+    path = write(tmp_path, {"a.csv": "text,label\n" + "".join(f"Tea,0.{n}1\n" for n in range(9))})
+    with pytest.warns(UserWarning, match="--task score"):
+        get_task("classify").read(Source(path).at(parser="balanced"))
+
+
+@pytest.mark.parametrize(
+    "first", ["(Spoilers) it ends well.", "(Applause)", "[music] la", "{oh} no"]
+)
+def test_prose_may_open_with_a_bracket(tmp_path, first):
+    path = write(tmp_path, {"a.txt": f"{first}\nThe middle drags.\n"})
+    for may_be_text in (True, False):
+        found, _ = following_advice(
+            lambda options: [*iter_examples(path, options, lines=may_be_text)]
+        )  # noqa: B023
+        assert [each.text for each in found] == [first, "The middle drags."]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_folder_for_each_class_holds_a_text_in_each_file(tmp_path, zipped):
+    files = {"README": "Reviews", "words.vocab": "the\n", "train/counts.feat": "1 0:9\n"}
+    files |= {"train/urls_pos.txt": "http://example.org/1\n", "train/unsup/0_0.txt": "Unrated."}
+    for split in ("train", "test"):
+        files |= {
+            f"{split}/pos/0_9.txt": "(Wow)\tGood.\n\nSee it.\n",
+            f"{split}/neg/0_1.txt": "Bad.",
+        }
+    path = write(tmp_path / "reviews", files)
+    path = shutil.make_archive(path, "zip", tmp_path, "reviews") if zipped else path
+    expected = [("Bad.", "neg"), ("(Wow)\tGood.\n\nSee it.", "pos")]
+    with pytest.warns(UserWarning, match="and not unsup/, urls_pos.txt. .*--unlabelled"):
+        assert pairs_of(tn.read_texts(path)) == expected
+    texts = tn.read_texts(path, split="test")
+    assert (pairs_of(texts), texts[0].place.id) == (expected, "neg/0_1.txt")
+
+
+def test_folders_beside_a_table_or_trees_are_no_classes(tmp_path):
+    others = {"logs/a.txt": "Started.", "notes/b.txt": "Ask Kim."}
+    for name, content in {"a.csv": "text\nFine", "a.txt": "(1 Fine)"}.items():
+        with pytest.warns(UserWarning, match="and not logs/, notes/"):
+            (text,) = tn.read_texts(write(tmp_path / name[2:], {name: content, **others}))
+        assert text.text == "Fine"
+
+
+@pytest.mark.parametrize(
+    ("names", "typed"),
+    [
+        (["data/inn-stays.neg", "data/inn-stays.pos"], ""),
+        (["train.neg", "train.pos"], ""),
+        (["neg.txt", "pos.txt"], "--format file-per-class"),
+        (["train_neg.txt", "train_pos.txt"], "--format file-per-class"),
+        (["neg.tok.500", "pos.tok.500"], "--format file-per-class"),
+    ],
+)
+def test_a_file_for_each_class_holds_a_text_on_each_line(tmp_path, names, typed):
+    files = dict(zip(names, ["Too cold.\nNo soap.\n", "(Yes) lovely.\n"], strict=True))
+    path = write(tmp_path, files | {"data.README.1.0.txt": "About the data"})
+    expected = [("Too cold.", "neg"), ("No soap.", "neg"), ("(Yes) lovely.", "pos")]
+    assert following_advice(labelled(path)) == (expected, typed)
+
+
+def test_predictions_go_beside_every_row_of_a_table_without_header(tmp_path, treenlp):
+    path, out = write(tmp_path, {"a.tsv": lines("{label}\t{text}")}), tmp_path / "out.csv"
+    assert (
+        treenlp(
+            "predict", "english_sentiment", path, "--no-header", "--columns", "text=2", "--out", out
+        )[0]
+        == 0
+    )
+    assert pairs_of(tn.read_texts(out, columns="text=2,label=1")) == ROWS
+
+
+@pytest.mark.parametrize(("low", "high"), [("0", "1"), ("1", "2"), ("-1", "1"), ("neg", "pos")])
+def test_two_labels_are_scored_as_the_presets_two_sides(tmp_path, treenlp, low, high):
+    rows = f"A superb, lovely inn.,{high}\nAn awful, dirty room.,{low}\n".replace(", ", " ")
+    evaluate = "evaluate", "english_sentiment", write(tmp_path, {"a.csv": f"text,label\n{rows}"})
+    status, _, message = treenlp(*evaluate)
+    assert status == 2 and "pass --binary" in message
+    report = json.loads(treenlp(*evaluate, "--binary", "--json")[1])
+    assert (report["classes"], report["root_accuracy"]) == ([low, high], 1)
+    if low in "01":
+        assert len(json.loads(treenlp(*evaluate, "--no-binary", "--json")[1])["classes"]) == 5
