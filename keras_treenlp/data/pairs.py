@@ -256,7 +256,8 @@ def _read_score(row: PairRow) -> float:
     raise error_at(
         row.place.source,
         row.place.line,
-        f"a score is a number with a decimal point, such as 3.5. Received: {shorten(row.label)}",
+        f"a score is a number with a decimal point, such as 3.5. Received: {shorten(row.label)}. "
+        "Correct it, or pass --ignore-label with it.",
     )
 
 

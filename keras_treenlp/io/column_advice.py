@@ -29,16 +29,17 @@ class Roles(NamedTuple):
     named: Mapping[str, str]
 
 
-def evident_roles(rows: Sequence[Sequence[str]], roles: Roles) -> list[str] | None:
+def evident_roles(rows: Sequence[Sequence[str]], width: int, roles: Roles) -> list[str] | None:
     """The role of each column, if there are just the texts and maybe a far shorter label."""
-    columns = _columns(rows)
+    columns = _columns(rows, width)
     chosen = _choose(columns, roles.texts, with_label=True)
-    if len(chosen) != len(columns) or len(chosen) < len(roles.texts):
+    if len(chosen) != sum(map(any, columns)) or len(chosen) < len(roles.texts):
         return None
     least = min(_bulk(columns[at]) for role, at in chosen.items() if role != "label")
     if "label" in chosen and least < _CLEARLY * _bulk(columns[chosen["label"]]):
         return None
-    return sorted(chosen, key=chosen.__getitem__)
+    by_index = {at: role for role, at in chosen.items()}
+    return [by_index.get(at, name) for at, name in enumerate(positions(len(columns)))]
 
 
 def advise(
@@ -49,7 +50,7 @@ def advise(
     if (
         may_lack_header
         and len(names) == 1
-        and (mark := odd_separator([*names, *_columns(rows)[0]]))
+        and (mark := odd_separator([*names, *_columns(rows, 1)[0]]))
     ):
         options += ["--separator", mark]
         names, *rows = (row[0].split(mark) for row in [names, *rows])
@@ -83,8 +84,7 @@ def odd_separator(lines: Sequence[str]) -> str | None:
     return mark if width > 1 else None
 
 
-def _columns(rows: Sequence[Sequence[str]], width: int = 0) -> list[list[str]]:
-    width = width or Counter(map(len, rows or [[""]])).most_common(1)[0][0]
+def _columns(rows: Sequence[Sequence[str]], width: int) -> list[list[str]]:
     return [[row[at] if at < len(row) else "" for row in rows] for at in range(width)]
 
 

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.detect import holds_prose
@@ -23,15 +23,22 @@ from keras_treenlp.io.options import ReadingOptions
 _NOT_DATA = re.compile(r"\.|~\$|__macosx|licen[sc]e|(.*[._-])?readme", re.IGNORECASE)
 _NO_TEXT = (".zip", ".tar", ".tgz", ".keras", ".png", ".pdf", ".html", ".md", ".py", ".sh", ".toml")
 _NOT_CLASSES = (".label", ".labels", ".tags", ".toks", ".text", ".bak", ".log")
+_TEXTS_AND_LABELS = re.compile(r"labels? (texts?|sents|sentences)", re.IGNORECASE)
 _WITHOUT_LABELS = ("unsup", "unlabeled", "unlabelled")
-_NAMES_SHOWN = 5
+_NAMES_SHOWN, _FILES_TO_JUDGE = 5, 3
 
 
 class Found(NamedTuple):
-    """Files to read. With a `layout`, each has one of the `labels`."""
+    """Files to read.
+
+    Attributes:
+        layout: Set if the labels lie outside the files of texts. "side-by-side" is one file of
+            texts and one of labels.
+        labels: In the other layouts, that of each file.
+    """
 
     files: Sequence[File]
-    layout: ClassLayout | None = None
+    layout: Literal[ClassLayout, "side-by-side"] | None = None
     labels: Sequence[str] = ()
 
 
@@ -44,30 +51,36 @@ def may_hold_text(entry: File) -> bool:
     return entry.is_file() and extension_of(entry.name) not in _NO_TEXT
 
 
-def whole_folder(folder: File, entries: list[File], options: ReadingOptions) -> Found:
+def whole_folder(
+    folder: File, entries: list[File], options: ReadingOptions, of_texts: bool
+) -> Found:
     """Its files. Subfolders count only as classes, or as the numbered sections of a treebank."""
     folders = [entry for entry in entries if entry.is_dir()]
     files = list(filter(may_hold_text, entries))
-    if found := _folder_per_class(folder, folders, files, options):
+    if of_texts and (found := _folder_per_class(folder, folders, files, options)):
         return found
     if not files and folders and all(each.name.isdecimal() for each in folders):
         entries, folders = [entry for each in folders for entry in entries_of(each)], []
-    found = choose_files(folder, entries, options)
+    found = choose_files(folder, entries, options, of_texts)
     warn_of_unread(folder, "only files are read", folders)
     return found
 
 
-def choose_files(folder: File, entries: list[File], options: ReadingOptions) -> Found:
-    """The entries that hold the data, all in one format."""
+def choose_files(
+    folder: File, entries: list[File], options: ReadingOptions, of_texts: bool
+) -> Found:
+    """The entries that hold the data, all in one format. Only `of_texts` are layouts looked for."""
     if arrays := [entry for entry in entries if tree_lstm_companions(entry)]:
         return Found([arrays[0 if options.format == "parents" else -1]])  # dparents.txt is first.
     files = list(filter(may_hold_text, entries))
-    if options.format == "file-per-class" or (
-        not options.format and _differ_by_class(files, options)
-    ):
-        if len(files) < 2:
-            raise InputError(f"{folder} needs a file for each class. Leave out --format.")
-        return Found(files, "file-per-class", _differing_parts([file.name for file in files]))
+    if options.format == "file-per-class" and len(files) < 2:
+        raise InputError(f"{folder} needs a file for each class. Leave out --format.")
+    if of_texts and len(files) > 1 and options.format in (None, "file-per-class"):
+        parts = _differing_parts([file.name for file in files])
+        if options.format or _differ_by_class(files, options):
+            return Found(files, "file-per-class", parts)
+        if _TEXTS_AND_LABELS.fullmatch(" ".join(parts)) and holds_prose(files[1], options.encoding):
+            return Found(files[::-1], "side-by-side")
     return Found(_of_one_format(folder, entries, options.format))
 
 
@@ -93,9 +106,12 @@ def _folder_per_class(
     members = {each.name: list(filter(may_hold_text, entries_of(each))) for each in labelled}
     members = {label: texts for label, texts in members.items() if texts}
     beside = [file for file in files if format_named_by(file.name)]
-    samples = [*beside, *(texts[0] for texts in members.values())]
+    samples = [
+        *([file] for file in beside),
+        *(texts[:_FILES_TO_JUDGE] for texts in members.values()),
+    ]
     if not is_asked and (
-        len(members) < 2 or not all(holds_prose(file, options.encoding) for file in samples)
+        len(members) < 2 or not all(_has_prose(each, options) for each in samples)
     ):
         return None
     if not members:
@@ -107,13 +123,16 @@ def _folder_per_class(
     return Found([text for texts in members.values() for text in texts], "folder-per-class", labels)
 
 
+def _has_prose(files: list[File], options: ReadingOptions) -> bool:
+    return any(holds_prose(file, options.encoding) for file in files)
+
+
 def _differ_by_class(files: list[File], options: ReadingOptions) -> bool:
     """As `reviews.pos` and `reviews.neg` do: prose under one name, with endings of their own."""
     names = [file.name.removesuffix(".gz") for file in files]
     endings = list(map(extension_of, names))
     return (
-        len(names) > 1
-        and len({name.rpartition(".")[0] for name in names}) == 1
+        len({name.rpartition(".")[0] for name in names}) == 1
         and all(ending[1:].isalpha() and ending not in _NOT_CLASSES for ending in endings)
         and not any(map(format_named_by, names))
         and all(holds_prose(file, options.encoding) for file in files)
@@ -133,7 +152,7 @@ def _shared_start(lists: list[list[str]]) -> int:
 
 
 def _of_one_format(folder: File, entries: list[File], format: Format | None) -> list[File]:
-    files = list(filter(may_hold_text, entries))
+    files = [entry for entry in entries if entry.is_file() and extension_of(entry.name) != ".zip"]
     known = [file for file in files if format_named_by(file.name)]
     if format:
         known = [file for file in known if format_named_by(file.name) == format] or files
@@ -141,7 +160,7 @@ def _of_one_format(folder: File, entries: list[File], format: Format | None) -> 
     specific = [file for file in known if extension_of(file.name) != ".txt"]
     if not format:
         specific = [file for file in specific if format_named_by(file.name) != "table"]
-    chosen = specific or known or files
+    chosen = specific or known or (files if len(files) == 1 else list(filter(may_hold_text, files)))
     # A workbook beside other data is mostly where that came from, or the results.
     if plain := [file for file in chosen if extension_of(file.name) not in BINARY_TABLES]:
         others = [file for file in chosen if extension_of(file.name) in BINARY_TABLES]
@@ -149,8 +168,12 @@ def _of_one_format(folder: File, entries: list[File], format: Format | None) -> 
         warn_of_unread(folder, f"{plain[0].name} is read", others, advice)
         chosen = plain
     if not chosen:
-        example = f", such as {entries[0]}" if entries else ""
-        raise InputError(f"{folder} holds no tree files. Name the file or folder to read{example}.")
+        advice = "Name the file or folder to read."
+        if sum(entry.is_dir() for entry in entries) > 1:
+            advice += (
+                " If each folder holds the texts of one class, pass --format folder-per-class."
+            )
+        raise InputError(f"{folder} holds no tree files. {advice}")
     kinds = {
         format_named_by(each.name) or extension_of(each.name): each.name for each in chosen[::-1]
     }

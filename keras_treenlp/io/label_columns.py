@@ -2,6 +2,7 @@
 
 import abc
 import re
+import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -84,7 +85,7 @@ class LabelReader(abc.ABC):
         """Checks a label of any source."""
 
     def _relabelled(self, table: Table, named: str | None, columns: dict[str, str]) -> Table:
-        held = _HeldTable(table, [columns.get(role, role) for role in COLUMNS if role != _LABEL])
+        held = _HeldTable(table, columns)
         labels, target = iter(self._labels(held, named)), columns.get(_LABEL, _LABEL)
         kept = [name for name in held.names if column_key(name) != column_key(target)]
         names = [*kept, target]
@@ -116,15 +117,17 @@ class _HeldTable:
     """A table whose rows can be read again.
 
     Attributes:
-        others: The names of the columns that play none of the `roles`.
+        others: The names of the columns that are no text, parse or id.
+        named: The user's entries of `--columns` for those three.
     """
 
-    def __init__(self, table: Table, roles: Sequence[str]) -> None:
+    def __init__(self, table: Table, columns: Mapping[str, str]) -> None:
         self.source, self._table = table.source, table
         self.rows = [_padded(row) for row in table.rows if row.is_example]
         further = dict.fromkeys(name for row in self.rows for name in row.names)
         self.names = [*table.names, *(name for name in further if name not in table.names)]
-        taken = {"", *map(column_key, roles)}
+        self.named = [f"{role}={name}" for role, name in columns.items() if role != _LABEL]
+        taken = {"", *(column_key(columns.get(role, role)) for role in COLUMNS if role != _LABEL)}
         self.others = [name for name in self.names if column_key(name) not in taken]
 
     def has(self, name: str) -> bool:
@@ -146,7 +149,12 @@ class ScoreReader(LabelReader):
     def _labels(self, table: _HeldTable, named: str | None) -> list[str]:
         names = [named] if named else _SCORE_COLUMNS
         if not (found := [_scores(table.cells(name)) for name in names if table.has(name)]):
-            raise table.lacks(names, "Name the column of scores, as in --columns label=stars.")
+            numeric = [
+                name for name in table.others if _are_mostly(_scores(table.cells(name)), _is_number)
+            ]
+            entries = [*table.named, f"label={numeric[-1] if numeric else 'NAME'}"]
+            typed = shlex.quote(",".join(entries))
+            raise table.lacks(names, f"Pass --columns {typed} if that column holds the scores.")
         return next((cells for cells in found if _are_mostly(cells, _is_number)), found[0])
 
     def _spelling(self, label: str, place: str) -> str:

@@ -41,10 +41,11 @@ def _advice(lines: Sequence[str], needs_labels: bool, has_siblings: bool) -> str
         return "If it is a table, pass --format table."
     if mark := odd_separator(filled):
         return f"Pass --separator {shlex.quote(mark)} if it is a table."
-    if not needs_labels:
-        return "For a text on each line, pass --format text."
+    as_text = "" if needs_labels else "For a text on each line, pass --format text."
     if has_siblings:
-        return "If each file holds the texts of one class, pass --format file-per-class."
+        return f"If each file holds one class, pass --format file-per-class. {as_text}".strip()
+    if as_text:
+        return as_text
     return f"{_LABEL_FIRST} Or else put the texts in a table with the columns text and label."
 
 

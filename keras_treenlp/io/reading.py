@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, get_args
 
 from keras_treenlp.collector import collector_paused
@@ -12,6 +11,7 @@ from keras_treenlp.io.detect import detect
 from keras_treenlp.io.folders import Found
 from keras_treenlp.io.format_names import Format, TreeFormat, extension_of
 from keras_treenlp.io.formats.conllu import read_conllu
+from keras_treenlp.io.formats.layouts import read_layout
 from keras_treenlp.io.formats.parent_arrays import read_parent_arrays
 from keras_treenlp.io.formats.text_rows import (
     as_forms,
@@ -35,13 +35,12 @@ from keras_treenlp.trees.texts import (
     IgnoredLabels,
     Labels,
     LocatedTree,
-    Place,
     Text,
 )
 from keras_treenlp.trees.tree import Brackets, Tree
 
 _OF_TREES = (*get_args(TreeFormat), "unlabelled")
-_OF_ROWS = ("table", "label-first", "file-per-class", "folder-per-class")
+_OF_ROWS = ("table", "label-first")
 
 
 def read_trees(
@@ -151,7 +150,7 @@ def iter_examples(
     """
     is_empty, has_input, spellings = True, False, set(known)
     ignored = as_forms(options.ignore_label)
-    with find_files(path, split, options) as (whole, found):
+    with find_files(path, split, options, of_texts=True) as (whole, found):
         for source, format, examples in _parts(found, whole, options, labels, lines):
             if ignored:
                 examples = (without_labels(example, ignored) for example in examples)
@@ -174,11 +173,11 @@ def iter_examples(
 def _parts(
     found: Found, whole: str, options: ReadingOptions, labels: Labels, may_be_text: bool
 ) -> Iterator[tuple[str, Format, Iterable[Example]]]:
-    """For each file, its name, format and examples. The files of the classes count as one."""
+    """For each file, its name, format and examples. The files of a layout count as one table."""
     has_columns = bool(column_names(options.columns, COLUMNS))
     if found.layout:
         _refuse_table_options(whole, options)
-        yield whole, found.layout, _class_texts(found, options.encoding)
+        yield whole, "table", read_layout(found, options.encoding)
         return
     for file in found.files:
         source = name_of(file)
@@ -204,16 +203,6 @@ def _refuse_table_options(source: str, options: ReadingOptions) -> None:
             f"{source} is not read as a table, so it has no column "
             f"{shorten(options.keep[0])}. If it is one, add --format table."
         )
-
-
-def _class_texts(found: Found, encoding: str) -> Iterator[Text]:
-    for file, label in zip(found.files, found.labels, strict=True):
-        source, lines = name_of(file), read_lines(file, encoding)
-        if found.layout == "file-per-class":
-            yield from (replace(text, label=label) for text in read_plain(lines, source))
-        else:
-            text = "\n".join(line for _, line in lines).strip()
-            yield Text(text, label, place=Place(source, id=f"{label}/{file.name}"))
 
 
 def _has_input(example: Example) -> bool:

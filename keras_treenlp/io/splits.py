@@ -56,11 +56,12 @@ def opened(path: PathLike) -> Iterator[File]:
 
 @contextmanager
 def find_files(
-    data: PathLike | DataFrame, split: str | None, options: ReadingOptions
+    data: PathLike | DataFrame, split: str | None, options: ReadingOptions, of_texts: bool = False
 ) -> Iterator[tuple[str, Found]]:
     """Yields a name for messages, and what to read. A DataFrame is its own only file.
 
-    Without `split`, those are the files of train, or all if there are no splits.
+    Without `split`, those are the files of train, or all if there are no splits. With `of_texts`,
+    the layout of a folder may give labels.
     """
     if is_frame(data):
         if split:
@@ -72,7 +73,7 @@ def find_files(
             raise InputError(
                 f"--format {options.format} needs a folder. Name the one that holds all."
             )
-        found = _files_of_split(root, split, options)
+        found = _files_of_split(root, split, options, of_texts)
         yield name_of(found.files[0] if len(found.files) == 1 else root), found
 
 
@@ -91,7 +92,9 @@ def split_called(name: str | None) -> str:
     return split
 
 
-def _files_of_split(root: File, split: str | None, options: ReadingOptions) -> Found:
+def _files_of_split(
+    root: File, split: str | None, options: ReadingOptions, of_texts: bool
+) -> Found:
     wanted = split_called(split)
     entries = _contents(root) if _is_folder(root) else []
     splits = _splits_among(entries)
@@ -100,7 +103,7 @@ def _files_of_split(root: File, split: str | None, options: ReadingOptions) -> F
             raise InputError(
                 f"{name_of(root)} is not divided into train, dev and test. Leave out --split."
             )
-        return whole_folder(root, entries, options) if _is_folder(root) else Found([root])
+        return whole_folder(root, entries, options, of_texts) if _is_folder(root) else Found([root])
     if wanted not in splits:
         raise InputError(
             f"{root} has no {wanted} split, only {' and '.join(splits)}. "
@@ -110,7 +113,7 @@ def _files_of_split(root: File, split: str | None, options: ReadingOptions) -> F
     # `train` or `train.txt` wins over `train_notes.txt`.
     named = [entry for entry in named if len(_words_of(entry)) == 1] or named
     found = Found([entry for entry in named if entry.is_dir()])
-    if not found.files and (found := choose_files(root, named, options)).layout:
+    if not found.files and (found := choose_files(root, named, options, of_texts)).layout:
         return found
     if len(found.files) > 1:
         raise InputError(
@@ -122,7 +125,7 @@ def _files_of_split(root: File, split: str | None, options: ReadingOptions) -> F
     unclaimed = (entry for entry in entries if _split_named_by(entry) in (wanted, None))
     alike = [each for each in unclaimed if each is not chosen and _is_alike(each, chosen)]
     warn_of_unread(root, f"only {chosen.name} is read as {wanted}", alike)
-    return whole_folder(chosen, _contents(chosen), options) if chosen.is_dir() else found
+    return whole_folder(chosen, _contents(chosen), options, of_texts) if chosen.is_dir() else found
 
 
 def _is_alike(entry: File, chosen: File) -> bool:

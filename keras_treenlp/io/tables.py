@@ -115,7 +115,7 @@ def _cells(rows: Iterable[WholeRow]) -> list[list[str]]:
 
 def _with_evident_roles(table: Table, roles: Roles) -> Table:
     first_rows = list(islice(table.rows, LINES_TO_HEADER))
-    names = evident_roles(_cells(first_rows), roles) or table.names
+    names = evident_roles(_cells(first_rows), len(table.names), roles) or table.names
     rows = (row._replace(names=names) for row in chain(first_rows, table.rows))
     return replace(table, names=names, rows=rows)
 

@@ -6,7 +6,7 @@ import shlex
 import keras_treenlp as tn
 from keras_treenlp.io.options import ReadingOptions
 
-_ADVICE = re.compile(r"[Pp]ass (--(?:'[^']*'|.)*?)(?: to read it| if it| or |[.;,](?: |$))")
+_ADVICE = re.compile(r"[Pp]ass (--(?:'[^']*'|.)*?)(?: to read it| if | or |[.;,](?: |$))")
 
 
 def write(folder, files):
@@ -27,7 +27,8 @@ def following_advice(read, **options):
         try:
             return read(ReadingOptions(**options)), shlex.join(typed)
         except tn.InputError as error:
-            assert (advice := _ADVICE.search(str(error))), error
+            advice = _ADVICE.search(str(error))
+            assert advice, error
             typed += (words := shlex.split(advice[1]))
         while words:
             name = words.pop(0).removeprefix("--").replace("-", "_")

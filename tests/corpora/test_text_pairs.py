@@ -72,7 +72,7 @@ def test_the_target_chooses_between_a_class_and_a_score(tmp_path):
 
 def test_notes_after_some_rows_are_pointed_out(tmp_path):
     path = write(tmp_path, {"a.csv": table("{score}\t{a}\t{b}") + '1\tA "b\tc\tnote\tlink\n'})
-    with pytest.warns(UserWarning, match="line 4: the row has 5 cells and most have 3"):
+    with pytest.warns(UserWarning, match="line 4: the row has more than the usual 3"):
         pairs = tn.read_pairs(path, no_header=True, target="score", parser="balanced")
     assert (len(pairs), pairs[3].second.token) == (4, "c")
 

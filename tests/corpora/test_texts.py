@@ -97,7 +97,7 @@ def test_python_takes_positions_in_every_form(tmp_path, columns):
 @pytest.mark.parametrize("first", "312")
 def test_a_number_among_the_data_is_no_heading(tmp_path, first):
     path = write(tmp_path, {"a.csv": f"{first},Mill,It hires.\n3,Cup,We lost.\n1,Vote,Put off."})
-    with pytest.raises(tn.InputError, match="line 1: .*Pass --no-header --columns text=3"):
+    with pytest.raises(tn.InputError, match=r"line 1: .*Pass --no-header --columns text=3"):
         tn.read_texts(path, columns="text=3")
     assert len(tn.read_texts(path, columns="text=3", no_header=True)) == 3
 
@@ -118,12 +118,32 @@ def test_a_workbook_may_lack_its_header(tmp_path):
     assert following_advice(labelled(path)) == (ROWS, "--no-header --columns text=2,label=1")
 
 
-def test_scores_come_by_position_too(tmp_path):
-    path = write(tmp_path, {"a.tsv": "7\t-1.5\tToo cold.\n8\t2\tJust right.\n9\t0.25\tWarm.\n"})
+@pytest.mark.parametrize("header", ["", "no\tmark\tremark\n"])
+def test_the_advice_finds_scores_too(tmp_path, header):
+    rows = "7\t-1.5\tToo cold.\n8\t2\tJust right.\n9\t0.25\tWarm.\n"
+    path = write(tmp_path, {"a.tsv": header + rows})
     trees, _ = following_advice(
         lambda options: get_task("score").read(Source(path, options)), parser="balanced"
     )
     assert [tree.label for tree in trees] == ["-1.5", "2", "0.25"]
+
+
+def test_cells_under_no_heading_are_pointed_out_where_rows_are_padded(tmp_path):
+    path = write(tmp_path, {"a.csv": "label,text,,\n1,Fine,,\n0,Call me, now,\n"})
+    with pytest.warns(UserWarning, match=r"line 3: .*'now ', is not read"):
+        assert pairs_of(tn.read_texts(path)) == [("Fine", "1"), ("Call me", "0")]
+
+
+def test_a_tab_in_one_cell_does_not_separate(tmp_path):
+    path = write(tmp_path, {"a.csv": '1,"Tea\tand cake"\n0,"No soap at all"\n'})
+    assert tn.read_texts(path, no_header=True)[0] == tn.Text("Tea\tand cake", "1")
+
+
+def test_labels_may_lie_in_a_file_beside_the_texts(tmp_path):
+    files = {"train_text.txt": lines("{text}"), "train_labels.txt": lines("{label}")}
+    assert pairs_of(tn.read_texts(write(tmp_path, files))) == ROWS
+    with pytest.raises(tn.InputError, match=r"line 2: .*must match line by line"):
+        tn.read_texts(write(tmp_path, files | {"train_labels.txt": "1\n"}))
 
 
 def test_spaces_before_a_quoted_line_break_stay(tmp_path):
@@ -175,13 +195,11 @@ def test_scores_are_not_taken_for_classes_in_silence(tmp_path):
 @pytest.mark.parametrize(
     "first", ["(Spoilers) it ends well.", "(Applause)", "[music] la", "{oh} no"]
 )
-def test_prose_may_open_with_a_bracket(tmp_path, first):
+@pytest.mark.parametrize("may_be_text", [True, False])
+def test_prose_may_open_with_a_bracket(tmp_path, first, may_be_text):
     path = write(tmp_path, {"a.txt": f"{first}\nThe middle drags.\n"})
-    for may_be_text in (True, False):
-        found, _ = following_advice(
-            lambda options: [*iter_examples(path, options, lines=may_be_text)]
-        )  # noqa: B023
-        assert [each.text for each in found] == [first, "The middle drags."]
+    found, _ = following_advice(lambda options: [*iter_examples(path, options, lines=may_be_text)])
+    assert [each.text for each in found] == [first, "The middle drags."]
 
 
 @pytest.mark.parametrize("zipped", [False, True])

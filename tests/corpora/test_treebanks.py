@@ -30,6 +30,7 @@ TAGGED = [(["Ask", "the", "word", "Kim"], ["O", "O", "B-Entity", "B-PER"]), ([",
         ("a.tbf", "(S (sn.e *0*)\n  (N Snow snow)\n  (V fell fall))", [SNOW]),
         ("a.txt", "(1 ( ( Snow) ( fell)))", ["(1 (_ (_ Snow) (_ fell)))"]),
         ("a.txt", f"; Snow (wet) fell.\n{SNOW}\n\n%% 2\n{SNOW}", [SNOW, SNOW]),
+        ("a.fid", f"<DOC>\n<S ID=1>\n( {SNOW} )\n</S>\n</DOC>", [SNOW]),
         ("a.csv", "parse\n(S (N Snow) (NP (-NONE- *)) (V fell))", [SNOW]),
     ],
 )

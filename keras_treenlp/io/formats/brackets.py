@@ -16,7 +16,7 @@ from keras_treenlp.trees.tree import (
 )
 
 _NO_TAG = "_"
-COMMENT_MARKS = ("#", "*x*", ";", "%%")
+COMMENT_MARKS = ("#", "*x*", ";", "%%", "<")
 # Only ASCII white space separates: treebanks have words that hold a no-break space.
 _SPACE = re.compile(r"\s", re.ASCII)
 _PIECE = re.compile(

@@ -64,7 +64,7 @@ def find_delimiter(lines: Sequence[str], delimiters: Sequence[str]) -> tuple[str
     for delimiter in delimiters:
         if delimiter == "\t":  # Quotes between tabs are mostly part of the text.
             widths = [line.count("\t") + 1 for line in lines if line.strip()]
-            if widths and widths[0] > 1:
+            if 2 * widths.count(1) < len(widths):
                 return delimiter, Counter(each for each in widths if each > 1).most_common(1)[0][0]
         widths = [len(row) for row in _split_loosely(lines, delimiter) if "".join(row).strip()]
         split = [width for width in widths if width > 1]
@@ -127,7 +127,7 @@ def _rows(
     ahead: deque[tuple[int, str]] = deque()
     unread, lines = lines, iter(lambda: ahead.popleft() if ahead else next(unread, None), None)
 
-    has_warned = has_warned_of_width = False
+    has_warned = has_warned_of_width = is_padded = False
 
     def next_is_a_row(number: int) -> bool:
         nonlocal has_warned
@@ -171,13 +171,14 @@ def _rows(
             yield WholeRow(number, names, values[: len(names)], is_example=False)
             continue
         is_long = any(cells[width:])
-        if is_long and no_header and delimiter == "\t":  # Some rows of STS end in notes.
+        is_padded = is_padded or (not is_long and len(cells) == len(names) > width)
+        # Some rows of STS end in notes. Among padded rows, one of full width has not shifted.
+        if is_long and (delimiter == "\t" if no_header else is_padded and len(cells) == len(names)):
             if not has_warned_of_width:
                 has_warned_of_width = True
                 warnings.warn(
-                    f"{source}, line {number}: the row has {len(cells)} cells and most have "
-                    f"{width}. In such rows, the further cells, such as "
-                    f"{shorten(' '.join(cells[width:]))}, are not read.",
+                    f"{source}, line {number}: the row has more than the usual {width} cells. In "
+                    f"such rows the rest, here {shorten(' '.join(cells[width:]))}, is not read.",
                     stacklevel=2,
                 )
             yield WholeRow(number, names, values)

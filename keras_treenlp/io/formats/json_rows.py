@@ -17,18 +17,18 @@ _ADVICE = 'Write the rows as [{"text": ...}, {"text": ...}], or one {...} on eac
 
 
 def open_json(lines: Lines, source: str, required: Required) -> Table:
-    """The first row stands for a header. Later ones may leave a value out."""
+    """In JSON Lines, the first row stands for a header. Later ones may leave a value out."""
     number, line = next(lines)
     record = _object_in(line)
     lines = chain([(number, line)], lines)
     if record is not None and not (missing_columns(record, required) and _arrays_in(record)):
-        rows = _rows_of_lines(lines, source)
-    else:
-        rows = _rows_of_array(lines, source, number)
-        source, number = CountedInRows(source), 0
-    if (first := next(rows, None)) is None:
+        return Table(
+            source, list(record), _rows_of_lines(lines, source), last_wins=True, line=number
+        )
+    if not (rows := list(_rows_of_array(lines, source, number))):
         raise InputError(f"{source} holds no rows.")
-    return Table(source, first.names, chain([first], rows), last_wins=True, line=number)
+    names = list(dict.fromkeys(name for row in rows for name in row.names))
+    return Table(CountedInRows(source), names, iter(rows), last_wins=True)
 
 
 def _object_in(line: str) -> dict[str, Any] | None:
