@@ -119,7 +119,8 @@ def test_signals_keep_the_best_so_far_and_a_changed_run_starts_afresh(
     with monkeypatch.context() as patch:
         before_epoch(patch, 3, lambda _: os.kill(os.getpid(), signal.SIGTERM))
         status, out, err = treenlp(*BAG)
-    assert status == 143 and "Interrupted in epoch 3" in err and "of 2 to m.keras" not in out
+    epochs = tn.Recipe.resolve(None, model="bag").epochs
+    assert status == 143 and "Interrupted in epoch 3" in err and f"of {epochs} to m.keras" in out
     assert len(history()) == 2
     kept = Path("m.keras").read_bytes()
 

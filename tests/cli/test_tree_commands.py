@@ -1,8 +1,10 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import warnings
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +12,7 @@ from keras_treenlp import __version__
 from keras_treenlp.cli.commands import stats
 from keras_treenlp.files import put_in_place
 from keras_treenlp.io.reading import read_trees
+from keras_treenlp.tasks import ModelFile
 from tests.inputs import INPUTS
 from tests.release import assert_released_keys
 
@@ -86,6 +89,16 @@ def test_tree_commands_import_no_tensorflow(tmp_path, arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert imported & {"typer", "tensorflow", "keras"} == {"typer"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_any_command_ends_tidily_on_a_signal(treenlp, tmp_path, monkeypatch, number):
+    def interrupted(*arguments, **options):
+        os.kill(os.getpid(), number)
+
+    monkeypatch.setattr(ModelFile, "model", SimpleNamespace(export=interrupted))
+    assert treenlp("export", "english_sentiment", tmp_path) == (128 + number, "", "Interrupted.\n")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])

@@ -266,3 +266,10 @@ def test_two_labels_are_scored_as_the_presets_two_sides(tmp_path, treenlp, low, 
     assert (report["classes"], report["root_accuracy"]) == ([low, high], 1)
     if low in "01":
         assert len(json.loads(treenlp(*evaluate, "--no-binary", "--json")[1])["classes"]) == 5
+
+
+def test_python_scores_two_sides_too():
+    preset, texts = tn.load_model("english_sentiment"), ["A superb inn.", "An awful room."]
+    with pytest.raises(tn.InputError, match="binary=True"):
+        tn.evaluate(preset, texts, [1, 0])
+    assert tn.evaluate(preset, texts, [1, 0], binary=True).root_accuracy == 1

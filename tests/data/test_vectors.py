@@ -88,6 +88,12 @@ def test_fewer_rows_than_announced_give_a_warning(file_with):
         assert as_dict(file_with(b"400000 2\na 1 2\n")) == {"a": [1, 2]}
 
 
+def test_a_word_that_was_cut_in_mid_character_is_left_out(file_with):
+    with pytest.warns(UserWarning, match="line 3: the word is broken") as caught:
+        found = as_dict(file_with(b"3 2\na 1 2\n" + "好吃".encode()[:-1] + b" 3 4\nb 5 6\n"))
+    assert (found, len(caught)) == ({"a": [1, 2], "b": [5, 6]}, 1)
+
+
 def test_a_zip_must_be_unpacked(file_with, tmp_path):
     with pytest.raises(InputError, match="Unpack it"):
         as_dict(file_with(b"PK\x03\x04\xff").rename(tmp_path / "glove.6B.zip"))
