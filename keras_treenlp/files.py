@@ -65,11 +65,10 @@ def _locked_folder(parent: Path, stack: ExitStack) -> Path | None:
 def _remove_abandoned(parent: Path) -> None:
     if sys.platform == "win32":  # There, `try_lock` cannot tell.
         return
-    for folder in parent.glob(f"{_SCRATCH}*"):
-        if not folder.is_symlink():
-            with suppress(OSError), (folder / _LOCK).open("a") as lock:
-                if try_lock(lock):
-                    shutil.rmtree(folder)
+    for file in list(parent.glob(f"{_SCRATCH}*/{_LOCK}")):
+        with suppress(OSError), file.open("r+") as lock:
+            if try_lock(lock):
+                shutil.rmtree(file.parent)
 
 
 def _scratch_beside(path: Path) -> AbstractContextManager[Path]:

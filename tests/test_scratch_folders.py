@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -10,7 +12,9 @@ from keras_treenlp.serving.folders import write_next_version
 
 @pytest.mark.skipif(os.name != "posix", reason="needs locks")
 def test_a_writer_removes_what_a_kill_left_but_not_what_is_in_use(tmp_path):
-    (tmp_path / ".writing-killed" / "model").mkdir(parents=True)
+    kill = "import os, sys, keras_treenlp.files as f\nwith f.replacing(sys.argv[1]): os._exit(9)"
+    subprocess.run([sys.executable, "-c", kill, tmp_path / "a.txt"])
+    assert len(list(tmp_path.glob(".writing-*"))) == 1
     with replacing(tmp_path / "a.txt") as scratch:
         scratch.write_text("first")
         write_text(tmp_path / "b.txt", "second")

@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, cast, get_args
 
@@ -326,7 +326,7 @@ def _from_tables(
     ]
     roles = Roles(_ROLES[:2], "required" if labelled else "ignored", named)
     for file in files:
-        table = open_table(file, [each[0] for each in required], required, options, roles=roles)
+        table = open_table(file, [*chain(*required)], required, options, roles=roles)
         columns = [_first_present(table, names) for names in required]
         is_score = labelled and "label" not in named and columns[2] in _SCORES
         readers = [_CellReader(name, options.format) for name in columns[:2]]

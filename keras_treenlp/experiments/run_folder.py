@@ -89,7 +89,11 @@ class RunFolder:
 
     def write_state(self, notes: dict[str, Any], variables: Sequence[Any]) -> None:
         """Holds a copy of one variable at a time, where `np.savez` would want them all."""
-        with replacing(self._state) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        with (
+            told_if_full(self.out),
+            replacing(self._state) as scratch,
+            zipfile.ZipFile(scratch, "w") as archive,
+        ):
             archive.writestr(_NOTES, json.dumps(notes))
             for index, variable in enumerate(variables):
                 with archive.open(f"{index}.npy", "w", force_zip64=True) as member:

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from keras_treenlp.io.formats.delimited import find_delimiter
 from keras_treenlp.io.rows import column_key, positions
 from keras_treenlp.trees.labels import are_numbers
+from keras_treenlp.trees.texts import Labels
 
 _ODD_MARK = re.compile(r"""[^\w\s"'.,!?()/-]+""")
 _CLEARLY = 3  # times as much text
@@ -25,7 +25,7 @@ class Roles(NamedTuple):
     """
 
     texts: Sequence[str]
-    label: str
+    label: Labels
     named: Mapping[str, str]
 
 
@@ -47,16 +47,12 @@ def advise(
 ) -> str | None:
     """Options to type. `names` is the row that was taken for the header, if there is one."""
     options = []
-    if (
-        may_lack_header
-        and len(names) == 1
-        and (mark := odd_separator([*names, *_columns(rows, 1)[0]]))
-    ):
+    is_unsplit = may_lack_header and len(names) == 1
+    if is_unsplit and (mark := odd_separator([*names, *_columns(rows, 1)[0]])):
         options += ["--separator", mark]
         names, *rows = (row[0].split(mark) for row in [names, *rows])
     columns = _columns(rows, len(names))
-    lacks_header = may_lack_header and _is_data(names, columns)
-    if lacks_header:
+    if may_lack_header and _is_data(names, columns):
         options.append("--no-header")
         names, columns = positions(len(names)), _columns([names, *rows], len(names))
     keys = [column_key(name) for name in names]
@@ -77,9 +73,9 @@ def advise(
 
 
 def odd_separator(lines: Sequence[str]) -> str | None:
-    """A run of rare signs that each of several lines holds equally often."""
-    marks = [Counter(_ODD_MARK.findall(line)) for line in lines if line.strip()]
-    shared = [mark for mark in marks[0] if all(each[mark] for each in marks)] if marks[1:] else []
+    """A run of rare signs that each of several lines holds."""
+    marks = [set(_ODD_MARK.findall(line)) for line in lines if line.strip()]
+    shared = sorted(set.intersection(*marks)) if len(marks) > 1 else []
     mark, width = find_delimiter(lines, shared) if shared else ("", 1)
     return mark if width > 1 else None
 
@@ -106,9 +102,7 @@ def _choose(
     bulkiest = sorted(sorted(free, key=lambda at: -_bulk(columns[at]))[: len(open_roles)])
     taken = {**found, **dict(zip(open_roles, bulkiest, strict=False))}
     chosen = {role: taken[role] for role in texts if role in taken}
-    if "text" in chosen and all(
-        cell[:1] + cell[-1:] == "()" for cell in columns[chosen["text"]] or [""]
-    ):
+    if "text" in chosen and {cell[:1] + cell[-1:] for cell in columns[chosen["text"]]} == {"()"}:
         chosen = {"parse": chosen["text"]}
     rest = [at for at in free if at not in bulkiest]
     if with_label and ("label" in found or rest):
@@ -132,12 +126,10 @@ def _unlike_labels(column: Sequence[str]) -> tuple[bool | int, ...]:
 
 
 def _is_data(names: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
-    """A heading is brief, is no number or sentence, and does not come again in its column."""
-    return any(
-        are_numbers([name])
-        or name in column
-        or len(name.split()) > _HEADING_WORDS
-        or name.endswith((".", "!"))
-        for name, column in zip(names, columns, strict=True)
-        if name
-    )
+    """A heading is no number, and does not come again in its column. Most are brief."""
+    named = [(name, column) for name, column in zip(names, columns, strict=True) if name]
+    if any(are_numbers([name]) or name in column for name, column in named):
+        return True
+    if any(any(column) and are_numbers(filter(None, column)) for _, column in named):
+        return False
+    return any(len(name.split()) > _HEADING_WORDS or name.endswith((".", "!")) for name in names)

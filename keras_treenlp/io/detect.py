@@ -14,8 +14,8 @@ from keras_treenlp.io.rows import LINES_TO_HEADER
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?:\s*,)?\s*")
 _CONLLU_WORD = re.compile(r"\s*1(-\d+)?(\t[^\t]*){9}\s*$")
-_JSON = re.compile(r'\s*(\[\s*)?(\{\s*("([^"\\]|\\.)*"\s*:|$)|(?<=\[)$)')
-_OPENS_TREE = re.compile(r"[\s(]*\(([^\s()]|\s*$)|\s*\(\s+\(\s+[^\s()]+\)")
+_JSON = re.compile(r'\s*(\[\s*)?(\{\s*("([^"\\]|\\.)*"\s*:|$)|(?<=\[)\s*$)')
+_OPENS_TREE = re.compile(r"[\s(]*\(([^\s()]|\s*$)")
 _OPENS_WITH_ASIDE = re.compile(r"\s*\([^()]*\)\s*[^\s()]")
 _HEADING = re.compile(r"text|parse|label|id|sentence|review|tweet|sentiment|class|target")
 _OF_SEVERAL_FORMATS = (".conll", ".csv", ".tsv")

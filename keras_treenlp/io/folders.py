@@ -24,6 +24,7 @@ _NOT_DATA = re.compile(r"\.|~\$|__macosx|licen[sc]e|(.*[._-])?readme", re.IGNORE
 _NO_TEXT = (".zip", ".tar", ".tgz", ".keras", ".png", ".pdf", ".html", ".md", ".py", ".sh", ".toml")
 _NOT_CLASSES = (".label", ".labels", ".tags", ".toks", ".text", ".bak", ".log")
 _TEXTS_AND_LABELS = re.compile(r"labels? (texts?|sents|sentences)", re.IGNORECASE)
+_TRAIN = re.compile(r"^train[._]", re.IGNORECASE)
 _WITHOUT_LABELS = ("unsup", "unlabeled", "unlabelled")
 _NAMES_SHOWN, _FILES_TO_JUDGE = 5, 3
 
@@ -69,7 +70,7 @@ def whole_folder(
 def choose_files(
     folder: File, entries: list[File], options: ReadingOptions, of_texts: bool
 ) -> Found:
-    """The entries that hold the data, all in one format. Only `of_texts` are layouts looked for."""
+    """The entries that hold the data, all in one format. `of_texts` is as in `find_files`."""
     if arrays := [entry for entry in entries if tree_lstm_companions(entry)]:
         return Found([arrays[0 if options.format == "parents" else -1]])  # dparents.txt is first.
     files = list(filter(may_hold_text, entries))
@@ -110,10 +111,10 @@ def _folder_per_class(
         *([file] for file in beside),
         *(texts[:_FILES_TO_JUDGE] for texts in members.values()),
     ]
-    if not is_asked and (
-        len(members) < 2 or not all(_has_prose(each, options) for each in samples)
-    ):
-        return None
+    if not is_asked:
+        are_data_sets = any(_TRAIN.search(file.name) for each in members.values() for file in each)
+        if len(members) < 2 or are_data_sets or not all(_has_prose(s, options) for s in samples):
+            return None
     if not members:
         raise InputError(f"{folder} holds no folders of texts. Leave out --format.")
     unread = [*(each for each in folders if each.name not in members), *beside]

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
@@ -66,7 +66,7 @@ def find_files(
     if is_frame(data):
         if split:
             raise InputError("A DataFrame has no splits. Pass the rows that you mean.")
-        yield name_of(data), Found([data])
+        yield name_of(data), Found([cast(DataFrame, data)])
         return
     with opened(data) as root:
         if options.format in get_args(ClassLayout) and not _is_folder(root):

@@ -70,6 +70,12 @@ def test_the_target_chooses_between_a_class_and_a_score(tmp_path):
         assert [p.label for p in tn.read_pairs(path, target=target, parser="balanced")] == labels
 
 
+def test_a_classifier_points_to_the_task_for_pairs(tmp_path):
+    path = write(tmp_path, {"a.tsv": table("{a}\t{b}\t{label}", "premise\thypothesis\tlabel\n")})
+    with pytest.raises(tn.InputError, match="pass --task pair"):
+        get_task("classify").read(Source(path))
+
+
 def test_notes_after_some_rows_are_pointed_out(tmp_path):
     path = write(tmp_path, {"a.csv": table("{score}\t{a}\t{b}") + '1\tA "b\tc\tnote\tlink\n'})
     with pytest.warns(UserWarning, match="line 4: the row has more than the usual 3"):

@@ -220,6 +220,17 @@ def test_a_folder_for_each_class_holds_a_text_in_each_file(tmp_path, zipped):
     assert (pairs_of(texts), texts[0].place.id) == (expected, "neg/0_1.txt")
 
 
+def test_folders_of_whole_data_sets_are_no_classes(tmp_path):
+    path = write(tmp_path, {"irony/train.txt": "Sure.", "mood/train.txt": "Glad."})
+    with pytest.raises(tn.InputError, match="Name the file or folder"):
+        tn.read_texts(path)
+
+
+def test_a_long_heading_above_numbers_is_a_heading(tmp_path):
+    path = write(tmp_path, {"a.tsv": lines("{text}\t{label}", "Tell us about your stay.\tLiked\n")})
+    assert following_advice(labelled(path))[0] == ROWS
+
+
 def test_folders_beside_a_table_or_trees_are_no_classes(tmp_path):
     others = {"logs/a.txt": "Started.", "notes/b.txt": "Ask Kim."}
     for name, content in {"a.csv": "text\nFine", "a.txt": "(1 Fine)"}.items():
@@ -269,6 +280,9 @@ def test_two_labels_are_scored_as_the_presets_two_sides(tmp_path, treenlp, low, 
 
 
 def test_python_scores_two_sides_too():
+    binary = tn.TreeClassifier.from_trees(tn.toy_treebank(20), "rnn", units=2, binary=True)
+    trees = [tn.Tree(label, token="good") for label in "01"]
+    assert tn.evaluate(binary, trees, binary=True).root_accuracy == 0.5
     preset, texts = tn.load_model("english_sentiment"), ["A superb inn.", "An awful room."]
     with pytest.raises(tn.InputError, match="binary=True"):
         tn.evaluate(preset, texts, [1, 0])

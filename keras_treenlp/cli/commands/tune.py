@@ -90,7 +90,8 @@ def tune(
             parser=source.parsing.parser,
             engine=engine,
         )
-    search = run_search(hypermodel, dev_examples, out, trials, tuner, tell)
+    with Terminal("Interrupted. The same command resumes."):
+        search = run_search(hypermodel, dev_examples, out, trials, tuner, tell)
     if search is None:
         return
     _report(search, Path(out), as_json)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from keras_treenlp.data.pairs import iter_unlabelled_pairs
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.label_columns import LabelSetReader, ScoreReader
 from keras_treenlp.tasks.phrases import read_with
@@ -34,4 +35,8 @@ def _advice(source: Source, split: str | None) -> str | None:
             rows = read_with(ScoreReader(), source, split)
             if other_task_warning(row.label for row in rows if isinstance(row, Text)):
                 return f"To predict a number, {FOR_SCORES}."
+        with suppress(InputError):
+            pairs = iter_unlabelled_pairs(source.data, source.options, split)
+            if not (source.options.columns or source.options.no_header) and next(pairs, None):
+                return "If each row holds two texts to compare, pass --task pair."
     return None

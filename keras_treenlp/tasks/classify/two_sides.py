@@ -29,7 +29,12 @@ def two_sides_report(model: Any, trees: Sequence[Tree], subject: str) -> Report:
             f"--ignore-label with the others. Found: {shorten(', '.join(labels))}"
         )
     predictor = as_predictor(model)
-    sides = np.array([[side == 0, side == 1] for side in class_sides(predictor.classes)], float)
+    sides = np.zeros((len(predictor.classes), 2))
+    for column, side in zip(
+        predictor.columns.values(), class_sides([*predictor.columns]), strict=True
+    ):
+        if side is not None:
+            sides[column, side] = 1
 
     def of_sides(batch: Sequence[Tree]) -> np.ndarray:
         sums = finite(np.concatenate(predictor.predict_nodes(batch))) @ sides + np.finfo(float).tiny
@@ -41,7 +46,7 @@ def two_sides_report(model: Any, trees: Sequence[Tree], subject: str) -> Report:
 
 
 def advice_for_unknown_labels(model: Predictor, trees: Iterable[Tree]) -> str:
-    if are_numbers(model.classes) and len(count_labels(trees)) == 2:
+    if are_numbers(model.columns) and len(count_labels(trees)) == 2:
         return f" If the two labels stand for the model's low and high classes, {_AS_SIDES}."
     return ""
 
