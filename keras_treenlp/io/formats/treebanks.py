@@ -8,10 +8,9 @@ from keras_treenlp.io.formats.brackets import read_brackets
 from keras_treenlp.io.lines import Lines
 from keras_treenlp.trees.tree import Brackets, Tree
 
-_BARE_LEAF = re.compile(r"\([ \t]+([^\s()]+)\)", re.ASCII)
+_BARE_LEAF = re.compile(r"\( +([^\s()]+)\)", re.ASCII)
 _ONE_WORD = re.compile(r"\([^\s()]+\s+[^\s()]+\)", re.ASCII)
 _WORD_AND_LEMMA = re.compile(r"(\([^\s()]+\s+[^\s()]+)\s+[^\s()]+\s*\)", re.ASCII)
-_MAY_HAVE_MARKS = re.compile(r"-NONE-|\(ID\b|\(CODE\b|\s\*")
 _TRACE = re.compile(r"\*(T|U|ICH|RNR|EXP|PRO|con|exp|arb|pro|0)\*(-\d+)?|\*-\d+")
 _HELSINKI_TRACE = re.compile(r"\*(\w*\*)?(-\d+)?")
 _HELSINKI_NOTES = ("ID", "CODE", "METADATA")
@@ -22,18 +21,19 @@ def read_treebank(
     lines: Lines, source: str, brackets: Brackets, extension: str
 ) -> Iterator[tuple[int, Tree]]:
     """As `read_brackets`, less what is no word. A tree that has nothing else is skipped."""
-    may_have_marks = is_helsinki = extension == ".psd"
+    is_helsinki, last_marked = extension == ".psd", 0
 
     def tidied(lines: Lines) -> Lines:
-        nonlocal may_have_marks
+        nonlocal last_marked
         for number, line in lines:
-            may_have_marks = may_have_marks or bool(_MAY_HAVE_MARKS.search(line))
+            if "*" in line or "-NONE-" in line or "(ID" in line or "(CODE" in line:
+                last_marked = number
             if extension == ".tbf":
                 line = _WORD_AND_LEMMA.sub(r"\1)", line)
-            yield number, _BARE_LEAF.sub(r"(_ \1)", line)
+            yield number, _BARE_LEAF.sub(r"(_ \1)", line) if "( " in line else line
 
     for number, tree in read_brackets(_doubting_lemmas(tidied(lines), source), source, brackets):
-        if not may_have_marks:
+        if last_marked < number and not is_helsinki:
             yield number, tree
             continue
         is_helsinki = is_helsinki or _has_id(tree) or _is_page_mark(tree)
