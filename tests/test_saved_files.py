@@ -21,6 +21,8 @@ def predictions(model):
         return [*model.embed([FIRST, SECOND]).ravel().tolist(), *weights]
     if model.recipe.task in ("classify", "score", "multilabel") and model.parser:
         return model.predict(["Not bad, and very novel!"], verbose=0).ravel().tolist()
+    if model.recipe.task == "pair" and model.parser:
+        return model.predict([("Not bad!", "very novel")], verbose=0).ravel().tolist()
     examples = [(FIRST, SECOND)] if model.recipe.task == "pair" else [FIRST, SECOND]
     batch = next(iter(model.batch_examples(examples, 2, None, None)))
     outputs = model.predict_step(batch)

@@ -100,7 +100,7 @@ def test_mistakes_name_their_remedy(scorer, classifier):
         (lambda: tn.PairClassifier.from_pairs(SCORED), "PairScorer"),
         (lambda: tn.PairScorer.from_pairs(SCORED[:1]), "two different scores"),
         (lambda: tn.PairScorer.from_pairs(SCORED, monitor="accuracy", **SMALL), "pearson, mse"),
-        (lambda: scorer.predict([("a dog", "a cat")]), r"Item 0 is not \(tree, tree\)"),
+        (lambda: scorer.predict([("a dog", 7)]), r"Item 0 is not \(tree, tree\)"),
         (lambda: scorer.fit(SCORED, class_weight="balanced"), "no classes"),
         (lambda: classifier.evaluate([ORDERED[0]._replace(label="x")]), "'x' did not occur"),
     ]:

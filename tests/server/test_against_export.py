@@ -38,6 +38,7 @@ BAD_TREES = [
 
 def columns_for(names, categories, with_bad_rows):
     columns = {"text": TEXTS + BAD_TEXTS * with_bad_rows}
+    columns |= {"first_text": columns["text"], "second_text": columns["text"][::-1]}
     rows = TREES + BAD_TREES * with_bad_rows
     for prefix, own in {"": rows, "first_": rows, "second_": rows[2:] + rows[:2]}.items():
         columns[f"{prefix}parents"] = [(row[0] + [0] * 6)[:6] for row in own]
@@ -64,6 +65,7 @@ def as_tensor(value):
         ("child_sum_lstm", None),
         ("pair_classifier", None),
         ("pair_scorer", None),
+        ("pair_of_texts", None),
         ("tagger", None),
     ],
 )

@@ -18,6 +18,7 @@ SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
 COVERED = ("v1-rnn", "v1-rntn", "v1-mv_rnn", "v1-child_sum_lstm", "v1-feedforward", "v1-parser")
 COVERED += ("v1-with_parser", "v1-convolutional", "v1-bag")  # by the other tests of serving
 COVERED += ("v1-score", "v1-score-bag", "v1-multilabel", "v1-multilabel-bag")  # by their own
+COVERED += ("v1-pair_of_texts",)  # by the tests of the server
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
 TREES = tn.toy_treebank(8)
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
