@@ -20,6 +20,7 @@ COVERED = ("v1-rnn", "v1-rntn", "v1-mv_rnn", "v1-child_sum_lstm", "v1-feedforwar
 COVERED += ("v1-with_parser", "v1-convolutional", "v1-bag")  # by the other tests of serving
 COVERED += ("v1-score", "v1-score-bag", "v1-multilabel", "v1-multilabel-bag")  # by their own
 COVERED += ("v1-top_down",)  # by its own
+COVERED += ("v1-pair_of_texts",)  # by the tests of the server
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
 # `.ci/oldest` names a Python with the oldest TensorFlow that the guide promises, for all exports.
 LOADER = os.environ.get("SERVING_PYTHON", sys.executable)
