@@ -36,8 +36,8 @@ _TAG_HEADING = re.compile(
     r"([a-z]{2,}[ _-])?(tag|label|[ux]?pos|ner|chunk|entity)s?", re.IGNORECASE
 )
 _OR_TEXT = "For a sentence on each line, pass --format text."
-# A word can be "#" too, so only "# key = value" is a comment.
-_COMMENT = re.compile(r"#\s*\w[\w .-]*=|# \w[\w .-]*\t\w+=")
+# A word can be "#" too, so only "# key = value" is a comment, or GermEval's "# source [date]".
+_COMMENT = re.compile(r"#\s*\w[\w .-]*=|# \w[\w .-]*\t\w+=|#\s.*\[\d{4}-\d\d-\d\d\]")
 _ROWS_TO_JUDGE = 4
 _Row = tuple[int, list[str]]
 
@@ -220,12 +220,19 @@ def _check_order(rows: list[_Row], width: int, source: str) -> bool:
     firsts = [cells[0] for _, cells in rows]
     counts = ([str(start + index) for index in range(len(rows))] for start in (0, 1))
     if width > 2 and firsts in counts:
-        problem = f"the first column numbers the words. Pass --columns 2,{width} or the like."
+        # Of several columns of entities, the later ones hold only those that are nested.
+        spans = (at for at in range(3, width) if _has_span_tags(rows, at))
+        advice = f"Pass --columns 2,{next(spans, width)} or the like."
+        problem = f"the first column numbers the words. {advice}"
         raise error_at(source, rows[-1][0], problem)
     if width > 1 and are_span_tags(firsts) and any("-" in first for first in firsts):
         problem = f"the first column holds the tags. Pass --columns {width},1 to read it."
         raise error_at(source, rows[0][0], problem)
     return set(firsts) != {"O"}
+
+
+def _has_span_tags(rows: list[_Row], column: int) -> bool:
+    return all(re.fullmatch("O|[BI]-.+", cells[column - 1]) for _, cells in rows)
 
 
 def _word_and_tag(cells: list[str], width: int) -> list[str]:

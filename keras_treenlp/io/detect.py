@@ -4,7 +4,7 @@ import re
 
 from keras_treenlp.errors import error_at
 from keras_treenlp.io.format_names import Format, choose_format, extension_of
-from keras_treenlp.io.formats.brackets import COMMENT_MARKS
+from keras_treenlp.io.formats.brackets import COMMENT
 from keras_treenlp.io.formats.parent_arrays import tree_lstm_companions
 from keras_treenlp.io.formats.unlabelled import seems_unlabelled
 from keras_treenlp.io.frames import DataFrame, is_frame
@@ -107,7 +107,7 @@ def _of_words(line: str, options: ReadingOptions) -> Format:
 
 
 def has_content(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(COMMENT_MARKS)
+    return bool(line.strip()) and not COMMENT.match(line.lstrip())
 
 
 def _headings(line: str) -> list[str]:

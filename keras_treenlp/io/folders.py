@@ -20,10 +20,12 @@ from keras_treenlp.io.lines import File
 from keras_treenlp.io.options import ReadingOptions
 
 # Excel keeps a ~$ file beside an open workbook.
-_NOT_DATA = re.compile(r"\.|~\$|__macosx|licen[sc]e|(.*[._-])?readme", re.IGNORECASE)
+_HIDDEN = re.compile(r"\.|~\$|(?i:__macosx)|LICENSES$")
+_NOTES = re.compile(r"licen[sc]e|(.*[._-])?readme", re.IGNORECASE)
 _NO_TEXT = (".zip", ".tar", ".tgz", ".keras", ".png", ".pdf", ".html", ".md", ".py", ".sh", ".toml")
 _NOT_CLASSES = (".label", ".labels", ".tags", ".toks", ".text", ".bak", ".log")
-_TEXTS_AND_LABELS = re.compile(r"labels? (texts?|sents|sentences)", re.IGNORECASE)
+_USUAL_CLASSES = {"neg", "negative", "bad", "spam"}
+_TEXTS_AND_LABELS = re.compile(r"lab(els?)? (texts?|sents?|sentences)", re.IGNORECASE)
 _TRAIN = re.compile(r"^train[._]", re.IGNORECASE)
 _WITHOUT_LABELS = ("unsup", "unlabeled", "unlabelled")
 _NAMES_SHOWN, _FILES_TO_JUDGE = 5, 3
@@ -44,8 +46,14 @@ class Found(NamedTuple):
 
 
 def entries_of(folder: File) -> list[File]:
-    entries: list[File] = [entry for entry in folder.iterdir() if not _NOT_DATA.match(entry.name)]
-    return sorted(entries, key=lambda entry: entry.name)
+    entries: list[File] = [entry for entry in folder.iterdir() if not _HIDDEN.match(entry.name)]
+    data = (entry for entry in entries if not _NOTES.match(entry.name) or entry.is_dir())
+    return sorted(data, key=lambda entry: entry.name)
+
+
+def shows_format(file: File) -> bool:
+    """Whether its name says that it holds trees or a table. A .txt file may hold anything."""
+    return bool(format_named_by(file.name)) and extension_of(file.name) != ".txt"
 
 
 def may_hold_text(entry: File) -> bool:
@@ -78,10 +86,17 @@ def choose_files(
         raise InputError(f"{folder} needs a file for each class. Leave out --format.")
     if of_texts and len(files) > 1 and options.format in (None, "file-per-class"):
         parts = _differing_parts([file.name for file in files])
-        if options.format or _differ_by_class(files, options):
-            return Found(files, "file-per-class", parts)
-        if _TEXTS_AND_LABELS.fullmatch(" ".join(parts)) and holds_prose(files[1], options.encoding):
+        is_side_by_side = not options.format and _TEXTS_AND_LABELS.fullmatch(" ".join(parts))
+        if is_side_by_side and holds_prose(files[1], options.encoding):
             return Found(files[::-1], "side-by-side")
+        if options.format or _differ_by_class(files, options):
+            if not (options.format or _USUAL_CLASSES.intersection(parts)):  # Or .src and .tgt?
+                warnings.warn(
+                    f"In {folder}, the files' endings are read as classes: {', '.join(parts)}. "
+                    "Pass --format file-per-class if they are, and else name one file.",
+                    stacklevel=2,
+                )
+            return Found(files, "file-per-class", parts)
     return Found(_of_one_format(folder, entries, options.format))
 
 
@@ -104,7 +119,8 @@ def _folder_per_class(
     if not is_asked and (options.format or options.columns or len(folders) < 2):
         return None
     labelled = [each for each in folders if each.name.lower() not in _WITHOUT_LABELS]
-    members = {each.name: list(filter(may_hold_text, entries_of(each))) for each in labelled}
+    held = {each.name: entries_of(each) for each in labelled}
+    members = {label: list(filter(may_hold_text, entries)) for label, entries in held.items()}
     members = {label: texts for label, texts in members.items() if texts}
     beside = [file for file in files if format_named_by(file.name)]
     samples = [
@@ -113,6 +129,8 @@ def _folder_per_class(
     ]
     if not is_asked:
         are_data_sets = any(_TRAIN.search(file.name) for each in members.values() for file in each)
+        # A lone file more likely has a text on each line.
+        are_data_sets = are_data_sets or all(len(texts) == 1 for texts in members.values())
         if len(members) < 2 or are_data_sets or not all(_has_prose(s, options) for s in samples):
             return None
     if not members:
@@ -120,6 +138,10 @@ def _folder_per_class(
     unread = [*(each for each in folders if each.name not in members), *beside]
     advice = "Texts without labels can go to --unlabelled."
     warn_of_unread(folder, "the folder of each class is read", unread, advice)
+    for each in labelled:
+        if texts := set(map(str, members.get(each.name, ()))):
+            others = [entry for entry in held[each.name] if str(entry) not in texts]
+            warn_of_unread(each, "plain files are read", others, "Give each text a .txt file.")
     labels = [label for label, texts in members.items() for _ in texts]
     return Found([text for texts in members.values() for text in texts], "folder-per-class", labels)
 
@@ -158,7 +180,7 @@ def _of_one_format(folder: File, entries: list[File], format: Format | None) -> 
     if format:
         known = [file for file in known if format_named_by(file.name) == format] or files
     # Beside treebank files, a table holds their sources or counts, and a .txt file notes or text.
-    specific = [file for file in known if extension_of(file.name) != ".txt"]
+    specific = list(filter(shows_format, known))
     if not format:
         specific = [file for file in specific if format_named_by(file.name) != "table"]
     chosen = specific or known or (files if len(files) == 1 else list(filter(may_hold_text, files)))
@@ -170,7 +192,10 @@ def _of_one_format(folder: File, entries: list[File], format: Format | None) -> 
         chosen = plain
     if not chosen:
         advice = "Name the file or folder to read."
-        if sum(entry.is_dir() for entry in entries) > 1:
+        folders = [entry for entry in entries if entry.is_dir()]
+        if of_data := [each for each in folders if any(map(shows_format, entries_of(each)))]:
+            advice = f"Name the file or folder to read, such as {of_data[0]}."
+        elif len(folders) > 1:
             advice += (
                 " If each folder holds the texts of one class, pass --format folder-per-class."
             )
@@ -179,9 +204,10 @@ def _of_one_format(folder: File, entries: list[File], format: Format | None) -> 
         format_named_by(each.name) or extension_of(each.name): each.name for each in chosen[::-1]
     }
     if len(kinds) > 1 and not format:
-        formats = sorted(kinds) if known else ["brackets", "text", "file-per-class"]
+        of_unknown = "file-per-class if each holds one class, or --format brackets or text for all"
+        formats = " or ".join(sorted(kinds)) if known else of_unknown
         raise InputError(
             f"{folder} mixes kinds of file, such as {' and '.join(sorted(kinds.values())[:3])}. "
-            f"Name the one to read, or pass --format {' or '.join(formats)}."
+            f"Name the one to read, or pass --format {formats}."
         )
     return chosen

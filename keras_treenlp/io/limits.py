@@ -8,6 +8,7 @@ from typing import IO
 from keras_treenlp.errors import InputError
 
 MAX_LINE_LENGTH = 10_000_000
+MAX_JSON_LINE_LENGTH = 1_000_000_000  # `json.dump` writes all rows on one line.
 MAX_NODES = 1_000_000
 TOO_MANY_NODES = f"the tree has more than {MAX_NODES:,} nodes, which is the limit. Split it."
 

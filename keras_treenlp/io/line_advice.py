@@ -12,6 +12,7 @@ from keras_treenlp.io.lines import Lines, look_ahead, sample
 
 _NESTED_BRACKETS = re.compile(r"\s*\([^()]*\(.*\)\s*$")
 _LIKE_A_LABEL = re.compile(r"[-+]?[\d.]+|[A-Z]+:\w+")
+_FEW_LABELS = 5
 _LABEL_FIRST = "If each line starts with its label, pass --format label-first."
 
 
@@ -46,7 +47,13 @@ def _advice(lines: Sequence[str], needs_labels: bool, has_siblings: bool) -> str
         return f"If each file holds one class, pass --format file-per-class. {as_text}".strip()
     if as_text:
         return as_text
-    return f"{_LABEL_FIRST} Or else put the texts in a table with the columns text and label."
+    advice = (
+        "If another file or this one's name gives the labels, name the folder. Or else put the "
+        "texts in a table with the columns text and label."
+    )
+    # Labels are few, so first words that mostly differ are those of sentences.
+    are_labels = len(first_words) <= max(len(filled) // 3, _FEW_LABELS)
+    return f"{_LABEL_FIRST} {advice}" if are_labels else advice
 
 
 def _is_table(lines: Sequence[str], delimiters: Sequence[str]) -> bool:

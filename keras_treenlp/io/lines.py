@@ -15,6 +15,7 @@ from keras_treenlp.errors import InputError, error_at
 from keras_treenlp.io.format_names import BINARY_TABLES, OTHER_WORKBOOKS, extension_of
 from keras_treenlp.io.frames import FRAME_NAME, DataFrame, is_frame
 from keras_treenlp.io.limits import (
+    MAX_JSON_LINE_LENGTH,
     MAX_LINE_LENGTH,
     check_gzip_start,
     check_unpacked,
@@ -108,6 +109,7 @@ def read_lines(
     check_encoding(encoding)
     _refuse_binary_table(file)
     source, number, packed, characters = name_of(file), 0, None, 0
+    longest = MAX_JSON_LINE_LENGTH if extension_of(file.name) == ".json" else MAX_LINE_LENGTH
     if file is STANDARD_INPUT and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed. Name a file.")
     try:
@@ -123,7 +125,7 @@ def read_lines(
             text = io.TextIOWrapper(raw, encoding=encoding, errors=errors)
             stack.callback(text.detach)  # Or it would close standard input.
             limit = unpacked_limit(packed or 0)
-            while line := text.readline(MAX_LINE_LENGTH + 1):
+            while line := text.readline((longest if packed is None else min(longest, limit)) + 1):
                 number += 1
                 if packed is not None and (characters := characters + len(line)) > limit:
                     check_unpacked(source, packed, characters)
@@ -131,8 +133,8 @@ def read_lines(
                     problem = "the line has a NUL, as archives, binary files and UTF-16 do."
                     raise error_at(source, number, f"{problem} Unpack a .tar.gz. {advice}")
                 line = line.removesuffix("\n")
-                if len(line) > MAX_LINE_LENGTH:
-                    problem = f"the line is longer than the limit, {MAX_LINE_LENGTH:,} characters."
+                if len(line) > longest:
+                    problem = f"the line is longer than the limit, {longest:,} characters."
                     raise error_at(source, number, problem)
                 yield number, line.removeprefix("\ufeff")
     except UnicodeError as error:

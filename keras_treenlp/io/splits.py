@@ -15,10 +15,11 @@ from keras_treenlp.io.folders import (
     choose_files,
     entries_of,
     may_hold_text,
+    shows_format,
     warn_of_unread,
     whole_folder,
 )
-from keras_treenlp.io.format_names import ClassLayout, extension_of, format_named_by
+from keras_treenlp.io.format_names import ClassLayout, Format, extension_of, format_named_by
 from keras_treenlp.io.frames import DataFrame, is_frame
 from keras_treenlp.io.limits import check_archive
 from keras_treenlp.io.lines import STANDARD_INPUT, File, name_of
@@ -77,11 +78,11 @@ def find_files(
         yield name_of(found.files[0] if len(found.files) == 1 else root), found
 
 
-def available_splits(path: PathLike) -> list[str]:
+def available_splits(path: PathLike, format: Format | None = None) -> list[str]:
     """Which of train, dev and test a folder or zip holds. A single file holds none."""
     with opened(path) as root:
         entries = _contents(root) if _is_folder(root) else []
-        return _splits_among(entries)
+        return _splits_among(entries, format)
 
 
 def split_called(name: str | None) -> str:
@@ -97,7 +98,7 @@ def _files_of_split(
 ) -> Found:
     wanted = split_called(split)
     entries = _contents(root) if _is_folder(root) else []
-    splits = _splits_among(entries)
+    splits = _splits_among(entries, options.format)
     if not splits:
         if split and _split_named_by(root) != wanted:
             raise InputError(
@@ -116,11 +117,11 @@ def _files_of_split(
     if not found.files and (found := choose_files(root, named, options, of_texts)).layout:
         return found
     if len(found.files) > 1:
-        raise InputError(
-            f"{root} has several candidates for {wanted}: "
-            f"{', '.join(entry.name for entry in found.files)}. Name the one to read. If each "
-            "holds the texts of one class, pass --format file-per-class."
-        )
+        advice = "Name the one to read."
+        if not any(entry.is_dir() or shows_format(entry) for entry in found.files):
+            advice += " If each holds the texts of one class, pass --format file-per-class."
+        names = ", ".join(entry.name for entry in found.files)
+        raise InputError(f"{root} has several candidates for {wanted}: {names}. {advice}")
     (chosen,) = found.files
     unclaimed = (entry for entry in entries if _split_named_by(entry) in (wanted, None))
     alike = [each for each in unclaimed if each is not chosen and _is_alike(each, chosen)]
@@ -164,6 +165,9 @@ def _split_named_by(entry: File) -> str | None:
     return splits.pop() if len(splits) == 1 else None
 
 
-def _splits_among(entries: list[File]) -> list[str]:
+def _splits_among(entries: list[File], format: Format | None) -> list[str]:
+    if format == "folder-per-class":  # A class may be called "training", but holds no folders.
+        folders = filter(_is_folder, entries)
+        entries = [each for each in folders if any(map(_is_folder, entries_of(each)))]
     named = {_split_named_by(entry) for entry in entries}
     return [split for split in SPLITS if split in named]

@@ -67,7 +67,9 @@ class Source:
         """Which of train, dev and test there are. A single file has none."""
         if not isinstance(self.data, str):
             return []
-        return list(SPLITS) if self.name == SST else available_splits(self.name)
+        return (
+            list(SPLITS) if self.name == SST else available_splits(self.name, self.options.format)
+        )
 
     def choose_split(self, split: str | None, default: str) -> str | None:
         """`split` or, without one, `default` if the data is divided, and else None for all."""

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.tasks import Source, get_task
 from tests.corpora.layouts import following_advice, write
@@ -70,6 +71,12 @@ def labelled(path):
             lines('{{"n": {id}, "body": "{text}", "y": {label}}}'),
             "--columns text=body,label=y",
         ),
+        (
+            "a.jsonl",
+            lines('{{"body": "{text}", "y": {label}, "links": [{{"to": {id}}}]}}'),
+            "--columns text=body,label=y",
+        ),
+        ("a.txt", lines("{id};{text};{label}", ";text;label\n"), ""),
         ("a.csv", lines("{text}|{label}", "text|label\n"), ""),
         ("a.train", lines("__label__{label} {text}"), ""),
         ("a.csv", lines("__label__{label} , {text}"), ""),
@@ -102,8 +109,9 @@ def test_a_number_among_the_data_is_no_heading(tmp_path, first):
     assert len(tn.read_texts(path, columns="text=3", no_header=True)) == 3
 
 
-def test_a_number_above_texts_is_a_heading(tmp_path):
-    path = write(tmp_path, {"a.csv": lines('"{text}",{label}', "0,1\n")})
+@pytest.mark.parametrize("title", ["", "Stays, by guest\n"])
+def test_a_number_above_texts_is_a_heading(tmp_path, title):
+    path = write(tmp_path, {"a.csv": lines('"{text}",{label}', f"{title}0,1\n")})
     assert pairs_of(tn.read_texts(path, columns="text=0,label=1")) == ROWS
 
 
@@ -139,11 +147,21 @@ def test_a_tab_in_one_cell_does_not_separate(tmp_path):
     assert tn.read_texts(path, no_header=True)[0] == tn.Text("Tea\tand cake", "1")
 
 
-def test_labels_may_lie_in_a_file_beside_the_texts(tmp_path):
-    files = {"train_text.txt": lines("{text}"), "train_labels.txt": lines("{label}")}
+@pytest.mark.parametrize(
+    ("texts", "labels"),
+    [("train_text.txt", "train_labels.txt"), ("a.sent", "a.lab")],
+)
+def test_labels_may_lie_in_a_file_beside_the_texts(tmp_path, texts, labels):
+    files = {texts: lines("{text}"), labels: lines("{label}")}
     assert pairs_of(tn.read_texts(write(tmp_path, files))) == ROWS
     with pytest.raises(tn.InputError, match=r"line 2: .*must match line by line"):
-        tn.read_texts(write(tmp_path, files | {"train_labels.txt": "1\n"}))
+        tn.read_texts(write(tmp_path, files | {labels: "1\n"}))
+
+
+def test_first_words_that_differ_are_no_labels(tmp_path):
+    path = write(tmp_path, {"a.pos": "".join(f"{word} is fine.\n" for word in "ABCDEF")})
+    with pytest.raises(tn.InputError, match=r"no header\. If another file .* name the folder"):
+        labelled(path)(DEFAULTS)
 
 
 def test_spaces_before_a_quoted_line_break_stay(tmp_path):
@@ -157,6 +175,12 @@ def test_spaces_before_a_quoted_line_break_stay(tmp_path):
 def test_json_may_be_one_array(tmp_path, indent, wrap, name):
     content = json.dumps(wrap([{"text": t, "label": int(y)} for t, y in ROWS]), indent=indent)
     assert pairs_of(tn.read_texts(write(tmp_path, {name: content}))) == ROWS
+
+
+def test_an_array_may_pass_the_limit_for_a_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("keras_treenlp.io.lines.MAX_LINE_LENGTH", 50)
+    path = write(tmp_path, {"a.json": json.dumps([{"text": t, "label": y} for t, y in ROWS])})
+    assert pairs_of(tn.read_texts(path)) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -202,6 +226,12 @@ def test_prose_may_open_with_a_bracket(tmp_path, first, may_be_text):
     assert [each.text for each in found] == [first, "The middle drags."]
 
 
+@pytest.mark.parametrize("first", ["<3 you", ";) nice", "<b>Hi</b> all"])
+def test_a_smiley_is_no_comment(tmp_path, first):
+    path = write(tmp_path, {"a.txt": f"{first}\n(so true)\n"})
+    assert [each.text for each in tn.read_texts(path)] == [first, "(so true)"]
+
+
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_folder_for_each_class_holds_a_text_in_each_file(tmp_path, zipped):
     files = {"README": "Reviews", "words.vocab": "the\n", "train/counts.feat": "1 0:9\n"}
@@ -210,18 +240,47 @@ def test_a_folder_for_each_class_holds_a_text_in_each_file(tmp_path, zipped):
         files |= {
             f"{split}/pos/0_9.txt": "(Wow)\tGood.\n\nSee it.\n",
             f"{split}/neg/0_1.txt": "Bad.",
+            f"{split}/neg/1_2.txt": "Dull.",
         }
     path = write(tmp_path / "reviews", files)
     path = shutil.make_archive(path, "zip", tmp_path, "reviews") if zipped else path
-    expected = [("Bad.", "neg"), ("(Wow)\tGood.\n\nSee it.", "pos")]
+    expected = [("Bad.", "neg"), ("Dull.", "neg"), ("(Wow)\tGood.\n\nSee it.", "pos")]
     with pytest.warns(UserWarning, match="and not unsup/, urls_pos.txt. .*--unlabelled"):
         assert pairs_of(tn.read_texts(path)) == expected
     texts = tn.read_texts(path, split="test")
     assert (pairs_of(texts), texts[0].place.id) == (expected, "neg/0_1.txt")
 
 
-def test_folders_of_whole_data_sets_are_no_classes(tmp_path):
-    path = write(tmp_path, {"irony/train.txt": "Sure.", "mood/train.txt": "Glad."})
+def test_a_class_may_have_any_name(tmp_path):
+    classes = ["licences", "tax", "training"]
+    path = write(tmp_path, {f"{name}/1.txt": "Ask Kim." for name in classes})
+    source = Source(path, ReadingOptions("folder-per-class"))
+    assert [each.label for each in source.examples()] == classes
+
+
+def test_what_a_class_holds_besides_texts_is_named(tmp_path):
+    names = ["neg/1.txt", "neg/2.txt", "pos/1.txt", "pos/2.md", "pos/more/3.txt"]
+    with pytest.warns(UserWarning, match=r"pos, plain files are read, and not 2\.md, more/"):
+        assert len(tn.read_texts(write(tmp_path, dict.fromkeys(names, "Fine.")))) == 3
+
+
+def test_odd_endings_are_no_classes_in_silence(tmp_path):
+    path = write(tmp_path, {"train.src": "Good day.\n", "train.tgt": "Guten Tag.\n"})
+    with pytest.warns(UserWarning, match="read as classes: src, tgt"):
+        tn.read_texts(path)
+    assert len(tn.read_texts(path, format="file-per-class")) == 2
+
+
+def test_two_tables_for_one_split_are_no_classes(tmp_path):
+    path = write(tmp_path, dict.fromkeys(["near_dev.tsv", "far_dev.tsv"], lines("{text}\t{label}")))
+    with pytest.raises(tn.InputError, match=r"Name the one to read\.$"):
+        tn.read_texts(path, split="dev")
+
+
+@pytest.mark.parametrize("names", [["train.txt", "test.txt"], ["lines.txt"]])
+def test_folders_of_whole_data_sets_are_no_classes(tmp_path, names):
+    files = {f"{folder}/{name}": "Sure.\nGlad." for folder in ("irony", "mood") for name in names}
+    path = write(tmp_path, files)
     with pytest.raises(tn.InputError, match="Name the file or folder"):
         tn.read_texts(path)
 

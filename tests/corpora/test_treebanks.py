@@ -27,6 +27,20 @@ TAGGED = [(["Ask", "the", "word", "Kim"], ["O", "O", "B-Entity", "B-PER"]), ([",
         ),
         ("a.psd", "( (S (NP *-1) (N Snow) (V fell)))", [SNOW]),
         ("a.txt", "(Add (ID x) (CODE y) (Op *) (C 0))", ["(Add (ID x) (CODE y) (Op *) (C 0))"]),
+        ("a.psd", "( (S (NP *speaker+hearer*) (N Snow-snow) (V fell-fall)) (ID D,1))", [SNOW]),
+        (
+            "a.psd",
+            "( (S (N Ice-caps-ice-cap) (, ---) (N 7)))\n( (S (N A-a) (V b-b)))",
+            ["(S (N Ice-caps) (, -) (N 7))", "(S (N A) (V b))"],
+        ),
+        (
+            "a.psd",
+            "( (S (N Ice-caps) (V re-froze) (P up)))",
+            ["(S (N Ice-caps) (V re-froze) (P up))"],
+        ),
+        ("a.txt", "(S *T*-1 (N Snow) (V fell))", [SNOW]),
+        ("a.prd", "( (S (NP *) (SBAR 0 (QP 0 cm *U*))))", ["(S (SBAR (QP (_ 0) (_ cm))))"]),
+        ("a.txt", "(S (P\n;) (Q\n<) (R\n; ))", ["(S (P ;) (Q <) (R ;))"]),
         ("a.tbf", "(S (sn.e *0*)\n  (N Snow snow)\n  (V fell fall))", [SNOW]),
         ("a.txt", "(1 ( ( Snow) ( fell)))", ["(1 (_ (_ Snow) (_ fell)))"]),
         ("a.txt", f"; Snow (wet) fell.\n{SNOW}\n\n%% 2\n{SNOW}", [SNOW, SNOW]),
@@ -38,6 +52,17 @@ def test_only_words_become_words(tmp_path, name, content, expected):
     path = write(tmp_path, {name: content})
     for brackets in ("label", "category"):
         assert list(map(str, tn.read_trees(path, brackets=brackets))) == expected
+
+
+def test_a_tree_amid_markup_is_no_comment(tmp_path):
+    with pytest.raises(tn.InputError, match="line 2: '<S>' stands outside"):
+        tn.read_trees(write(tmp_path, {"a.mrg": f"{SNOW}\n<S> {SNOW} </S>\n"}))
+
+
+def test_of_several_folders_the_one_with_trees_is_named(tmp_path):
+    path = write(tmp_path, {"raw/a": "Snow fell", "trees/a.mrg": SNOW})
+    with pytest.raises(tn.InputError, match=r"such as \S+trees\.$"):
+        tn.read_texts(path)
 
 
 def test_two_words_in_every_leaf_are_pointed_out(tmp_path):
@@ -108,6 +133,7 @@ def test_a_file_with_an_odd_ending_is_named_as_unread(tmp_path):
         ("{tag}\t{word}", "", "--columns 2,1"),
         ("{at} {word} {tag}", "", "--columns 2,3"),
         ("{at} {word} {tag} x", "id token ner note\n", "--columns word=token,tag=ner"),
+        ("{at}\t{word}\t{tag}\tO", "#\tThe Post\t[2005-02-26]\t\n", "--columns 2,3"),
         ("{word},{tag}", "", "--separator ,"),
         ("{at}\t{word}\t_\t{tag}\t_\t_\t_\t_\t_\t_", "# text = Ask\n", ""),
     ],

@@ -16,7 +16,8 @@ from keras_treenlp.trees.tree import (
 )
 
 _NO_TAG = "_"
-COMMENT_MARKS = ("#", "*x*", ";", "%%", "<")
+# Neither ";) nice" nor "<3 you" is one, nor a line of markup around a tree.
+COMMENT = re.compile(r"#|\*x\*|%%|;(;|\s|$)|<[A-Za-z/!?][^(]*>\s*$")
 # Only ASCII white space separates: treebanks have words that hold a no-break space.
 _SPACE = re.compile(r"\s", re.ASCII)
 _PIECE = re.compile(
@@ -70,11 +71,9 @@ def read_brackets(
         return error_at(source, number, problem)
 
     for number, line in lines:
-        looks_new = line.startswith(COMMENT_MARKS) or (
-            line.startswith("(") and not previous.strip()
-        )
+        looks_new = bool(COMMENT.match(line)) or (line.startswith("(") and not previous.strip())
         previous, has_run_on = line, bool(stack) and (has_run_on or looks_new)
-        if not stack and line.lstrip().startswith(COMMENT_MARKS):
+        if not stack and COMMENT.match(line.lstrip()):
             continue
         if stack and one_per_line and line.startswith("("):
             break  # The next tree begins, so the open one lacks a bracket.

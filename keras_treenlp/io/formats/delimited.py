@@ -92,11 +92,13 @@ def _find_header(
     """
     seen: list[tuple[int, str]] = []
     fewest, best = len(required), None
-    # Further down, a number is more likely to be a cell than a heading.
-    for number, line in islice(lines, 1 if are_positions(required) else LINES_TO_HEADER):
+    for number, line in islice(lines, LINES_TO_HEADER):
         seen.append((number, line))
         for delimiter in sorted(delimiters, key=lambda mark: mark not in line):
             names = split_line(line, delimiter)
+            # Further down, a number is a cell, unless the row counts the columns as pandas does.
+            if seen[1:] and are_positions(required) and not _counts_from_0(names):
+                continue
             if not (missing := missing_columns(names, required)):
                 return number, delimiter, names, lines
             if len(missing) < fewest and not are_positions(required):
@@ -111,6 +113,11 @@ def _find_header(
     place, delimiter = best
     number, line = seen[place]
     return number, delimiter, split_line(line, delimiter), chain(seen[place + 1 :], lines)
+
+
+def _counts_from_0(names: Sequence[str]) -> bool:
+    filled = list(filter(None, names))
+    return len(filled) > 1 and filled == ["0", *positions(len(filled) - 1)]
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

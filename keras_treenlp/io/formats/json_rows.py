@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from keras_treenlp.errors import CountedInRows, InputError, error_at
-from keras_treenlp.io.lines import Lines
+from keras_treenlp.io.lines import Lines, look_ahead
 from keras_treenlp.io.rows import Required, Table, WholeRow, missing_columns
 
 # As a Decimal, the label 1.10 stays apart from 1.1.
@@ -20,8 +20,11 @@ def open_json(lines: Lines, source: str, required: Required) -> Table:
     """In JSON Lines, the first row stands for a header. Later ones may leave a value out."""
     number, line = next(lines)
     record = _object_in(line)
+    if record and missing_columns(record, required) and _arrays_in(record):
+        is_followed, _, lines = look_ahead(lines, str.strip)
+        record = record if is_followed else None  # Alone, it only wraps the rows.
     lines = chain([(number, line)], lines)
-    if record is not None and not (missing_columns(record, required) and _arrays_in(record)):
+    if record is not None:
         return Table(
             source, list(record), _rows_of_lines(lines, source), last_wins=True, line=number
         )
@@ -33,10 +36,9 @@ def open_json(lines: Lines, source: str, required: Required) -> Table:
 
 def _object_in(line: str) -> dict[str, Any] | None:
     try:
-        record = _decode(line)
+        return _decode(line) if line.lstrip().startswith("{") else None
     except _NOT_JSON:
         return None
-    return record if isinstance(record, dict) else None
 
 
 def _arrays_in(record: dict[str, Any]) -> list[list[Any]]:
