@@ -7,7 +7,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 
 SENTIMENT = "english_sentiment"
-ENGLISH, BALANCED = "english", "balanced"  # parsers
+ENGLISH, BALANCED, LATENT = "english", "balanced", "latent"  # parsers
 
 
 def model_file(name: PathLike) -> Path:
@@ -18,6 +18,12 @@ def model_file(name: PathLike) -> Path:
 
 
 def check_parser_exists(name: PathLike) -> None:
+    if name == LATENT:
+        raise InputError(
+            f"The parser {LATENT} cannot be used here. It learns from labels, while `train`, "
+            "`compare` or `tune` fits one model with a cell to classes, scores or sets of labels. "
+            f"Name the file of such a model, {ENGLISH} or {BALANCED}."
+        )
     if name not in (ENGLISH, BALANCED) and not model_file(name).is_file():
         raise InputError(
             f"There is no parser {name}. Name {ENGLISH}, {BALANCED}, or a file that "

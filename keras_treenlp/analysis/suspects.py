@@ -18,6 +18,7 @@ from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.texts import Example, LocatedTree, Place
+from keras_treenlp.trees.transforms import with_root_label_only
 
 _LEAST_ROWS = 10
 _TEXT_WIDTH = 160
@@ -66,7 +67,7 @@ def suspects(
     source = Source(data, reading, parsing := _RecordedParsing(reading, track=track))
     get_task(task).read(source, split)
     rows = [row for row in parsing.rows if row.tree.label]
-    trees = [_with_root_label_only(row.tree) for row in rows]
+    trees = [with_root_label_only(row.tree) for row in rows]
     if len(rows) < max(_LEAST_ROWS, folds):
         raise InputError(
             f"{source.name} has {counted(len(rows), 'labelled row')}, and {folds} folds need at "
@@ -92,10 +93,6 @@ class _RecordedParsing(Parsing):
     def __call__(self, examples: Iterable[Example]) -> Iterator[LocatedTree]:
         self.rows = list(super().__call__(examples))
         return iter(self.rows)
-
-
-def _with_root_label_only(tree: Tree) -> Tree:
-    return tree.with_labels([tree.label, *[None] * (len(tree.nodes()) - 1)])
 
 
 def _deal(trees: Sequence[Tree], folds: int, seed: int) -> list[list[int]]:

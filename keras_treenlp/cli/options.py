@@ -51,8 +51,9 @@ _READING_OPTIONS = {
     "parser": _reading(
         str | None,
         "What builds the tree of a text. By default the model's own parser, or the English one. "
-        "balanced needs no training, and suits any language.",
-        "FILE|balanced",
+        "balanced needs no training, and suits any language. "
+        "latent, in training, learns the trees from the labels.",
+        "FILE|balanced|latent",
     ),
     "too_long": _reading(TooLong, f"What to do with a text of over {MAX_TOKENS:,} tokens."),
 }

@@ -26,7 +26,8 @@ class Step:
         cell: Built.
         leaves: Shows the shapes of a state.
         columns: Shows the columns. They are `inputs` and `parents` for a cell of any arity, the
-            categories `own` and `children`, and `keep`, a mask for dropout on the children.
+            categories `own` and `children`, `keep`, a mask for dropout on the children, and
+            those of `offset_name`.
         training: Passed to the cell.
         keep_rate: The share that the mask keeps.
     """
@@ -52,10 +53,17 @@ class Step:
         outputs, *others = arguments[:parts]
         if "keep" in named:
             outputs *= tf.cast(named["keep"], outputs.dtype) / self.keep_rate
-        return _compose(self.cell, (outputs, *others), named, self.training)
+        state = _compose(self.cell, (outputs, *others), named, self.training)
+        offsets = (named.get(offset_name(place)) for place in range(parts))
+        return [a if b is None else a + b for a, b in zip(state, offsets, strict=True)]
 
     def trace(self) -> TracedStep:
         return TracedStep(self, self.specs, self.cell)
+
+
+def offset_name(part: int) -> str:
+    """The column that is added to this part of the parents' states."""
+    return f"offset {part}"
 
 
 def any_rows(tensor: tf.Tensor) -> tf.TensorShape:

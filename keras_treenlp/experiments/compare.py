@@ -22,7 +22,7 @@ from keras_treenlp.experiments.progress import Progress, counted
 from keras_treenlp.files import PathLike, make_folder
 from keras_treenlp.io.splits import split_called
 from keras_treenlp.reports.report import Report
-from keras_treenlp.tasks import Source, Task
+from keras_treenlp.tasks import Parsing, Source, Task
 from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 
@@ -74,7 +74,7 @@ def compare(
     progress = progress or Progress(verbose)
     checked_engine(engine)
     reading, settings = split_options(options)
-    source = Source(data, reading)
+    source = Source(data, reading, Parsing(reading, for_training=True))
     source.parsing.track = progress.track
     task, shared = choose_task(source, recipe, settings)
     recipes = _recipes_by_name(task, models, seeded(shared).given(), vectors is not None)

@@ -17,8 +17,8 @@ from keras_treenlp.experiments.ranking import RunSummary
 from keras_treenlp.experiments.run import Run, compile_model
 from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike, write_text
+from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.tasks import ModelFile, Task
-from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 Record = dict[str, Any]
@@ -41,7 +41,7 @@ class ComparedRuns:
     train: Sequence[Any]
     scored: Mapping[str, Sequence[Any]]
     vectors: PathLike | None
-    parser: Parser | None
+    parser: ParserLike | None
     engine: EngineName
     fingerprint: Fingerprint
     progress: Progress
@@ -129,7 +129,7 @@ class ComparedRuns:
     def _score(self, file: Path) -> dict[str, Any]:
         model, scores = ModelFile(file).model, {}
         for split, examples in self.scored.items():
-            report = self.task.report(model, examples, split)
+            report = self.task.report(model, model.as_examples(examples, None), split)
             figures = {metric: report.to_dict().get(metric) for metric in self.task.headline}
             scores[self._digests[split]] = figures | {"per_example": report.per_example}
         return scores

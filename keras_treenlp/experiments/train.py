@@ -103,7 +103,9 @@ def train(
     def origin() -> Any:
         return saved.model if saved else init
 
-    parsing = Parsing(reading, default=lambda: getattr(origin(), "parser", None) or ENGLISH)
+    parsing = Parsing(
+        reading, default=lambda: getattr(origin(), "parser", None) or ENGLISH, for_training=True
+    )
     parsing.track = progress.track
     source = Source(data, reading, parsing)
     task, resolved = choose_task(source, recipe, settings)

@@ -15,7 +15,7 @@ from keras_treenlp.engine.forest import Forest, check, follow, indices_of, read_
 from keras_treenlp.engine.native_traversal import walk_natively
 from keras_treenlp.engine.programs import CATEGORY_VECTORS, Encoding, encoder_program, weight_name
 from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
-from keras_treenlp.engine.step import Column, Step
+from keras_treenlp.engine.step import Column, Step, offset_name
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
 from keras_treenlp.engine.traversal import compose_levels
 from keras_treenlp.engine_names import AUTO, NATIVE, checked_engine
@@ -39,6 +39,15 @@ class Plan(NamedTuple):
     """Each node's id, as the only item."""
     tiling: Tiling | tuple[()]
     """With one, XLA walks the batch."""
+
+
+class Offsets(NamedTuple):
+    """What to add to the first parts of a binary cell's states, on trees that are binary."""
+
+    of_words: State
+    """A row for each of the words, for its leaf."""
+    of_nodes: State
+    """A row for each node, of which those of inner nodes count."""
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -289,9 +298,11 @@ class TreeEncoder(keras.layers.Layer):
         """Then the vectors go to the cell as they stand, and their gradient comes back so."""
         return self.cell.arity == 2 and not (has_categories and self.num_categories)
 
-    def follow(self, plan: Plan, words: tf.Tensor, training: bool) -> tf.Tensor:
+    def follow(
+        self, plan: Plan, words: tf.Tensor, training: bool, offsets: Offsets | None = None
+    ) -> tf.Tensor:
         """Gives the distinct outputs, of which the schedule's `rows` name each node's."""
-        step, leaves, columns = self._step(plan, words, training)
+        step, leaves, columns = self._step(plan, words, training, offsets)
         outputs = None
         if plan.tiling and tf.inside_function() and not is_being_saved():
             outputs = compose_tiles(step, plan.tiling, leaves, columns[0])
@@ -300,12 +311,14 @@ class TreeEncoder(keras.layers.Layer):
         return outputs
 
     def _step(
-        self, plan: Plan, words: tf.Tensor, training: bool
+        self, plan: Plan, words: tf.Tensor, training: bool, offsets: Offsets | None = None
     ) -> tuple[Step, State, list[dict[str, Column]]]:
         """Also gives the states of the distinct leaves, and each lane's columns."""
         vectors = tf.pad(words, [[0, 1], [0, 0]])
         leaves = self._leaves(self._leaf_inputs(plan, words, vectors))
         columns = [self._columns(plan, lane, vectors, training) for lane in plan.schedule.lanes]
+        if offsets is not None:
+            leaves = _with_offsets(offsets, plan.schedule, leaves, columns)
         return Step(self.cell, leaves, columns[0], training, 1 - self.dropout), leaves, columns
 
     def _columns(
@@ -364,6 +377,22 @@ class TreeEncoder(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TreeEncoder":
         return cls(**{**config, "cell": keras.saving.deserialize_keras_object(config["cell"])})
+
+
+def _with_offsets(
+    offsets: Offsets, schedule: Schedule, leaves: State, columns: list[dict[str, Column]]
+) -> State:
+    """Gives the new leaves, and adds to each lane's columns."""
+    moved = list(leaves)
+    for part, (of_words, of_nodes) in enumerate(zip(*offsets, strict=True)):
+        # A wrapper of the cell may have widened the part.
+        sizes = zip(leaves[part].shape[1:], of_nodes.shape[1:], strict=True)
+        widening = [[0, wide - own] for wide, own in sizes]
+        moved[part] += tf.gather(tf.pad(of_words, [[0, 1], *widening]), schedule.leaf_keys)
+        for lane, of_lane in zip(schedule.lanes, columns, strict=True):
+            values = tf.pad(tf.gather(of_nodes, lane.inner), [[0, 0], *widening])
+            of_lane[offset_name(part)] = Column(values, True)
+    return tuple(moved)
 
 
 def _trees_of(vectors: Any) -> dict[str, tf.RaggedTensor]:

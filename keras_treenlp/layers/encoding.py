@@ -1,13 +1,24 @@
 """Runs an embedding and an encoder together on a batch of trees."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import read_forest
 from keras_treenlp.layers.embedding import TreeEmbedding
-from keras_treenlp.layers.encoder import TreeEncoder
+from keras_treenlp.layers.encoder import Offsets, TreeEncoder
+
+OWN_WORDS = "own_words"
+
+
+class OwnWords(NamedTuple):
+    """Under the key `OWN_WORDS`, a batch of binary trees brings vectors in place of its tokens."""
+
+    vectors: tf.Tensor
+    rows: tf.Tensor
+    """Each leaf's row of `vectors`."""
+    offsets: Offsets
 
 
 def plan_batch(
@@ -32,6 +43,10 @@ def encode_distinct(
     embedding: TreeEmbedding, encoder: TreeEncoder, inputs: Mapping[str, Any], training: bool
 ) -> tuple[tf.Tensor, tf.Tensor | None]:
     """Gives a table of outputs, and each node's row in it, or None if it has a row per node."""
+    if OWN_WORDS in inputs:
+        words, rows, offsets = inputs[OWN_WORDS]
+        plan = encoder.plan(read_forest(inputs, "tokens"), rows, tf.shape(words)[0], None, False)
+        return encoder.follow(plan, words, training, offsets), plan.schedule.rows
     if "plan" not in inputs:
         if program := encoder.program_for_trace(bool(embedding.num_categories), training):
             forest, categories = read_forest(inputs, "tokens"), embedding.look_up_categories(inputs)

@@ -20,7 +20,7 @@ from keras_treenlp.models.native_backbone import NativeBackbone
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.phrase_vectors import embed
 from keras_treenlp.models.shared_vectors import pop_words, share_words
-from keras_treenlp.presets import ENGLISH
+from keras_treenlp.presets import ENGLISH, LATENT
 from keras_treenlp.stored.config import FORMAT_VERSION
 from keras_treenlp.stored.record import Description
 from keras_treenlp.text.parser import Parser
@@ -42,6 +42,7 @@ class TaskModel(TrainingLoop):
         ngrams: A layer whose scores are added to the logits of each node, if there is one.
         labels: Its classes, if it has any. The config holds them as `label_counts`.
         config_layers: The layers that its constructor takes, under the names of their attributes.
+        learns_trees: Whether its parser is a latent one, on the model's own words and cell.
         own_layers: The attributes that `init` copies besides the backbone and the output layer.
         predictor_kind: What `apply_head` gets a row for: "nodes", "roots", "pairs" or "words".
             "scores" and "label_sets" are nodes too. With "vectors", a predictor can only embed.
@@ -51,6 +52,7 @@ class TaskModel(TrainingLoop):
     task_name: str
     head: Head
     predictor_kind = "vectors"
+    learns_trees = False
     baseline: Baseline | None = None
     spelling: TreeEmbedding | None = None
     ngrams: NgramScores | None = None
@@ -210,7 +212,9 @@ class TaskModel(TrainingLoop):
             "recipe": self.recipe.to_dict(),
         }
         for name in self.config_layers:
-            config[name] = keras.saving.serialize_keras_object(getattr(self, name))
+            is_made_anew = name == "parser" and self.learns_trees  # from the other layers
+            layer = LATENT if is_made_anew else getattr(self, name)
+            config[name] = keras.saving.serialize_keras_object(layer)
         if self.ngrams is not None:
             config["ngrams"] = keras.saving.serialize_keras_object(self.ngrams)
         if {"embedding", "parser"} <= config.keys():

@@ -15,6 +15,7 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.class_labels import ClassLabels
+from keras_treenlp.models.latent_trees import WORDS_TO_PARSE, with_trees_of, words_of_trees
 from keras_treenlp.models.node_head import NodeHead, PhraseHead
 from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.text_input import (
@@ -26,7 +27,7 @@ from keras_treenlp.models.text_input import (
 )
 from keras_treenlp.models.transfer import Init, Transfer
 from keras_treenlp.native.building import Unsupported
-from keras_treenlp.presets import ENGLISH
+from keras_treenlp.presets import BALANCED, ENGLISH, LATENT
 from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.text.tokenizer import tokenize
@@ -36,6 +37,7 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import count_labels
+from keras_treenlp.trees.transforms import with_root_label_only
 
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
@@ -111,7 +113,9 @@ class NodeModel(TaskModel):
         """As `from_trees`, for texts with a label each, or `Text` objects."""
         transfer = Transfer(init=init)
         parser = parser or transfer.parser or ENGLISH
-        trees = parsed(*cls.plain_arguments(texts, labels), parser := get_parser(parser))
+        parser = parser if parser == LATENT else get_parser(parser)
+        for_now = get_parser(BALANCED if parser == LATENT else parser)
+        trees = parsed(*cls.plain_arguments(texts, labels), for_now)
         if doubt := cls.head_type.doubt(tree.label for tree in trees):
             warnings.warn(doubt, stacklevel=2)
         return cls.from_trees(trees, *args, parser=parser, init=transfer.source, **kwargs)
@@ -129,9 +133,9 @@ class NodeModel(TaskModel):
 
     @TaskModel.trainable.setter
     def trainable(self, value: bool) -> None:
-        """The parser stays frozen: no gradient reaches it."""
+        """A parser that it only carries stays frozen: no gradient reaches it."""
         TaskModel.trainable.fset(self, value)
-        if self.parser:
+        if self.parser and not self.learns_trees:
             self.parser.trainable = False
 
     def node_features(self, inputs: Inputs, training: bool) -> tf.Tensor:
@@ -148,6 +152,9 @@ class NodeModel(TaskModel):
         if not isinstance(inputs, Mapping):
             nodes = self.call(self._parse_tensor(inputs), training)
             return tf.gather(nodes.values, nodes.row_starts())
+        if WORDS_TO_PARSE in inputs:
+            parser: Any = self.parser
+            inputs = (parser.sample if training else parser.call)(inputs[WORDS_TO_PARSE])
         features, rows = self.distinct_features(inputs, bool(training))
         if rows is not None and training and (self.recipe.dropout or self.recipe.sparsity):
             features, rows = tf.gather(features, rows), None
@@ -172,8 +179,10 @@ class NodeModel(TaskModel):
     def as_examples(self, x: Any, y: Any) -> Any:
         x, y = self.plain_arguments(x, y, self.labels.ids if self.labels else ())
         if holds_texts(x := listed(x)):
-            return parsed(x, y, self.text_parser())
-        return super().as_examples(x, y)
+            trees = parsed(x, y, self.text_parser())
+            return [*map(with_root_label_only, trees)] if self.learns_trees else trees
+        x = super().as_examples(x, y)
+        return with_trees_of(self.text_parser(), x) if self.learns_trees else x
 
     def predict(
         self, x: Any, batch_size: int | None = None, verbose: Any = "auto", **kwargs: Any
@@ -211,6 +220,8 @@ class NodeModel(TaskModel):
         if not isinstance(inputs, Mapping):
             inputs = self._parse_tensor(inputs)
             labels = self.head.on_roots(tf.convert_to_tensor(labels), inputs["parents"])
+        if self.learns_trees:
+            inputs = {**inputs, WORDS_TO_PARSE: words_of_trees(inputs)}
         return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
     def get_config(self) -> dict[str, Any]:

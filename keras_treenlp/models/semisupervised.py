@@ -7,16 +7,16 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.models.baseline import BaselineModel
 from keras_treenlp.models.multitask import MultiTask
+from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.text_start import wants_head_first
 from keras_treenlp.models.unsupervised import TreeAutoencoder
-from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 
 _MAIN, _TEXT = "main", "reconstruction"
 
 
 def counts_unlabelled(
-    recipe: Recipe, examples: list[Any], parser: Parser | None, init: Any
+    recipe: Recipe, examples: list[Any], parser: ParserLike | None, init: Any
 ) -> bool:
     """A model with `head_first` counts the text's words instead, and so keeps its start."""
     given = recipe.given()

@@ -9,6 +9,7 @@ from keras_treenlp.data.vocabulary import vectors_of
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.models.named_layers import counts_words
+from keras_treenlp.models.parser_lookup import ParserLike
 from keras_treenlp.models.transfer import Transfer
 from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.text.parser import Parser
@@ -18,7 +19,7 @@ _INHERIT_WEIGHT = 2.0
 _OF_PARSER = "parser"
 
 
-def parser_vectors(parser: Parser | None) -> FixedVectors | None:
+def parser_vectors(parser: ParserLike | None) -> FixedVectors | None:
     return parser.embedding.fixed if isinstance(parser, GreedyParser) else None
 
 
@@ -38,7 +39,7 @@ def pop_words(config: dict[str, Any], custom_objects: Any) -> dict[str, Any]:
     return {"embedding": embedding, "parser": parser}
 
 
-def defaults_for_text(parser: Parser | None, recipe: Recipe, transfer: Transfer) -> Recipe:
+def defaults_for_text(parser: ParserLike | None, recipe: Recipe, transfer: Transfer) -> Recipe:
     """With a parser, a classifier starts from its vectors, and phrases learn from their text."""
     if parser is None or counts_words(recipe):
         return recipe

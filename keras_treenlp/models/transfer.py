@@ -156,6 +156,8 @@ class Transfer:
             return
         copy_weights(old.encoder, new.encoder)
         copy_weights(old.baseline, new.baseline)
+        if self.source.learns_trees and model.learns_trees:
+            model.parser.query.assign(self.source.parser.query)
         if old.spelling and new.spelling:
             copy_words(old.spelling, new.spelling, old.spelling.embedding_dim)
         source = self._model_of(head)

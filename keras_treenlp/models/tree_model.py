@@ -6,6 +6,7 @@ from typing import Any, Self
 import tensorflow as tf
 
 from keras_treenlp.cells import Cell
+from keras_treenlp.cells.cell import CELLS
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
@@ -17,15 +18,17 @@ from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.class_labels import ClassLabels
 from keras_treenlp.models.head_first import HeadFit
+from keras_treenlp.models.latent_trees import check_cell_suits, own_parser, with_trees_of
 from keras_treenlp.models.native_coverage import check_layers, check_training, steps_for
 from keras_treenlp.models.native_prediction import predict_nodes
 from keras_treenlp.models.negations import negations
 from keras_treenlp.models.node_model import ClassNames, NodeModel
-from keras_treenlp.models.parser_lookup import ParserLike
+from keras_treenlp.models.parser_lookup import ParserLike, get_parser
 from keras_treenlp.models.pretraining import pretrain
 from keras_treenlp.models.text_start import GENTLE, choose_start, words_of
 from keras_treenlp.models.transfer import Init, Transfer, Vectors
 from keras_treenlp.native.building import Unsupported
+from keras_treenlp.presets import BALANCED, LATENT
 from keras_treenlp.training.loop import Data
 from keras_treenlp.training.native_loop import NativeSteps
 from keras_treenlp.training.recipe import RecipeLike
@@ -55,11 +58,15 @@ class TreeModel(NodeModel):
         ngrams: NgramScores | None = None,
         **kwargs: Any,
     ) -> None:
+        learns_trees = kwargs.get("parser") == LATENT
         super().__init__(label_counts, recipe, **kwargs)
         self.embedding = embedding
         self.encoder = encoder
         self.ngrams = ngrams
-        self.finish(self.backbone.build())
+        width = self.backbone.build()
+        if learns_trees:
+            self.parser, self.learns_trees = own_parser(embedding, encoder), True
+        self.finish(width)
 
     @classmethod
     def from_trees(
@@ -89,6 +96,7 @@ class TreeModel(NodeModel):
                 its parser, and the weights that fit.
             recipe: A `Recipe`, a dict or a TOML file. It beats the cell's default recipe.
             parser: One to carry, as in `tn.parse`. Its word vectors are then the default ones.
+                With "latent", the model learns its own trees, from the labels of the roots.
             class_names: What drawings call the classes: a list in their order, or a dict.
             unlabelled: With `head_first`, more text, whose words are counted as in `tn.pretrain`.
             **settings: Any settings of a `Recipe`, such as `units=150`. They beat `recipe`.
@@ -99,6 +107,8 @@ class TreeModel(NodeModel):
             model.fit(trees, epochs=3)
             model.predict(trees)  # ragged [tree, (node), class]
         """
+        if learns_trees := parser == LATENT:  # It starts as with balanced trees.
+            trees = with_trees_of(parser := get_parser(BALANCED), trees)
         census, recipe = Census(trees), cls.own_recipe(recipe)
         start = choose_start(census.trees, cell, recipe, settings, Transfer(vectors, init), parser)
         builder = BackboneBuilder(
@@ -117,6 +127,9 @@ class TreeModel(NodeModel):
             "parser": builder.carry(start.parser),
             "class_names": class_names,
         }
+        if learns_trees:
+            check_cell_suits(CELLS.get(builder.recipe.model, Cell), builder.recipe.model)
+            options["parser"] = LATENT
         if builder.recipe.head_first and builder.transfer.has_cell:
             for name, value in GENTLE.items():
                 builder.set_default(name, value)
@@ -161,6 +174,8 @@ class TreeModel(NodeModel):
 
     def check_native_steps(self) -> None:
         self._check_nothing_is_overridden()
+        if self.learns_trees:
+            raise Unsupported("the model learns its trees")
         self.native_backbone().program(training=True)
         check_training(self)
 
@@ -181,12 +196,17 @@ class TreeModel(NodeModel):
         self._check_nothing_is_overridden()
         return predict_nodes(self, x, batch_size, verbose, **kwargs)
 
+    def planned(self, batches: tf.data.Dataset) -> tf.data.Dataset:
+        """Latent trees are not known ahead."""
+        return batches.prefetch(2) if self.learns_trees else super().planned(batches)
+
     def training_batches(
         self, data: Data, batch_size: int, seed: int | None, sample_weight: Any, class_weight: Any
     ) -> tf.data.Dataset:
         """Looks the strings of a list up once, instead of in every batch of every epoch."""
         is_list = not isinstance(data, tf.data.Dataset | TreeStream)
-        if is_list and self.ngrams is None and isinstance(self.labels, ClassLabels):
+        reads_strings = self.ngrams is not None or self.learns_trees
+        if is_list and not reads_strings and isinstance(self.labels, ClassLabels):
             trees, sample_weight = self.usable_with_weights(data, sample_weight)
             arrays = TreeArrays(trees)
             arrays.number(

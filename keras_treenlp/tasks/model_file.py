@@ -10,7 +10,7 @@ from keras_treenlp.engine_names import AUTO, checked_engine
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.options import ReadingOptions
-from keras_treenlp.presets import SENTIMENT, model_file
+from keras_treenlp.presets import LATENT, SENTIMENT, model_file
 from keras_treenlp.stored.config import read_config
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.tasks.registry import task_of_model_called
@@ -55,7 +55,9 @@ class ModelFile:
     def source(self, data: Data, options: ReadingOptions) -> Source:
         """Data to run the model on. By default its own parser gives the texts their trees."""
         self.task.check_reading(options)
-        return Source(data, options, Parsing(options, default=lambda: self.predictor.text_parser()))
+        parsing = Parsing(options, default=lambda: self.predictor.text_parser())
+        parsing.replaces_trees = options.parser is None and self._settings.get("parser") == LATENT
+        return Source(data, options, parsing)
 
     @property
     def for_task(self) -> Any:

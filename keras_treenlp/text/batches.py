@@ -6,10 +6,11 @@ from itertools import accumulate, chain, combinations, compress
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.text.flat_parser import AnyParser, FlatParser, ParsedTexts
-from keras_treenlp.text.flat_tokenizer import Words, split_texts
+from keras_treenlp.text.flat_tokenizer import Words, opens_sentence, split_texts
 from keras_treenlp.text.tokens import within_limit
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import MAX_TOKENS, Example, LocatedTree, Place, Text, TooLong
+from keras_treenlp.trees.transforms import with_root_label
 from keras_treenlp.trees.tree import Tree, from_rows
 
 # A token has at least one character, so this also caps a batch's tokens.
@@ -45,8 +46,10 @@ def parse_flat(texts: Sequence[Text], parser: AnyParser, warn: bool = True) -> P
     return _bracket(_labels_of(texts, words, flat), words, flat)
 
 
-def parse_words(sentences: Iterable[Sequence[str]], parser: AnyParser) -> Iterator[Tree]:
-    """Parses each list of words as one sentence."""
+def parse_words(
+    sentences: Iterable[Sequence[str]], parser: AnyParser, find_sentences: bool = False
+) -> Iterator[Tree]:
+    """Parses each list of words as one sentence, or with `find_sentences` as a text."""
     warned, flat = False, parser.flat()
     for batch in node_batches(
         sentences, _BATCH_CHARACTERS // 4, size_of=lambda each: len(each) + 1
@@ -55,9 +58,18 @@ def parse_words(sentences: Iterable[Sequence[str]], parser: AnyParser) -> Iterat
             raise InputError(f"A sentence has {longest:,} words. The limit is {MAX_TOKENS:,}.")
         rows = [list(words) or [""] for words in batch]
         warned = warned or warn_if_foreign(flat, chain(*rows))
-        opens = [[True] + [False] * (len(words) - 1) for words in rows]
+        opens = [
+            opens_sentence(words) if find_sentences else [True] + [False] * (len(words) - 1)
+            for words in rows
+        ]
         found = flat.parse(rows, opens).spans()
         yield from (_tree(spans, words, {}) for spans, words in zip(found, rows, strict=True))
+
+
+def parse_anew(trees: Sequence[Tree], parser: AnyParser) -> Iterator[Tree]:
+    """Parses the words of each tree as a text, and keeps only the label of its root."""
+    found = parse_words((tree.tokens() for tree in trees), parser, find_sentences=True)
+    return map(with_root_label, found, (tree.label for tree in trees))
 
 
 def is_foreign(parser: FlatParser, tokens: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Runs what `text.greedy_parser.GreedyParser.describe` gives, in native code."""
+"""Runs what `describe` gives for a `GreedyParser` or a `LatentParser`, in native code."""
 
 import threading
 from collections.abc import Iterator
@@ -33,6 +33,9 @@ _TOKENS_PER_LANE = 32
 class FlatGreedyParser(FlatParser):
     """Checks the description at once, and compiles when it first parses."""
 
+    edges: tuple[str, ...] = EDGES
+    """What a merge reads of the first and the last words of its children."""
+
     def __init__(self, record: Record) -> None:
         self._lexicon, self._spelling = Lexicon(record.part("embedding")), None
         self.reads_escapes, width = record.is_on("reads_escapes"), self._lexicon.width
@@ -40,7 +43,7 @@ class FlatGreedyParser(FlatParser):
             suffix_length = record.integer("suffix_length", 0, MOST_SUFFIX_LENGTH)
             self._spelling = Spelling(spelling, suffix_length, record.flag("capitals"))
             width += self._spelling.width
-        self._machine, self._in_use = _Machine(record, width), threading.Lock()
+        self._machine, self._in_use = _Machine(record, width, self.edges), threading.Lock()
 
     def familiarity(self, words: list[str]) -> float:
         return familiarity_of(self._lexicon.ids(words), self._lexicon.counts)
@@ -57,6 +60,16 @@ class FlatGreedyParser(FlatParser):
             with self._in_use:
                 order[start:stop] = self._machine.run(parts, sources, splits - start)
         return order
+
+
+class FlatLatentParser(FlatGreedyParser):
+    """It was trained on the model's own texts, so it doubts no language."""
+
+    edges = ()
+    longest_sentence = 128  # Training weighs every pair at every step.
+
+    def familiarity(self, words: list[str]) -> float:
+        return 1.0
 
 
 def familiarity_of(ids: np.ndarray, counts: np.ndarray) -> float:
@@ -99,7 +112,7 @@ class _Machine:
     the word, and then for either way the rest. The last three start, merge and score phrases.
     """
 
-    def __init__(self, record: Record, width: int) -> None:
+    def __init__(self, record: Record, width: int, edges: tuple[str, ...]) -> None:
         self._lanes = min(crew.most_lanes(), _MOST_LANES)
         self._picks = [allocate(1 + _ROWS * COLUMNS, np.int32) for _ in range(max(self._lanes, 2))]
         self._functions: list[RowFunction] = []
@@ -107,7 +120,7 @@ class _Machine:
         self._layers = len(layers := record.parts("contexts"))
         for layer in layers:
             vectors = self._add_layer(layer, vectors)
-        self._add_phrases(record, vectors)
+        self._add_phrases(record, vectors, edges)
         self._frame: Frame | None = None
 
     def _add(self, equations: Equations, inputs: Bindings, outputs: Bindings) -> None:
@@ -132,19 +145,19 @@ class _Machine:
             self._add(step, inputs | before, own)
         return states[0].reshape(_ROWS + 1, -1)
 
-    def _add_phrases(self, record: Record, vectors: np.ndarray) -> None:
+    def _add_phrases(self, record: Record, vectors: np.ndarray, edges: tuple[str, ...]) -> None:
         start = _equations(record, "start")
-        tables = {port: _table(_width(start, port)) for port in (*SIDES, *EDGES)}
+        tables = {port: _table(_width(start, port)) for port in (*SIDES, *edges)}
         outputs = {port: (table, _SOURCE) for port, table in tables.items()}
         self._add(start, {VECTOR: (vectors, _SOURCE)}, outputs)
         children = {
             child: (tables[side], column)
             for child, side, column in zip(CHILD_SIDES, SIDES, (_LEFT, _RIGHT), strict=True)
         }
-        columns = _LEFT, _LAST, _LEFT, _LAST
-        edges = {port: (tables[port], column) for port, column in zip(EDGES, columns, strict=True)}
+        columns = dict(zip(EDGES, (_LEFT, _LAST, _LEFT, _LAST), strict=True))
+        words = {port: (tables[port], columns[port]) for port in edges}
         sides = {port: (tables[port], _LEFT) for port in SIDES}
-        self._add(_equations(record, "merge"), children | edges, sides)
+        self._add(_equations(record, "merge"), children | words, sides)
         self._scores = _table(1)
         self._add(_equations(record, "score"), children, {SCORE: (self._scores, _GAP)})
 

@@ -47,6 +47,8 @@ class FlatParser(abc.ABC):
 
     reads_escapes: bool
     """How its texts are to be split, as in `text.tokenizer.tokenize`."""
+    longest_sentence = MAX_SENTENCE_TOKENS
+    """A longer one is parsed in parts of this size."""
 
     @abc.abstractmethod
     def gap_order(self, tokens: list[str], sentence_splits: np.ndarray) -> np.ndarray:
@@ -76,8 +78,8 @@ class FlatParser(abc.ABC):
             raise InputError(f"A text needs 1 to {MAX_TOKENS} tokens.")
         tokens, splits = [*chain(*texts)], np.array([0, *accumulate(map(len, texts))])
         is_bound = np.array([*chain(*opens), True])
-        if len(tokens) > MAX_SENTENCE_TOKENS:
-            is_bound[:-1] = _places_in_sentence(is_bound.nonzero()[0]) % MAX_SENTENCE_TOKENS == 0
+        if len(tokens) > self.longest_sentence:
+            is_bound[:-1] = _places_in_sentence(is_bound.nonzero()[0]) % self.longest_sentence == 0
         order = self.gap_order(tokens, is_bound.nonzero()[0])
         nodes = bracket(splits, order, is_bound[1:], [*chain(*bonds)] if bonds else 0)
         return ParsedTexts(tokens, 2 * splits - np.arange(len(splits)), *nodes)

@@ -67,6 +67,19 @@ def _split_text(text: str, reads_escapes: bool) -> Words:
     return words
 
 
+def opens_sentence(tokens: Sequence[str]) -> list[bool]:
+    """For a text that is split already, and so has no empty lines."""
+    opens: list[bool] = []
+    after_stop, kinds_before = False, 0
+    for token in tokens:
+        kinds = _kinds_of(well_formed(token))
+        opens.append(not opens or (after_stop and not _joins(kinds_before, kinds)))
+        if not kinds & _CLOSER:
+            after_stop = bool(kinds & _STOP)
+        kinds_before = kinds
+    return opens
+
+
 def _joins(kinds_before: int, kinds: int) -> bool:
     """Whether a token after a full stop still belongs to its sentence, as in: "Why?" he asked."""
     runs_on = kinds_before & _CLOSING_MARK and kinds & _LOWER_CASE

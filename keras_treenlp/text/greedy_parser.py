@@ -23,6 +23,7 @@ from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.layers.spelling import with_spelling
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.stored.record import Description, describe_equations
+from keras_treenlp.text.best_first import merge_best_first, overwrite
 from keras_treenlp.text.bilstm import Context
 from keras_treenlp.text.flat_greedy_parser import (
     CHILD_SIDES,
@@ -205,53 +206,18 @@ class GreedyParser(Parser):
         return self._native_twin.current() or super().flat()
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
-        """Each step merges one pair in every sentence, and scores only the two pairs that are new.
-
-        A phrase's vectors lie in the row of its first word.
-        """
         terms = self._word_terms(tokens, sentence_splits, training=False)
-        words = tf.range(tf.size(tokens))
-        sentences = rows_of_values(sentence_splits)
-        sizes = sentence_splits[1:] - sentence_splits[:-1]
-        # Shifted by one, so that the gap before the first word has an entry.
-        is_inner = tf.pad(tf.equal(sentences[:-1], sentences[1:]), [[1, 1]])
-        lowest = tf.as_dtype(self.variable_dtype).min
-        closed = tf.fill(tf.shape(words), tf.constant(float("-inf"), self.variable_dtype))
 
-        def put(table: tf.Tensor, rows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-            return tf.tensor_scatter_nd_update(table, rows[:, None], values)
+        def merge(sides: Any, first: tf.Tensor, gaps: tf.Tensor, last: tf.Tensor) -> Any:
+            children = map(tf.gather, sides, (first, gaps + 1))
+            merged = self._merged_sides(*children, *terms.of_phrases(first, last))
+            return tuple(map(overwrite, sides, (first, first), merged))
 
-        def rescored(scores: Any, gaps: Any, first_of: Any, lefts: Any, rights: Any) -> tf.Tensor:
-            gaps = tf.gather(gaps, indices_of(tf.gather(is_inner, gaps + 1)))
-            left = tf.gather(lefts, tf.gather(first_of, gaps))
-            new = tf.reshape(self._score(left, tf.gather(rights, gaps + 1)), [-1])
-            # Even weights that are NaN must give a tree.
-            return put(scores, gaps, tf.where(new > lowest, new, lowest))
-
-        def merge(
-            step: Any, order: Any, scores: Any, first_of: Any, last_of: Any, lefts: Any, rights: Any
-        ) -> tuple[tf.Tensor, ...]:
-            best = tf.gather(tf.math.segment_max(scores, sentences), sentences)
-            gaps = tf.math.segment_min(tf.where(scores < best, tf.int32.max, words), sentences)
-            gaps = tf.gather(gaps, indices_of(sizes > step))
-            first, last = tf.gather(first_of, gaps), tf.gather(last_of, gaps + 1)
-            children = tf.gather(lefts, first), tf.gather(rights, gaps + 1)
-            as_left, as_right = self._merged_sides(*children, *terms.of_phrases(first, last))
-            # A scatter would copy both tables at each step. All earlier reads feed the new rows.
-            lefts = tf.raw_ops.InplaceUpdate(x=lefts, i=first, v=as_left)
-            rights = tf.raw_ops.InplaceUpdate(x=rights, i=first, v=as_right)
-            first_of, last_of = put(first_of, last, first), put(last_of, first, last)
-            scores = put(scores, gaps, tf.gather(closed, gaps))
-            scores = rescored(scores, tf.concat([first - 1, last], 0), first_of, lefts, rights)
-            order = put(order, gaps, tf.fill(tf.shape(gaps), step))
-            return step + 1, order, scores, first_of, last_of, lefts, rights
+        def score(sides: Any, *phrases: tf.Tensor) -> tf.Tensor:
+            return self._score(*map(tf.gather, sides, phrases))
 
         sides = self._word_sides(terms)
-        start = (1, 0 * words, rescored(closed, words, words, *sides), words, words, *sides)
-        longest = tf.reduce_max(sizes)
-        return tf.while_loop(lambda step, *_: step < longest, merge, start, parallel_iterations=1)[
-            1
-        ]
+        return merge_best_first(sentence_splits, sides, merge, score, self.variable_dtype)[0]
 
     def gold_merges(self, forest: Forest, tokens: tf.Tensor, training: bool) -> GoldMerges:
         """Scores the merges of binary trees in pre-order, all at once."""

@@ -12,8 +12,9 @@ from keras_treenlp.engine_names import AUTO
 from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.checking import BadProgram
 from keras_treenlp.stored.record import BadRecord, Description, Record
-from keras_treenlp.text.flat_greedy_parser import FlatGreedyParser
+from keras_treenlp.text.flat_parser import FlatParser
 from keras_treenlp.text.parser import Parser
+from keras_treenlp.text.stored_parsers import read_parser
 
 
 class NativeTwin:
@@ -21,14 +22,14 @@ class NativeTwin:
 
     def __init__(self, parser: Parser) -> None:
         self._parser, self._lock = parser, threading.Lock()
-        self._twin: FlatGreedyParser | None = None
+        self._twin: FlatParser | None = None
         self._views: list[np.ndarray] = []
 
     @cached_property
     def _description(self) -> Description:
         return self._parser.describe()
 
-    def current(self) -> FlatGreedyParser | None:
+    def current(self) -> FlatParser | None:
         """None if the native engine does not apply."""
         weights = self._parser.weights
         if any(isinstance(weight.value, tf.distribute.DistributedValues) for weight in weights):
@@ -38,7 +39,7 @@ class NativeTwin:
             with self._lock:
                 description, views = self._description, [*map(read_in_place, weights)]
                 if _addresses(views) != _addresses(self._views):
-                    self._twin = FlatGreedyParser(Record.of(description, read_in_place))
+                    self._twin = read_parser(Record.of(description, read_in_place))
                     self._views = views
                 return self._twin
         except (Unsupported, BadProgram, BadRecord):  # The last two, if it is too large.

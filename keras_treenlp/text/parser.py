@@ -36,6 +36,9 @@ class Parser(keras.layers.Layer, abc.ABC):
             that its model keeps its answers.
     """
 
+    longest_sentence = MAX_SENTENCE_TOKENS
+    """A longer one is parsed in parts of this size."""
+
     def __init__(self, reads_escapes: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.reads_escapes = reads_escapes
@@ -61,22 +64,30 @@ class Parser(keras.layers.Layer, abc.ABC):
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "reads_escapes": self.reads_escapes}
 
-    def call(self, words: Words) -> dict[str, tf.RaggedTensor]:
-        tokens = words["tokens"]
-        splits = tf.cast(tokens.row_splits, tf.int32)
-        sizes = splits[1:] - splits[:-1]
+    def sentence_splits(self, words: Words) -> tf.Tensor:
+        """Where each sentence, or each part of a long one, begins, and where the last one ends."""
+        sizes = words["tokens"].row_lengths()
         fits = tf.reduce_all((sizes > 0) & (sizes <= MAX_TOKENS))
         with tf.control_dependencies([check(fits, f"A text needs 1 to {MAX_TOKENS} tokens.")]):
             opens = tf.identity(words["opens_sentence"].values)
-        opens = tf.equal(_places_in_sentence(_splits_at(opens)) % MAX_SENTENCE_TOKENS, 0)
-        order = self.gap_order(tokens.values, _splits_at(opens))
+        places = _places_in_sentence(_splits_at(opens))
+        return _splits_at(tf.equal(places % self.longest_sentence, 0))
 
-        texts = rows_of_values(splits)
-        sentences = tf.cumsum(tf.cast(opens, tf.int32))
-        number = sentences - tf.gather(sentences, tf.gather(splits, texts)) + 1
-        order = tf.where(_next(opens, True), BAND + _lowest_bit(number), order)
-        order = tf.where(tf.equal(_next(texts, -1), texts), order, tf.int32.max)
-        return _trees(tokens.values, splits, order)
+    def call(self, words: Words) -> dict[str, tf.RaggedTensor]:
+        splits = self.sentence_splits(words)
+        return trees_in_order(words, splits, self.gap_order(words["tokens"].values, splits))
+
+
+def trees_in_order(
+    words: Words, sentence_splits: tf.Tensor, order: tf.Tensor
+) -> dict[str, tf.RaggedTensor]:
+    """The output of a parser whose `gap_order` is `order`."""
+    splits = tf.cast(words["tokens"].row_splits, tf.int32)
+    texts, sentences = rows_of_values(splits), rows_of_values(sentence_splits)
+    number = sentences - tf.gather(sentences, tf.gather(splits, texts)) + 1
+    order = tf.where(tf.equal(_next(sentences, -1), sentences), order, BAND + _lowest_bit(number))
+    order = tf.where(tf.equal(_next(texts, -1), texts), order, tf.int32.max)
+    return _trees(words["tokens"].values, splits, order)
 
 
 class _InGraph(FlatParser):
@@ -84,6 +95,7 @@ class _InGraph(FlatParser):
 
     def __init__(self, parser: Parser) -> None:
         self._parser, self.reads_escapes = parser, parser.reads_escapes
+        self.longest_sentence = parser.longest_sentence
         vectors = [tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.int32)]
         self._gap_order = tf.function(parser.gap_order, vectors, autograph=False)
 

@@ -4,10 +4,10 @@ import functools
 import os
 from typing import TYPE_CHECKING
 
-from keras_treenlp.presets import BALANCED, ENGLISH, SENTIMENT, check_parser_exists
+from keras_treenlp.presets import BALANCED, ENGLISH, LATENT, SENTIMENT, check_parser_exists
 from keras_treenlp.stored.description_file import read_description, reporting_damage
 from keras_treenlp.stored.record import BadRecord, Record
-from keras_treenlp.text.flat_greedy_parser import GREEDY, FlatGreedyParser
+from keras_treenlp.text.flat_greedy_parser import GREEDY, FlatGreedyParser, FlatLatentParser
 from keras_treenlp.text.flat_parser import FlatBalancedParser, FlatParser
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ def read_parser(record: Record) -> FlatParser:
         return FlatBalancedParser(record.is_on("reads_escapes"))
     if kind == GREEDY:
         return FlatGreedyParser(record)
+    if kind == LATENT:
+        return FlatLatentParser(record)
     raise BadRecord("its parser is of an unknown kind")
 
 

@@ -49,6 +49,13 @@ def tokenize(texts: tf.Tensor, reads_escapes: bool = False) -> dict[str, tf.Ragg
     }
 
 
+def opens_sentence(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
+    """As in `tokenize`, for texts that are split already, and so have no empty lines."""
+    values, splits = tokens.values, tokens.row_splits
+    is_first = tf.equal(tf.gather(splits, rows_of_values(splits)), tf.range(splits[-1]))
+    return tokens.with_values(is_first | _follows_a_sentence(values, tf.zeros_like(values), splits))
+
+
 def _matches(tokens: tf.Tensor, pattern: str) -> tf.Tensor:
     return tf.strings.regex_full_match(tokens, pattern)
 

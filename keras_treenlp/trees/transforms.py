@@ -61,3 +61,7 @@ def with_root_label(tree: Tree, label: str | None) -> Tree:
         category=tree.category,
         position=tree.position,
     )
+
+
+def with_root_label_only(tree: Tree) -> Tree:
+    return tree.with_labels([tree.label, *[None] * (len(tree.nodes()) - 1)])

@@ -16,7 +16,7 @@ from keras_treenlp.models.base import TaskModel
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser
 from keras_treenlp.models.shared_vectors import defaults_for_text
 from keras_treenlp.models.transfer import Transfer, Vectors
-from keras_treenlp.presets import ENGLISH
+from keras_treenlp.presets import ENGLISH, LATENT
 from keras_treenlp.tasks import Parsing, Source
 from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.from_recipe import monitor_mode
@@ -75,11 +75,12 @@ class TreeHyperModel(keras_tuner.HyperModel):
             for name, options in self.entries.items()
             if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
         }
-        self.source = Source(trees, parsing=Parsing(default=lambda: parser or ENGLISH))
+        parsing = Parsing(default=lambda: parser or ENGLISH, for_training=True)
+        self.source = Source(trees, parsing=parsing)
         self.task, resolved = choose_task(self.source, recipe, fixed | explicit)
         self.task.check_options(parser=parser)
         self.trees = self.task.read(self.source)
-        self.parser = frozen_parser(parser or self.source.parsing.parser)
+        self.parser = LATENT if parser == LATENT else frozen_parser(parser or parsing.parser)
         stopping = self.task.stopping(resolved, len(self.trees), are_texts=self.parser is not None)
         self.stopping = {} if "epochs" in self.entries else stopping
         start = Transfer(vectors)

@@ -26,7 +26,7 @@ from keras_treenlp.cli.options import (
 from keras_treenlp.cli.settings import recipe_from_options, typed_settings
 from keras_treenlp.cli.terminal import Terminal
 from keras_treenlp.experiments.arguments import choose_task
-from keras_treenlp.tasks import ReadingOptions, Source
+from keras_treenlp.tasks import Parsing, ReadingOptions, Source
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.tuning.outputs import BEST, PLOT, TABLE, trial_rows
 from keras_treenlp.tuning.record import Search
@@ -74,7 +74,8 @@ def tune(
     # What is typed beats the space, which beats the file.
     typed = Recipe(**typed_settings(assignments, **options)).given()
     entries = {name: each for name, each in read_space(space).items() if name not in typed}
-    source = Source(data, ReadingOptions(**reading))
+    how = ReadingOptions(**reading)
+    source = Source(data, how, Parsing(how, for_training=True))
     source.parsing.track = Terminal().track
     chosen, recipe = choose_task(source, recipe, {})
     train, dev_examples = chosen.train_and_dev(source, dev)
