@@ -10,6 +10,8 @@ from keras_treenlp.cells.cell import CELLS
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.dataset import TreeArrays
 from keras_treenlp.data.stream import TreeStream
+from keras_treenlp.engine.choice import Engine
+from keras_treenlp.engine_names import TENSORFLOW
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.encoding import encode_distinct
@@ -41,6 +43,7 @@ _STEP_METHODS = (
     *("compute_loss", "compute_metrics", "training_batches", "labelled_batches", "batch_examples"),
     *("make_train_function", "make_test_function", "make_predict_function"),
 )
+_LEARNS_TREES = "the model learns its trees"
 _REHEARSAL_WEIGHT = 0.25  # More would shift the classes, since no rehearsed phrase is neutral.
 
 
@@ -172,10 +175,14 @@ class TreeModel(NodeModel):
     def distinct_features(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         return encode_distinct(self.embedding, self.encoder, inputs, training)
 
+    @property
+    def engine(self) -> Engine:
+        return Engine(TENSORFLOW, _LEARNS_TREES) if self.learns_trees else super().engine
+
     def check_native_steps(self) -> None:
         self._check_nothing_is_overridden()
         if self.learns_trees:
-            raise Unsupported("the model learns its trees")
+            raise Unsupported(_LEARNS_TREES)
         self.native_backbone().program(training=True)
         check_training(self)
 

@@ -8,7 +8,12 @@ import keras_treenlp as tn
 from keras_treenlp.cells.pooled import unpooled
 from keras_treenlp.layers.encoding import encode_nodes
 
-TEXTS = [["a", "b", "c", "d", "a", "e", "b"], ["c"], ["d", "e"], ["e", "a", "c", "!", "b", "d", "a"]]
+TEXTS = [
+    ["a", "b", "c", "d", "a", "e", "b"],
+    ["c"],
+    ["d", "e"],
+    ["e", "a", "c", "!", "b", "d", "a"],
+]
 SENTENCES = [(0, 7), (7, 8), (8, 10), (10, 14), (14, 17)]
 NOISE = np.random.default_rng(0).gumbel(size=(7, 17)).astype(np.float32)
 
