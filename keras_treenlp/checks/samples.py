@@ -25,6 +25,11 @@ def sample_examples(model: TaskModel, data: Iterable[Any], count: int, seed: int
             "This check takes one of our models, such as a `tn.TreeClassifier`. "
             f"Received: {type(model).__name__}"
         )
+    if model.learns_trees:
+        raise InputError(
+            "The checks need trees that stay as they are, and this model learns its own. "
+            'Check the same model with parser="balanced".'
+        )
     if isinstance(data, str | tf.data.Dataset) or not isinstance(data, Iterable):
         raise InputError(f"Pass a list of labelled examples. Received: {type(data).__name__}")
     examples = list(data)

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells.pooled import unpooled
 from keras_treenlp.data.stream import TreeStream
-from keras_treenlp.engine.forest import count_children, read_forest
+from keras_treenlp.engine.forest import check, count_children, read_forest
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.text.batches import parse_anew
@@ -50,9 +50,14 @@ def with_trees_of(parser: AnyParser, trees: Iterable[Any]) -> list[Tree]:
     return list(parse_anew(require_trees(trees), parser))
 
 
-def words_of_trees(trees: Mapping[str, tf.RaggedTensor]) -> Words:
+def words_of_trees(trees: Mapping[str, tf.RaggedTensor], labels: tf.RaggedTensor) -> Words:
     """From binary trees in pre-order to the dict that a parser takes."""
-    tokens = trees["tokens"]
-    is_leaf = tf.equal(count_children(read_forest(trees, "tokens").parents), 0)
-    words = tf.ragged.boolean_mask(tokens, tokens.with_values(is_leaf))
+    tokens, parents = trees["tokens"], read_forest(trees, "tokens").parents
+    children = count_children(parents)
+    fits = tf.equal(children, 0) | (tf.equal(children, 2) & tf.equal(tokens.values, ""))
+    if labels.dtype == tf.string:
+        fits &= (parents < 0) | tf.equal(labels.values, "")
+    message = "Latent trees need a batch of binary trees with labels on their roots alone."
+    with tf.control_dependencies([check(tf.reduce_all(fits), message)]):
+        words = tf.ragged.boolean_mask(tokens, tokens.with_values(tf.equal(children, 0)))
     return {"tokens": words, "opens_sentence": opens_sentence(words)}

@@ -221,7 +221,7 @@ class NodeModel(TaskModel):
             inputs = self._parse_tensor(inputs)
             labels = self.head.on_roots(tf.convert_to_tensor(labels), inputs["parents"])
         if self.learns_trees:
-            inputs = {**inputs, WORDS_TO_PARSE: words_of_trees(inputs)}
+            inputs = {**inputs, WORDS_TO_PARSE: words_of_trees(inputs, labels)}
         return super().encode_targets(inputs, labels, sample_weight, class_weight)
 
     def get_config(self) -> dict[str, Any]:

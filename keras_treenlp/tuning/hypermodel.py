@@ -76,6 +76,7 @@ class TreeHyperModel(keras_tuner.HyperModel):
             if isinstance(options, list) and len(options) == 1 and name != RATE_FACTOR
         }
         parsing = Parsing(default=lambda: parser or ENGLISH, for_training=True)
+        parsing.replaces_trees = parser == LATENT
         self.source = Source(trees, parsing=parsing)
         self.task, resolved = choose_task(self.source, recipe, fixed | explicit)
         self.task.check_options(parser=parser)

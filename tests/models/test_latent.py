@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,8 +91,8 @@ def test_the_sentences_of_a_tree_are_those_of_its_text(model):
     expected = [words.opens_sentence for words in split_texts(texts, True)]
     assert [opens_sentence(words.tokens) for words in split_texts(texts, True)] == expected
     trees = tn.parse(texts, "balanced")
-    batch = next(iter(tn.to_dataset(trees, len(trees))))[0]
-    assert words_of_trees(batch)["opens_sentence"].to_list() == expected
+    batch = next(iter(tn.to_dataset(trees, len(trees))))
+    assert words_of_trees(*batch)["opens_sentence"].to_list() == expected
     assert list(parse_anew(trees, model.parser)) == tn.parse(texts, model)
 
 
@@ -102,6 +103,13 @@ def test_a_saved_model_and_its_parser_answer_alike(model, saved):
     np.testing.assert_allclose(loaded.predict(TEXTS, verbose=0), expected, atol=1e-6)
     np.testing.assert_allclose(predictor.predict(TEXTS), expected, atol=1e-5)
     assert tn.parse(TEXTS, saved) == tn.parse(TEXTS, model)
+
+
+def test_a_released_file_predicts_in_native_code():
+    path = Path(__file__).parents[1] / "saved" / "v1-latent.keras"
+    found = tn.load_predictor(path, engine="native").predict(["Not bad, and very novel!"])
+    expected = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(found[0], expected, atol=1e-5)
 
 
 def test_it_explains_without_tensorflow(model, saved):
@@ -209,12 +217,19 @@ def test_a_treebank_gives_only_its_words_and_the_labels_of_its_roots(treenlp, tm
         (lambda model: type(model).from_texts(TEXTS, LABELS, "child_sum_lstm", **SMALL), "binary"),
         (lambda model: type(model).from_texts(TEXTS, LABELS, "su_rnn", **SMALL), "no categories"),
         (lambda model: model.evaluate(tn.to_dataset(tn.parse(TEXTS, model))), "need a list"),
+        (lambda model: tn.check_gradients(model), "learns its own"),
         (lambda model: model.use_engine("native"), "learns its trees"),
     ],
 )
 def test_what_cannot_learn_trees_says_so(model, use, message):
     with pytest.raises(InputError, match=message):
         use(model)
+
+
+def test_a_single_batch_with_labels_on_phrases_is_refused(model):
+    batch = next(iter(tn.to_dataset(tn.toy_treebank(2), 2)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="on their roots alone"):
+        model.train_on_batch(*batch)
 
 
 def test_commands_that_fit_no_model_refuse_the_name(treenlp, saved, tmp_path):
