@@ -45,7 +45,8 @@ def defaults_for_text(parser: ParserLike | None, recipe: Recipe, transfer: Trans
         return recipe
     if "inherit_weight" not in (given := recipe.given()):
         recipe = recipe.replace(inherit_weight=_INHERIT_WEIGHT)
-    if transfer.vectors is None and transfer.source is None and (fixed := parser_vectors(parser)):
+    has_no_start = transfer.vectors is None and transfer.source is None
+    if has_no_start and isinstance(parser, GreedyParser) and (fixed := parser_vectors(parser)):
         same_width = given.get("embedding_dim") in (None, fixed.embedding_dim)
         if same_width and recipe.lowercase == parser.embedding.lowercase:
             transfer.vectors = vectors_of(fixed)

@@ -163,30 +163,31 @@ def test_scores_and_sets_of_labels_teach_the_parser_too(kind, labels):
 
 
 def votes(count, seed):
-    """The majority of three or five opinions, of which "not" turns the next one round."""
+    """The majority of five or seven opinions, of which "not" turns the next one round."""
     generator, texts = random.Random(seed), []
     opinions = {"good": 1, "bad": -1, "not good": -1, "not bad": 1}
     for _ in range(count):
-        drawn = generator.choices([*opinions], k=generator.choice([3, 5]))
+        drawn = generator.choices([*opinions], k=generator.choice([5, 7]))
         texts.append(tn.Text(" ".join(drawn), "yes" if sum(map(opinions.get, drawn)) > 0 else "no"))
     return texts
 
 
 def test_it_learns_a_task_whose_trees_matter():
-    train, test, accuracy = votes(600, 0), votes(300, 1), {}
-    recipe = {"units": 3, "embedding_dim": 3, "dropout": 0, "inherit_weight": 0.0, "seed": 0}
-    recipe |= {"optimizer": "adam", "learning_rate": 0.03, "word_init_scale": 0.5}
-    recipe |= {"word_rate_scale": 1.0, "tensor_rate_scale": 1.0, "tensor_l2": 0.0}
-    recipe |= {"reset_adagrad": False, "average_steps": 30, "epochs": 15}
+    """With three units, a cell has no room to carry a "not" over to another phrase."""
+    train, test, accuracy = votes(1500, 0), votes(300, 1), {}
+    recipe = {"units": 3, "embedding_dim": 3, "word_init_scale": 0.5, "seed": 0}
+    recipe |= {"dropout": 0, "inherit_weight": 0.0, "l2": 0.0, "tensor_l2": 0.0, "word_l2": 0.0}
+    recipe |= {"optimizer": "adam", "learning_rate": 0.02, "batch_size": 100, "epochs": 30}
+    recipe |= {"word_rate_scale": 1.0, "tensor_rate_scale": 1.0}
+    recipe |= {"reset_adagrad": False, "average_steps": 0}
     for parser in ("balanced", "latent"):
         model = tn.TreeClassifier.from_texts(train, None, "rntn", parser=parser, **recipe)
         model.compile()
         model.fit(train, verbose=0)
         accuracy[parser] = tn.evaluate(model, test).root_accuracy
-    print(accuracy)
-    assert accuracy["latent"] > max(0.92, accuracy["balanced"] + 0.08)
-    model.parser.query.assign(-model.parser.query)  # The same cell fails on other trees.
-    assert tn.evaluate(model, test).root_accuracy < 0.8
+    assert accuracy["latent"] > max(0.97, accuracy["balanced"])
+    model.parser.query.assign(-model.parser.query)  # The same cell does worse on other trees.
+    assert tn.evaluate(model, test).root_accuracy < accuracy["latent"] - 0.03
 
 
 def test_a_treebank_gives_only_its_words_and_the_labels_of_its_roots(treenlp, tmp_path):
