@@ -15,7 +15,6 @@ from keras_treenlp.files import PathLike
 from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.heads import Batch, NoLabelsHead
 from keras_treenlp.models.native_coverage import check_weights
-from keras_treenlp.native.building import Unsupported
 from keras_treenlp.training.native_loop import NativeSteps
 from keras_treenlp.training.native_update import check_optimizer
 from keras_treenlp.training.replicas import count_replicas
@@ -92,11 +91,7 @@ class Student(TaskModel):
         if self.compiled:
             check_optimizer(self.optimizer)
 
-    def native_steps(self) -> NativeSteps | None:
-        try:
-            self.check_native_steps()
-        except Unsupported:
-            return None
+    def make_native_steps(self) -> NativeSteps | None:
         return NativeStudent(self)
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:

@@ -198,11 +198,7 @@ class TreeModel(NodeModel):
                 raise Unsupported(f"`{name}` is overridden")
         check_layers(self)
 
-    def native_steps(self) -> NativeSteps | None:
-        try:
-            self.check_native_steps()
-        except Unsupported:
-            return None
+    def make_native_steps(self) -> NativeSteps | None:
         return steps_for(self)(self) if self.compiled else None
 
     def predict_in_native_code(self, x: Data, batch_size: int, verbose: Any, **kwargs: Any) -> Any:

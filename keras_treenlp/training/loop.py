@@ -185,6 +185,14 @@ class TrainingLoop(SteppingModel, abc.ABC):
 
     def native_steps(self) -> NativeSteps | None:
         """None unless native code can take the steps of `fit` and `evaluate` whole."""
+        try:
+            self.check_native_steps()
+        except Unsupported:
+            return None
+        return self.make_native_steps()
+
+    def make_native_steps(self) -> NativeSteps | None:
+        """For a model whose `check_native_steps` can pass."""
         return None
 
     def predict_in_native_code(self, x: Data, batch_size: int, verbose: Any, **kwargs: Any) -> Any:

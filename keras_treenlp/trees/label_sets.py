@@ -11,8 +11,6 @@ from typing import Any
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.trees.texts import Text
 
-NO_LABELS = "[]"
-"""None of the labels applies. An empty string would say that nobody has looked."""
 _SEPARATOR = re.compile(r"[;|]")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 
