@@ -23,7 +23,7 @@ def split_labels(cell: str) -> list[str]:
 
 
 def join_labels(names: Iterable[str]) -> str:
-    """Undoes `split_labels`. Equal sets give equal strings."""
+    """Undoes `split_labels`. The empty set is "[]", since "" says that nobody has looked."""
     ordered = sorted(set(names))
     joined = ";".join(ordered)
     if ordered and not is_list(joined) and not any(map(_SEPARATOR.search, ordered)):
