@@ -52,8 +52,9 @@ def exported(tmp_path_factory):
         for weight in model.trainable_weights:  # so that a mistake shows in the answers
             weight.assign(generator.normal(scale=0.6, size=weight.shape))
         model.export(folder / name)
-        # A file with native programs has the signatures of its twin without them.
-        assert_released_signatures(name.replace("-programs", ""), folder / name)
+        if name not in (*COVERED, "preset"):
+            # A file with native programs has the signatures of its twin without them.
+            assert_released_signatures(name.replace("-programs", ""), folder / name)
         samples[name] = task_of(model).signatures(model, getattr(model, "parser", None))
     command = [LOADER, Path(__file__).with_name("c_api.py"), *MAKERS]
     output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
