@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_treenlp.cells.cell import Shape
 from keras_treenlp.engine.forest import Forest, subtree_sums
 from keras_treenlp.layers.baseline import Baseline
+from keras_treenlp.layers.upper_layers import upper_layers
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -26,24 +27,43 @@ class BagOfWords(Baseline):
 
 @keras.saving.register_keras_serializable("keras_treenlp")
 class Feedforward(Baseline):
-    """`g(mean of the word vectors @ kernel + bias)`, with `units` outputs and `activation` g."""
+    """`g(mean of the word vectors @ kernel + bias)`, with `units` outputs and `activation` g.
+
+    With more `hidden_layers`, each further one is as wide, and reads the one below.
+    """
 
     def __init__(
-        self, units: int, activation: str | Callable[[tf.Tensor], tf.Tensor] = "relu", **kwargs: Any
+        self,
+        units: int,
+        activation: str | Callable[[tf.Tensor], tf.Tensor] = "relu",
+        hidden_layers: int = 1,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.width = units
         self.hidden = keras.layers.Dense(units, activation, dtype=self.dtype_policy, name="hidden")
+        self.upper_layers = upper_layers(self.hidden, hidden_layers)
+
+    @property
+    def dense_layers(self) -> list[keras.layers.Dense]:
+        return [self.hidden, *self.upper_layers]
 
     def build(self, input_shape: Shape) -> None:
         self.hidden.build(input_shape)
 
     def encode(self, forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        return self.hidden(word_means(forest, words, rows))
+        features = word_means(forest, words, rows)
+        for layer in self.dense_layers:
+            features = layer(features)
+        return features
 
     def get_config(self) -> dict[str, Any]:
-        activation = keras.activations.serialize(self.hidden.activation)
-        return {**super().get_config(), "units": self.width, "activation": activation}
+        return {
+            **super().get_config(),
+            "units": self.width,
+            "activation": keras.activations.serialize(self.hidden.activation),
+            "hidden_layers": len(self.dense_layers),
+        }
 
 
 def word_means(forest: Forest, words: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.weight_groups import WORDS, group_of
+
+Layers: TypeAlias = keras.Layer | list[keras.Layer]
 
 
 def copy_words(old: TreeEmbedding, new: TreeEmbedding, width: int) -> None:
@@ -23,17 +25,17 @@ def copy_words(old: TreeEmbedding, new: TreeEmbedding, width: int) -> None:
     new.words.assign(table)
 
 
-def _by_name(layer: keras.Layer) -> Mapping[tuple[str, int], keras.Variable]:
+def _by_name(layers: Layers) -> Mapping[tuple[str, int], keras.Variable]:
     seen: Counter[str] = Counter()
     named = {}
-    for weight in layer.weights:
+    for weight in (each for layer in keras.tree.flatten(layers) for each in layer.weights):
         if group_of(weight) != WORDS:
             named[weight.name, seen[weight.name]] = weight
             seen[weight.name] += 1
     return named
 
 
-def copy_weights(old: keras.Layer | None, new: keras.Layer | None) -> None:
+def copy_weights(old: Layers | None, new: Layers | None) -> None:
     """A table of categories may have gained rows at its end."""
     if old is None or new is None:
         return

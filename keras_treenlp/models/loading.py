@@ -13,7 +13,8 @@ import keras_treenlp.models.pair_classifier
 import keras_treenlp.models.pair_scorer
 import keras_treenlp.models.scorer
 import keras_treenlp.models.tagger
-import keras_treenlp.models.tree_parser  # noqa: F401
+import keras_treenlp.models.tree_parser
+import keras_treenlp.models.word_rbms  # noqa: F401
 from keras_treenlp.engine.choice import refusal
 from keras_treenlp.engine_names import NATIVE, TENSORFLOW
 from keras_treenlp.errors import InputError

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
 from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
-from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
 from keras_treenlp.data.corpus import Corpus, as_word_rows
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError, shorten
@@ -18,9 +16,10 @@ from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import from_pandas, iter_examples
-from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.backbone_builder import BackboneBuilder
+from keras_treenlp.models.counted_words import set_from_counts
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
+from keras_treenlp.models.rbm_pretraining import prepare_rbms
 from keras_treenlp.models.transfer import Init, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
@@ -29,7 +28,6 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 
-_LENGTH = 3.0
 _COUNTING_WINDOW = 21
 
 
@@ -54,7 +52,8 @@ def pretrain(
     Args:
         corpus: A file of texts or trees, or any iterable of them. It is read once, and kept in
             temporary files rather than in memory. Labels are not read.
-        objective: "cooccurrence" or "contrastive" for words, "autoencoder" for a cell too.
+        objective: "cooccurrence" or "contrastive" for words, "autoencoder" for a cell too,
+            or "rbm" for the hidden layers of a tagger or of "feedforward".
         cell: The cell to train or, for words alone, the one whose width of word they get.
         parser: As in `tn.parse`, and so is `too_long`. A model carries the one that is named.
         format: That of the file, as in `tn.read_texts`.
@@ -93,7 +92,7 @@ def prepare(
     settings |= {"task": WordModel.task_name, "objective": objective}
     chosen, examples = Recipe.resolve(recipe, **settings).objective, _as_examples(corpus, format)
     if chosen is None:
-        raise InputError("Name an objective: cooccurrence, contrastive or autoencoder.")
+        raise InputError("Name an objective: cooccurrence, contrastive, autoencoder or rbm.")
     if chosen == "cooccurrence" and (vectors is not None or init is not None):
         raise InputError("Counting starts from nothing, so leave out `vectors` and `init`.")
     builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body="any")
@@ -107,12 +106,14 @@ def prepare(
             model.start_bias(trees)
         return model, trees
     census = Census(trees := Corpus(as_word_rows(examples, too_long)))
+    if chosen == "rbm":
+        return prepare_rbms(builder, census, parser), trees
     embedding = builder.embedding(census.tokens)
     if chosen == "contrastive":
         return builder.finish(WindowRanker(embedding, builder.recipe, parser=parser)), trees
     builder.set_default("window", _COUNTING_WINDOW)
     counted = WordModel(embedding, builder.recipe, parser=parser)
-    _set_from_counts(counted, census)
+    set_from_counts(counted, census)
     return counted, None
 
 
@@ -128,14 +129,3 @@ def _as_examples(corpus: Any, format: Format | None) -> Iterator[Example]:
             yield Text(text.text, place=text.place or Place(f"corpus[{index}]"))
         else:
             raise InputError(f"corpus[{index}] is no text or tree. Received: {shorten(repr(item))}")
-
-
-def _set_from_counts(model: WordModel, census: Census) -> None:
-    embedding, recipe, spellings = model.embedding, model.recipe, list(census.tokens)
-    ids = dict(zip(spellings, embedding.look_up_words(as_tensor(spellings)).numpy(), strict=True))
-    sentences = ([ids[word] for word in tree.tokens()] for tree in census.trees)
-    counts = count_neighbours(sentences, embedding.words.shape[0], max(recipe.window // 2, 1))
-    vectors, _ = factorize(positive_pmi(counts), recipe.embedding_dim, recipe.seed or 0)
-    # At the length of pretrained vectors from elsewhere, which the recipes' rates suit.
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    embedding.words.assign(_LENGTH * vectors / np.maximum(lengths, 1e-6))

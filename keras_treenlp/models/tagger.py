@@ -16,6 +16,7 @@ from keras_treenlp.data.tagged import TaggedSentence, usable_sentences
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.spelling import with_spelling
+from keras_treenlp.layers.upper_layers import upper_layers
 from keras_treenlp.layers.windows import window_rows, window_vectors
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.base import TaskModel
@@ -41,7 +42,7 @@ class Tagger(TaskModel):
     task_name = "tag"
     predictor_kind = "words"
     config_layers = ("embedding", "spelling")
-    own_layers = ("hidden_layer",)
+    own_layers = ("hidden_layer", "upper_layers")
 
     def __init__(
         self,
@@ -61,6 +62,7 @@ class Tagger(TaskModel):
         )
         width = embedding.embedding_dim + (spelling.embedding_dim if spelling else 0)
         self.hidden_layer.build((None, self.recipe.window * width))
+        self.upper_layers = upper_layers(self.hidden_layer, self.recipe.depth)
         self.add_head(TagHead(self.labels, self.recipe, self.variable_dtype))
         self.finish(units)
 
@@ -98,6 +100,10 @@ class Tagger(TaskModel):
         return builder.finish(cls(embedding, spelling, counts, builder.recipe))
 
     @property
+    def dense_layers(self) -> list[keras.layers.Dense]:
+        return [self.hidden_layer, *self.upper_layers]
+
+    @property
     def marks_spans(self) -> bool:
         """Whether the tags follow BIO, IOB1 or BIOES."""
         return self.head.marks_spans
@@ -119,9 +125,10 @@ class Tagger(TaskModel):
 
     def apply_head(self, features: tf.Tensor, training: bool) -> tf.Tensor:
         """`features` is (words, window * width)."""
-        hidden = self.hidden_layer(features)
-        self.penalize_activations(hidden, training)
-        return super().apply_head(hidden, training)
+        for layer in self.dense_layers:
+            features = layer(features)
+        self.penalize_activations(features, training)
+        return super().apply_head(features, training)
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         shape = (inputs.shape[0], None, len(self.classes))

@@ -15,6 +15,7 @@ from keras_treenlp.models.parser_lookup import ParserLike, get_parser, preset
 from keras_treenlp.models.shared_vectors import parser_vectors
 from keras_treenlp.models.transfer import Transfer, Vectors
 from keras_treenlp.models.unsupervised import PhraseEncoder, WordModel
+from keras_treenlp.models.word_rbms import WordRBMs
 from keras_treenlp.settings import Value
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe, RecipeLike
@@ -81,6 +82,8 @@ def choose_start(
     has_own_start = isinstance(cell, Cell) or (source is not None and not is_beside)
     if has_own_start or parser is None or not _preset_suits(wanted, vectors, get_parser(parser)):
         return Start(settings, vectors, source, parser)
+    if isinstance(source, WordRBMs):
+        source.warn_of_words_only()
     pretrained = () if source is None else (words_of(source),)
     return Start(settings, None, preset(), preset().parser, pretrained)
 

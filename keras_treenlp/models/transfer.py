@@ -55,7 +55,7 @@ class Transfer:
             self.source = load_model(init, compile=False)
         if self.source is not None and not hasattr(self.source, "backbone"):
             raise InputError("`init` must be a model that keras-treenlp made, or its file.")
-        self._takes_body = False
+        self._takes_body = self._takes_rbms = False
 
     @property
     def parser(self) -> Parser | None:
@@ -79,6 +79,10 @@ class Transfer:
         inherited = {name: getattr(old, name) for name in _OF_WORDS}
         if self._embedding.fixed is not None:
             inherited["tune_vectors"] = old.tune_vectors
+        if old.objective == "rbm" and recipe.objective != "rbm":
+            sizes = self.source.settings_for(recipe)
+            self._takes_rbms = bool(sizes)
+            return Recipe(**(inherited | sizes | given))
         has_cell = self.source.encoder is not None
         is_same_task = (old.task, old.objective) == (recipe.task, recipe.objective)
         is_same_task &= has_cell or body != "cell"
@@ -152,6 +156,8 @@ class Transfer:
         # A row may also hold weights of the cell.
         width = old.embedding.embedding_dim if self._takes_body else model.recipe.embedding_dim
         copy_words(old.embedding, new.embedding, width)
+        if self._takes_rbms:
+            self.source.hand_over(model)
         if not self._takes_body:
             return
         copy_weights(old.encoder, new.encoder)

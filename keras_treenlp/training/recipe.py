@@ -31,6 +31,7 @@ _SEED = Rule(lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
 _BINS = Rule(lambda value: 2 <= value <= 1000, "from 2 to 1000")
 _WINDOW = Rule(lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
 _LETTERS = Rule(lambda value: 0 <= value <= 20, "from 0 to 20")
+_DEPTH = Rule(lambda value: 1 <= value <= 20, "from 1 to 20")
 INNER_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
 
 
@@ -59,7 +60,7 @@ class Recipe:
     objective: str | None = _setting(
         None,
         "What pre-training learns from.",
-        one_of("cooccurrence", "contrastive", "autoencoder"),
+        one_of("cooccurrence", "contrastive", "autoencoder", "rbm"),
     )
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
     binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
@@ -113,6 +114,9 @@ class Recipe:
     )
     filter_width: int | None = _setting(
         None, "Words that a filter of convolutional sees.", POSITIVE, cell=True
+    )
+    hidden_layers: int | None = _setting(
+        None, "Layers of a tagger, of feedforward or of RBMs; 1 if unset.", _DEPTH, cell=True
     )
     word_init_scale: float = _setting(0.05, "Range of the first word vectors.", NOT_NEGATIVE)
     output_bias_from_labels: bool = _setting(True, "Start out predicting the label frequencies.")
@@ -222,6 +226,11 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         """All settings. None leaves a choice to the cell, or the seed to Keras."""
         return {name: value for name, value in vars(self).items() if name != "_given"}
+
+    @property
+    def depth(self) -> int:
+        """`hidden_layers`, with its default."""
+        return self.hidden_layers or 1
 
     def cell_options(self) -> dict[str, Any]:
         """The settings for the cell's constructor that are set."""

@@ -36,8 +36,8 @@ def pretrain(
     ],
     out: Annotated[str, typer.Option(metavar="P.keras", help="For `treenlp train --init`.")],
     objective: Annotated[
-        Literal["cooccurrence", "contrastive", "autoencoder"],
-        typer.Option(help="The first two learn words, and the last a cell too."),
+        Literal["cooccurrence", "contrastive", "autoencoder", "rbm"],
+        typer.Option(help="All learn words, autoencoder a cell too, and rbm hidden layers."),
     ],
     vectors_out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Also write the words as word2vec text.")
