@@ -89,7 +89,7 @@ class RBM(keras.Model):
         return tf.stop_gradient(error) + (gap - tf.stop_gradient(gap))
 
     def as_dense(self, activation: str = "sigmoid") -> keras.layers.Dense:
-        """A new layer with its weights, to train with labels. With sigmoid, it computes the same."""
+        """A new layer with its weights. With sigmoid, it computes the same as this model."""
         layer = keras.layers.Dense(self.units, activation, dtype=self.dtype_policy)
         layer.build((None, self.kernel.shape[0]))
         layer.set_weights([self.kernel.numpy(), self.hidden_bias.numpy()])

@@ -106,7 +106,7 @@ class WordRBMs(WordModel):
         return [_MoveUp()]
 
     def settings_for(self, recipe: Recipe) -> dict[str, Value]:
-        """The sizes that a new model needs to take a stack. If it cannot, this warns and gives none."""
+        """The sizes with which a new model takes a stack. If it cannot, a warning and none."""
         sizes: dict[str, Value] = {"units": self.recipe.units, "hidden_layers": self.recipe.depth}
         if recipe.model == "window":
             sizes["window"] = self.recipe.window
