@@ -29,6 +29,7 @@ SECTIONS = {
         choose_thresholds embedding encoder; PairScorer: from_pairs() export embedding encoder;
         PairClassifier: from_pairs export embedding encoder; Tagger: from_sentences() tag export;
         TreeParser: from_trees export; MultiTask: from_tasks heads loss_weights;
+        RBM: free_energy; stack_rbms;
         sklearn.TextClassifier; sklearn.TextRegressor; Task; register_task""",
     "Cells and layers": """
         cells.Cell; cells.Children; cells.Categories; cells.TreeRNNCell; cells.SURNNCell;
