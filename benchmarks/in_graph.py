@@ -56,7 +56,7 @@ def make(case: str, trees: list[tn.Tree], engine: str) -> tuple[Any, Any]:
             keras.optimizers.SGD(),
         )
     elif kind == "autoencoder":
-        model, _ = prepare(trees, "autoencoder", cell, **sizes)
+        model = prepare(trees, "autoencoder", cell, **sizes).model
     else:
         model = tn.TreeParser.from_trees(trees)
     # The parser has no cell to insist on, and walks its BiLSTM natively unless told not to.

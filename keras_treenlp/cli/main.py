@@ -23,6 +23,7 @@ from keras_treenlp.cli.commands.explain import explain
 from keras_treenlp.cli.commands.export import export
 from keras_treenlp.cli.commands.predict import predict
 from keras_treenlp.cli.commands.pretrain import pretrain
+from keras_treenlp.cli.commands.rerank import rerank
 from keras_treenlp.cli.commands.serve import serve
 from keras_treenlp.cli.commands.similar import similar
 from keras_treenlp.cli.commands.stats import stats
@@ -66,6 +67,7 @@ app.command()(convert)
 app.command()(check)
 app.command()(tune)
 app.command()(pretrain)
+app.command()(rerank)
 app.command()(distil)
 app.command()(similar)
 

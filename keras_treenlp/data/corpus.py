@@ -19,16 +19,17 @@ _NODES_PER_SHARD = 50_000
 class Corpus(TreeStream):
     """Trees without their labels, in temporary files that go when this does."""
 
-    def __init__(self, trees: Iterable[Tree]) -> None:
+    def __init__(self, trees: Iterable[Tree], keeps_single_words: bool = False) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="treenlp-")
         files: list[Path] = []
-        worded = (to_rows(tree) for tree in trees if len(tree.tokens()) > 1)
+        fewest, amount = (1, "one") if keeps_single_words else (2, "two")
+        worded = (to_rows(tree) for tree in trees if len(tree.tokens()) >= fewest)
         for shard in node_batches(worded, _NODES_PER_SHARD, size_of=len):
             files.append(file := Path(self._folder.name, f"{len(files)}.json"))
             lines = (json.dumps([(None, *row[1:]) for row in rows]) + "\n" for rows in shard)
             file.write_text("".join(lines), encoding="ascii")
         if not files:
-            raise InputError("The unlabelled text has no sentence of two or more words.")
+            raise InputError(f"The unlabelled text has no sentence of {amount} or more words.")
         super().__init__(files)
         self._read = _read_shard
 

@@ -3,12 +3,13 @@
 import random
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 Example = TypeVar("Example")
 Labels = Callable[[Example], Iterable[str | None]]
 _ONE_IN = 10
+_MOST_OF_A_STREAM = 2000
 
 
 def hold_out_known(
@@ -46,6 +47,21 @@ def _draw(labels: Sequence[str | None], seed: int) -> set[int]:
             ranked.append((is_last, (rank + 0.5) / len(indices), generator.random(), index))
     size = max(1, min(round(1 / _ONE_IN * len(labels)), len(labels) - len(by_label)))
     return {index for *_, index in sorted(ranked)[:size]}
+
+
+def hold_out_from_stream(
+    examples: Iterable[Example], held: list[Example], seed: int = 0
+) -> Iterator[Example]:
+    """Passes examples on, but for a tenth, or 2,000 from all over the stream, left in `held`."""
+    generator = random.Random(seed)
+    for count, example in enumerate(examples, 1):
+        if count % _ONE_IN == 0:
+            if len(held) < _MOST_OF_A_STREAM:
+                held.append(example)
+                continue
+            if (place := generator.randrange(count // _ONE_IN)) < len(held):
+                held[place], example = example, held[place]
+        yield example
 
 
 def split_off_dev(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike
 from keras_treenlp.tasks import ModelFile, Source
 from keras_treenlp.training.recipe import Recipe
-from keras_treenlp.trees.texts import Text
+from keras_treenlp.trees.texts import Example, Text
+from keras_treenlp.trees.tree import Tree
 
 if TYPE_CHECKING:
     from keras_treenlp.models.unsupervised import WordModel
@@ -27,6 +28,7 @@ def pretrain_to_file(
     out: PathLike,
     recipe: Recipe,
     *,
+    dev: PathLike | None,
     vectors: PathLike | None,
     init: PathLike | None,
     vectors_out: PathLike | None,
@@ -34,7 +36,7 @@ def pretrain_to_file(
     code_files: Sequence[PathLike],
     progress: Progress,
 ) -> tuple[WordModel, Outcome]:
-    """Saves the model after each epoch, and at the end its words to `vectors_out`."""
+    """Saves the model of the best epoch so far, and at the end its words to `vectors_out`."""
     reading = source.options
     saved = None if init is None else ModelFile(init)
     if vectors_out is not None and Path(vectors_out).resolve() == Path(out).resolve():
@@ -44,12 +46,15 @@ def pretrain_to_file(
         examples = source.examples(labels="ignored")
         examples = chain([next(examples)], examples)  # A bad file shows before TensorFlow starts.
         from keras_treenlp.experiments.run import Run, compile_model
-        from keras_treenlp.models.pretraining import prepare
+        from keras_treenlp.models.pretraining import OBJECTIVES, prepare
 
         progress.tell(f"Reading {source.name}.")
-        tracked = progress.track(examples, "Reading")
-        model, corpus = prepare(
-            (each if isinstance(each, Text) else each.tree for each in tracked),
+        held, uses_dev = None, OBJECTIVES[str(recipe.objective)].uses_dev
+        if dev is not None or (uses_dev and "dev" in source.splits()):
+            held = _contents(source.at(dev).examples(default="dev", labels="ignored"))
+        model, corpus, held_out = prepare(
+            _contents(progress.track(examples, "Reading")),
+            dev=held,
             recipe=recipe,
             vectors=vectors,
             init=saved and saved.model,
@@ -61,10 +66,17 @@ def pretrain_to_file(
             outcome = Outcome("loss", ending="finished", saved=True)
         else:
             compile_model(model, engine)
-            fingerprint["data"] = digest_examples(corpus)
-            outcome = Run(model, corpus, None, folder, fingerprint, progress).finish()
+            fingerprint["data"] = digest_examples(*filter(None, (corpus, held_out)))
+            has_dev = held_out is not None
+            run = Run(model, corpus, held_out, folder, fingerprint, progress, is_open_ended=has_dev)
+            outcome = run.finish()
         if outcome.ending == "finished" and vectors_out is not None:
-            model.save_vectors(vectors_out)
+            # In memory is the last epoch, and in the file the best.
+            (model if held_out is None else ModelFile(out).model).save_vectors(vectors_out)
         if outcome.ending != "interrupted":
             folder.discard_state()
     return model, outcome
+
+
+def _contents(examples: Iterable[Example]) -> Iterator[Text | Tree]:
+    return (each if isinstance(each, Text) else each.tree for each in examples)

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_treenlp.cells import ChildSumLSTMCell
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.trees.labels import are_numbers
 from keras_treenlp.weight_groups import WORDS, group_of
@@ -43,6 +44,16 @@ def copy_weights(old: keras.Layer | None, new: keras.Layer | None) -> None:
             values, source = np.array(weight.numpy()), sources[key].numpy()
             values[tuple(map(slice, source.shape))] = source
             weight.assign(values)
+
+
+def copy_lstm(old: ChildSumLSTMCell, new: keras.layers.LSTM) -> None:
+    """On a chain of words they are the same, but for the order of the gates."""
+    recurrent = np.hstack([old.kernel.numpy(), old.forget_kernel.numpy()])
+    arrays = []
+    for array in (old.input_kernel.numpy(), recurrent, old.bias.numpy()):
+        o, i, u, f = np.split(array, 4, axis=-1)
+        arrays.append(np.concatenate([i, f, u, o], axis=-1))
+    new.set_weights(arrays)
 
 
 def copy_output(old: Any, new: Any) -> None:

@@ -7,6 +7,7 @@ import keras
 # Importing a class registers it with Keras.
 import keras_treenlp.models.baseline
 import keras_treenlp.models.classifier
+import keras_treenlp.models.language_model
 import keras_treenlp.models.multilabel
 import keras_treenlp.models.multitask
 import keras_treenlp.models.pair_classifier

@@ -1,8 +1,8 @@
-"""Learns words, or words and their composition, from text without labels."""
+"""Learns words, their composition or their order from text without labels."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import keras
 import numpy as np
@@ -11,6 +11,7 @@ from keras_treenlp.cells import Cell
 from keras_treenlp.data.census import Census
 from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
 from keras_treenlp.data.corpus import Corpus, as_word_rows
+from keras_treenlp.data.hold_out import hold_out_from_stream
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
@@ -18,26 +19,57 @@ from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.frames import is_frame
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.io.reading import from_pandas, iter_examples
+from keras_treenlp.io.splits import available_splits
 from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.backbone_builder import BackboneBuilder
+from keras_treenlp.models.language_model import LanguageModel
 from keras_treenlp.models.parser_lookup import ParserLike, frozen_parser, get_parser
-from keras_treenlp.models.transfer import Init, Vectors
+from keras_treenlp.models.transfer import Body, Init, Vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WindowRanker, WordModel
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.text.batches import parse_examples
+from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 
 _LENGTH = 3.0
 _COUNTING_WINDOW = 21
+Texts: TypeAlias = PathLike | Iterable[str | Text | Tree]
+
+
+class Job(NamedTuple):
+    """What an objective is given: the texts, to be read once, and the parser to carry."""
+
+    examples: Iterator[Example]
+    dev: Iterator[Example] | None
+    too_long: TooLong
+    builder: BackboneBuilder
+    parser: Parser | None
+
+
+class Prepared(NamedTuple):
+    """A model, the trees to fit it on unless it is done, and those that pick the best epoch."""
+
+    model: WordModel
+    train: Corpus | None = None
+    dev: Corpus | None = None
+
+
+class Objective(NamedTuple):
+    """`body` is what its model takes from `init`. Its defaults are `recipes/NAME.toml`, if any."""
+
+    prepare: Callable[[Job], Prepared]
+    body: Body = "any"
+    uses_dev: bool = False
 
 
 def pretrain(
-    corpus: PathLike | Iterable[str | Text | Tree],
+    corpus: Texts,
     objective: str | None = None,
     cell: Cell | str | None = None,
     *,
+    dev: Texts | None = None,
     vectors: Vectors = None,
     init: Init = None,
     recipe: RecipeLike = None,
@@ -54,8 +86,11 @@ def pretrain(
     Args:
         corpus: A file of texts or trees, or any iterable of them. It is read once, and kept in
             temporary files rather than in memory. Labels are not read.
-        objective: "cooccurrence" or "contrastive" for words, "autoencoder" for a cell too.
+        objective: "cooccurrence" or "contrastive" for words, "autoencoder" for a cell too, or
+            "language_model" for a model that can also `score` and `rerank` texts.
         cell: The cell to train or, for words alone, the one whose width of word they get.
+        dev: The texts that pick a language model's best epoch. By default the dev split of
+            `corpus`, or else a tenth of it, up to 2,000 texts.
         parser: As in `tn.parse`, and so is `too_long`. A model carries the one that is named.
         format: That of the file, as in `tn.read_texts`.
         engine: As in `compile`.
@@ -69,18 +104,21 @@ def pretrain(
     """
     checked_engine(engine)
     settings |= {"vectors": vectors, "init": init, "recipe": recipe, "parser": parser}
-    model, trees = prepare(corpus, objective, cell, format=format, too_long=too_long, **settings)
+    model, trees, held = prepare(
+        corpus, objective, cell, dev=dev, format=format, too_long=too_long, **settings
+    )
     if trees is not None:
         model.compile(engine=engine)
-        model.fit(trees, callbacks=callbacks, verbose=verbose)
+        model.fit(trees, validation_data=held, callbacks=callbacks, verbose=verbose)
     return model
 
 
 def prepare(
-    corpus: PathLike | Iterable[str | Text | Tree],
+    corpus: Texts,
     objective: str | None = None,
     cell: Cell | str | None = None,
     *,
+    dev: Texts | None = None,
     vectors: Vectors = None,
     init: Init = None,
     recipe: RecipeLike = None,
@@ -88,37 +126,93 @@ def prepare(
     format: Format | None = None,
     too_long: TooLong = "refuse",
     **settings: Any,
-) -> tuple[WordModel, Corpus | None]:
-    """The model of `pretrain` before `fit`, and the trees to fit it on, or None after counting."""
+) -> Prepared:
+    """All that `pretrain` does before `fit`."""
     settings |= {"task": WordModel.task_name, "objective": objective}
-    chosen, examples = Recipe.resolve(recipe, **settings).objective, _as_examples(corpus, format)
-    if chosen is None:
-        raise InputError("Name an objective: cooccurrence, contrastive or autoencoder.")
-    if chosen == "cooccurrence" and (vectors is not None or init is not None):
+    name = Recipe.resolve(recipe, **settings).objective
+    if name is None:
+        raise InputError(f"Name an objective: one of {', '.join(OBJECTIVES)}.")
+    chosen, held = OBJECTIVES[name], None
+    if dev is not None and not chosen.uses_dev:
+        raise InputError(f"The objective {name} scores no held-out text. Leave out --dev (`dev`).")
+    if dev is not None:
+        held = _as_examples(dev, format, "dev" if _has_dev_split(dev) else None)
+    elif _has_dev_split(corpus):
+        held = _as_examples(corpus, format, "dev")
+    builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body=chosen.body)
+    carried = frozen_parser(parser or builder.transfer.parser)
+    return chosen.prepare(Job(_as_examples(corpus, format), held, too_long, builder, carried))
+
+
+def _cooccurrence(job: Job) -> Prepared:
+    builder = job.builder
+    if builder.transfer.vectors is not None or builder.transfer.source is not None:
         raise InputError("Counting starts from nothing, so leave out `vectors` and `init`.")
-    builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body="any")
-    parser = frozen_parser(parser or builder.transfer.parser)
-    if chosen == "autoencoder":
-        parsed = parse_examples(examples, parser or get_parser(ENGLISH), too_long)
-        trees = Corpus(each.tree for each in parsed)
-        embedding, encoder = builder.with_cell(Census(trees))
-        model = builder.finish(TreeAutoencoder(embedding, encoder, builder.recipe, parser=parser))
-        if not builder.transfer.has_decoder():
-            model.start_bias(trees)
-        return model, trees
-    census = Census(trees := Corpus(as_word_rows(examples, too_long)))
+    census = Census(Corpus(as_word_rows(job.examples, job.too_long)))
     embedding = builder.embedding(census.tokens)
-    if chosen == "contrastive":
-        return builder.finish(WindowRanker(embedding, builder.recipe, parser=parser)), trees
     builder.set_default("window", _COUNTING_WINDOW)
-    counted = WordModel(embedding, builder.recipe, parser=parser)
-    _set_from_counts(counted, census)
-    return counted, None
+    model = WordModel(embedding, builder.recipe, parser=job.parser)
+    _set_from_counts(model, census)
+    return Prepared(model)
 
 
-def _as_examples(corpus: Any, format: Format | None) -> Iterator[Example]:
+def _contrastive(job: Job) -> Prepared:
+    builder, trees = job.builder, Corpus(as_word_rows(job.examples, job.too_long))
+    embedding = builder.embedding(Census(trees).tokens)
+    model = WindowRanker(embedding, builder.recipe, parser=job.parser)
+    return Prepared(builder.finish(model), trees)
+
+
+def _autoencoder(job: Job) -> Prepared:
+    parsed = parse_examples(job.examples, job.parser or get_parser(ENGLISH), job.too_long)
+    builder, trees = job.builder, Corpus(each.tree for each in parsed)
+    embedding, encoder = builder.with_cell(Census(trees))
+    model = builder.finish(TreeAutoencoder(embedding, encoder, builder.recipe, parser=job.parser))
+    if not builder.transfer.has_decoder():
+        model.start_bias(trees)
+    return Prepared(model, trees)
+
+
+def _language_model(job: Job) -> Prepared:
+    builder = job.builder
+    if builder.recipe.model != "recurrent":
+        raise InputError("A language model is always recurrent. Leave out --model (`cell`).")
+    trees, dev = _train_and_dev(job)
+    tokens = Census(trees).tokens
+    embedding = builder.embedding(tokens, cell_columns=1)  # The word's bias in the softmax.
+    model = LanguageModel(embedding, builder.recipe, parser=job.parser)
+    model.start_bias(tokens)
+    return Prepared(builder.finish(model), trees, dev)
+
+
+OBJECTIVES = {
+    "cooccurrence": Objective(_cooccurrence),
+    "contrastive": Objective(_contrastive),
+    "autoencoder": Objective(_autoencoder),
+    "language_model": Objective(_language_model, body="own", uses_dev=True),
+}
+
+
+def _train_and_dev(job: Job) -> tuple[Corpus, Corpus | None]:
+    """Of fewer than ten texts, none is held out."""
+    rows = (row for row in as_word_rows(job.examples, job.too_long) if row.tokens())
+    if job.dev is not None:
+        dev = Corpus(as_word_rows(job.dev, job.too_long), keeps_single_words=True)
+        return Corpus(rows, keeps_single_words=True), dev
+    held: list[Tree] = []
+    kept = hold_out_from_stream(rows, held, job.builder.recipe.seed or 0)
+    train = Corpus(kept, keeps_single_words=True)
+    return train, Corpus(held, keeps_single_words=True) if held else None
+
+
+def _has_dev_split(corpus: Texts) -> bool:
+    return isinstance(corpus, str | os.PathLike) and "dev" in available_splits(corpus)
+
+
+def _as_examples(corpus: Any, format: Format | None, split: str | None = None) -> Iterator[Example]:
     if isinstance(corpus, str | os.PathLike) or is_frame(corpus):
-        yield from iter_examples(corpus, ReadingOptions(format), labels="ignored", lines=True)
+        options = ReadingOptions(format)
+        yield from iter_examples(corpus, options, split, labels="ignored", lines=True)
         return
     for index, item in enumerate(from_pandas(corpus)):
         if isinstance(item, Tree):

@@ -15,7 +15,8 @@ from keras_treenlp.data.vocabulary import all_vectors
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike
 from keras_treenlp.layers import TreeEmbedding
-from keras_treenlp.models.copying import copy_output, copy_weights, copy_words
+from keras_treenlp.layers.baseline_readers import Recurrent
+from keras_treenlp.models.copying import copy_lstm, copy_output, copy_weights, copy_words
 from keras_treenlp.settings import CELL_SETTINGS
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
@@ -82,7 +83,8 @@ class Transfer:
         has_cell = self.source.encoder is not None
         is_same_task = (old.task, old.objective) == (recipe.task, recipe.objective)
         is_same_task &= has_cell or body != "cell"
-        if is_same_task or (has_cell and body != "own"):
+        shares_lstm = hasattr(self.source, "lstm") and (body, recipe.model) == ("any", old.model)
+        if is_same_task or shares_lstm or (has_cell and body != "own"):
             sizes = {name: getattr(old, name) for name in _OF_BODY} | old.cell_options()
             sizes |= {name: getattr(old, name) for name in _OF_HEAD if is_same_task}
             if has_cell:  # The copy of the cell would not get new values of its own settings.
@@ -149,13 +151,17 @@ class Transfer:
         if self.source is None:
             return
         old, new = self.source.backbone, model.backbone
-        # A row may also hold weights of the cell.
-        width = old.embedding.embedding_dim if self._takes_body else model.recipe.embedding_dim
+        # A row may also hold weights of the cell, or a language model's bias.
+        width = model.recipe.embedding_dim
+        if self._takes_body:
+            width = min(old.embedding.embedding_dim, new.embedding.embedding_dim)
         copy_words(old.embedding, new.embedding, width)
         if not self._takes_body:
             return
         copy_weights(old.encoder, new.encoder)
         copy_weights(old.baseline, new.baseline)
+        if hasattr(self.source, "lstm") and isinstance(new.baseline, Recurrent):
+            copy_lstm(self.source.lstm.cell, new.baseline.lstms.forward_layer)
         if old.spelling and new.spelling:
             copy_words(old.spelling, new.spelling, old.spelling.embedding_dim)
         source = self._model_of(head)

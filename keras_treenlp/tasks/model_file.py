@@ -44,8 +44,9 @@ class ModelFile:
 
     @property
     def task(self) -> Task[Any]:
-        name = self._settings.get("recipe", {}).get("task", "classify")
-        return task_of_model_called(str(self.path), str(name))
+        recipe = self._settings.get("recipe", {})
+        name, objective = recipe.get("task", "classify"), recipe.get("objective")
+        return task_of_model_called(str(self.path), str(name), str(objective))
 
     @property
     def labels(self) -> list[str]:

@@ -9,6 +9,7 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.serving.folders import write_exactly
 from keras_treenlp.settings import declare_task
+from keras_treenlp.tasks.language_model import ScoreTexts
 from keras_treenlp.tasks.task import TASKS, Task
 from keras_treenlp.trees import Tree
 
@@ -24,6 +25,7 @@ _WITHOUT_ONE_TASK = {
     "`treenlp similar`.",
     "multitask": "has several heads. In Python, take one: model.heads[NAME].",
 }
+_OF_OBJECTIVES: dict[str | None, Task[Any]] = {"language_model": ScoreTexts()}
 
 
 def register_task(task_class: _TaskClass) -> _TaskClass:
@@ -47,8 +49,10 @@ def get_task(name: str) -> Task[Any]:
     return TASKS[name]
 
 
-def task_of_model_called(called: str, name: str) -> Task[Any]:
+def task_of_model_called(called: str, name: str, objective: str | None) -> Task[Any]:
     """As `get_task`, for a model that exists. Messages begin with `called`."""
+    if name == "pretrain" and objective in _OF_OBJECTIVES:
+        return _OF_OBJECTIVES[objective]
     if name in _WITHOUT_ONE_TASK:
         raise InputError(f"{called} {_WITHOUT_ONE_TASK[name]}")
     if name not in TASKS:
@@ -57,7 +61,7 @@ def task_of_model_called(called: str, name: str) -> Task[Any]:
 
 
 def task_of(model: TaskModel) -> Task[Any]:
-    return task_of_model_called("This model", model.recipe.task)
+    return task_of_model_called("This model", model.recipe.task, model.recipe.objective)
 
 
 def task_for_examples(examples: Sequence[object]) -> Task[Any]:
@@ -74,7 +78,7 @@ def evaluate(model: TaskModel, trees: Iterable[Any], labels: Iterable[Any] | Non
     Args:
         model: A model of any task.
         trees: Its kind of examples: trees, pairs or tagged sentences. A classifier also takes
-            `Text` objects, or strings.
+            `Text` objects, or strings, and so does a language model, which needs no labels.
         labels: The labels of the strings. A class may go by its display name.
 
     Returns:

@@ -15,7 +15,7 @@ from keras_treenlp.weight_groups import TENSOR, WORDS, group_of
 _OPTIMIZERS = {"sgd": SGD, "adagrad": Adagrad, "rmsprop": RMSprop, "adam": Adam}
 # Marks the optimizer that a recipe made, also through saving and loading.
 _OWN_NAME = "recipe_optimizer"
-_ERRORS = ("loss", "error", "mse", "mae")
+_ERRORS = ("loss", "error", "mse", "mae", "perplexity")
 
 
 def monitor_mode(metric: str) -> str:

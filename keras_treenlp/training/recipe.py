@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, Literal, get_args
 
 import tomli_w
 
@@ -32,6 +32,7 @@ _BINS = Rule(lambda value: 2 <= value <= 1000, "from 2 to 1000")
 _WINDOW = Rule(lambda value: value in range(1, 100, 2), "an odd number from 1 to 99")
 _LETTERS = Rule(lambda value: 0 <= value <= 20, "from 0 to 20")
 INNER_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
+ObjectiveName = Literal["cooccurrence", "contrastive", "autoencoder", "language_model"]
 
 
 def _setting(default: Value, meaning: str, rule: Rule | None = None, *, cell: bool = False) -> Any:
@@ -57,9 +58,7 @@ class Recipe:
 
     task: str = _setting("classify", "What the model does.")
     objective: str | None = _setting(
-        None,
-        "What pre-training learns from.",
-        one_of("cooccurrence", "contrastive", "autoencoder"),
+        None, "What pre-training learns from.", one_of(*get_args(ObjectiveName))
     )
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
     binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
@@ -177,6 +176,8 @@ class Recipe:
             tasks = ", ".join(TASK_SETTINGS)
             raise InputError(f"`task` must be one of {tasks}. Received: task={task!r}")
         for_task = _shipped_defaults(task) | dict(TASK_SETTINGS[task].defaults)
+        if task == "pretrain":
+            for_task |= _shipped_defaults(_checked("objective", settings.get("objective")))
         model = _checked("model", (for_task | settings).get("model", Recipe.model))
         own = _own_settings(task, model)
         given = {key: _checked(key, value, own) for key, value in settings.items()}

@@ -37,6 +37,23 @@ class Pearson(keras.metrics.Metric):
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
+class Perplexity(keras.metrics.Metric):
+    """`exp(-mean(y_pred))`, for the ragged log-probabilities of the words of some texts."""
+
+    def __init__(self, name: str = "perplexity", dtype: Any = None) -> None:
+        super().__init__(name=name, dtype=dtype)
+        set_direction(self, "down")
+        self.sums = self.add_variable((2,), "zeros", dtype="float64", name="sums")
+
+    def update_state(self, y_true: Any, y_pred: tf.RaggedTensor, sample_weight: Any = None) -> None:
+        scores = tf.cast(y_pred.values, tf.float64)
+        self.sums.value.assign_add(tf.reduce_sum([scores, tf.ones_like(scores)], axis=1))
+
+    def result(self) -> tf.Tensor:
+        return tf.exp(-tf.math.divide_no_nan(self.sums.value[0], self.sums.value[1]))
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
 class SpanF1(TreeMetric):
     """The F1 of spans whose ends and kind are both right. It takes no weights.
 

@@ -1,7 +1,7 @@
 """`treenlp pretrain`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -26,6 +26,7 @@ from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.experiments.pretrain import pretrain_to_file
 from keras_treenlp.experiments.progress import counted
 from keras_treenlp.tasks import ReadingOptions, Source
+from keras_treenlp.training.recipe import ObjectiveName
 
 
 @reads_data(but=("target", "ignore_label"))
@@ -36,9 +37,17 @@ def pretrain(
     ],
     out: Annotated[str, typer.Option(metavar="P.keras", help="For `treenlp train --init`.")],
     objective: Annotated[
-        Literal["cooccurrence", "contrastive", "autoencoder"],
-        typer.Option(help="The first two learn words, and the last a cell too."),
+        ObjectiveName,
+        typer.Option(help="All learn words. autoencoder adds a cell; language_model scores texts."),
     ],
+    dev: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Texts to choose a language model's best epoch by. By default the dev split, or "
+            "a tenth of TEXT, up to 2,000 texts.",
+        ),
+    ] = None,
     vectors_out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Also write the words as word2vec text.")
     ] = None,
@@ -59,12 +68,13 @@ def pretrain(
     settings = {"objective": objective, "model": model, "epochs": epochs, "seed": seed}
     recipe = recipe_from_options(recipe_file, assignments, task="pretrain", **settings)
     for option, output in {"--out": out, "--vectors-out": vectors_out}.items():
-        check_output(option, output, data, vectors, init, recipe_file, reading["parser"])
+        check_output(option, output, data, dev, vectors, init, recipe_file, reading["parser"])
     with Terminal() as terminal:
         learnt, outcome = pretrain_to_file(
             Source(data, ReadingOptions(**reading)),
             out,
             recipe,
+            dev=dev,
             vectors=vectors,
             init=init,
             vectors_out=vectors_out,
@@ -76,7 +86,12 @@ def pretrain(
             tell(outcome.why_it_ended(Path(out)))
             raise typer.Exit(1)
     words, losses = len(learnt.embedding.vocabulary), [row["loss"] for row in outcome.history]
+    dev_scores = outcome.dev_scores
     if as_json:
-        print_json({"out": out, "objective": objective, "words": words, "losses": losses})
-    else:
-        print(plain(f"Saved {counted(words, 'word')} to {out}. Next: treenlp train --init {out}"))
+        best = {"best_epoch": outcome.best_epoch, "dev": dev_scores} if dev_scores else {}
+        print_json({"out": out, "objective": objective, "words": words, "losses": losses, **best})
+        return
+    if dev_scores:
+        score = dev_scores[outcome.monitor]
+        print(f"Kept epoch {outcome.best_epoch}, with a {outcome.monitor} of {score:.2f} on dev.")
+    print(plain(f"Saved {counted(words, 'word')} to {out}. Next: treenlp train --init {out}"))

@@ -1,0 +1,58 @@
+"""`treenlp rerank`: a table of hypotheses, sorted within each n-best list."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from keras_treenlp.data.nbest import check_weight, rank
+from keras_treenlp.errors import InputError, error_at, shorten
+from keras_treenlp.tasks import ModelFile, ReadingOptions
+from keras_treenlp.tasks.answers import Record
+from keras_treenlp.tasks.language_model import ScoreTexts, text_record
+from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text
+
+
+def rerank_table(
+    saved: ModelFile, data: str, options: ReadingOptions, score_column: str | None, weight: float
+) -> Iterator[Record]:
+    """Yields for each `id` the best `text`, and all its `hypotheses` from best to worst."""
+    if not isinstance(saved.task, ScoreTexts):
+        raise InputError(
+            f"{saved.path} is no language model. Train one with `treenlp pretrain TEXT "
+            "--objective language_model`."
+        )
+    check_weight(weight)
+    source = saved.source(data, replace(options, keep=[score_column] if score_column else []))
+    examples = saved.task.read_for(saved, source)
+    lists: defaultdict[str, list[int]] = defaultdict(list)
+    for row, place in enumerate(places := [_place_of(each) for each in examples]):
+        if not place.id:
+            problem = "a hypothesis needs the `id` of its list. Use a table with id and text."
+            raise error_at(place.source, place.line, problem)
+        lists[place.id].append(row)
+    scores = [_score_at(place) for place in places] if score_column else None
+    found = saved.model.score_examples(examples)
+    for name, rows in lists.items():
+        order, totals = rank(found[rows], scores and [scores[row] for row in rows], weight)
+        hypotheses = []
+        for index in order:
+            record = text_record(examples[rows[index]], found[rows[index]])
+            del record["id"]
+            hypotheses.append(record | {"total": float(totals[index])})
+        yield {"id": name, "text": hypotheses[0]["text"], "hypotheses": hypotheses}
+
+
+def _place_of(example: Example) -> Place | LocatedTree:
+    return (example.place or Place("the text")) if isinstance(example, Text) else example
+
+
+def _score_at(place: Place | LocatedTree) -> float:
+    (cell,) = place.kept
+    try:
+        if math.isfinite(score := float(cell)):
+            return score
+    except ValueError:
+        pass
+    problem = f"the score must be a number, such as -12.5. Received: {shorten(cell)}"
+    raise error_at(place.source, place.line, problem)
