@@ -43,6 +43,10 @@ class NextWordHead(NoLabelsHead):
     def own_metrics(self) -> list[keras.metrics.Metric]:
         return [Perplexity()]
 
+    def adapt_metric(self, metric: Any) -> Any:
+        """A saved file lists the head's own metric as one that was given."""
+        return metric if isinstance(metric, Perplexity) else super().adapt_metric(metric)
+
 
 @keras.saving.register_keras_serializable("keras_treenlp")
 class LanguageModel(WordModel):

@@ -6,12 +6,14 @@ The tasks therefore import their models, reports and signatures only when they a
 
 from keras_treenlp.io.options import ReadingOptions
 from keras_treenlp.tasks.classify import Classify
+from keras_treenlp.tasks.language_model import ScoreTexts
 from keras_treenlp.tasks.model_file import ModelFile
 from keras_treenlp.tasks.multilabel import MultiLabel
 from keras_treenlp.tasks.pair import ComparePairs
 from keras_treenlp.tasks.parse import Parse
 from keras_treenlp.tasks.parsing import Parsing
 from keras_treenlp.tasks.registry import (
+    OBJECTIVE_TASKS,
     evaluate,
     export,
     get_task,
@@ -46,3 +48,4 @@ register_task(MultiLabel)
 register_task(Parse)
 register_task(ComparePairs)
 register_task(Tag)
+OBJECTIVE_TASKS["language_model"] = ScoreTexts()

@@ -9,7 +9,6 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.serving.folders import write_exactly
 from keras_treenlp.settings import declare_task
-from keras_treenlp.tasks.language_model import ScoreTexts
 from keras_treenlp.tasks.task import TASKS, Task
 from keras_treenlp.trees import Tree
 
@@ -25,7 +24,8 @@ _WITHOUT_ONE_TASK = {
     "`treenlp similar`.",
     "multitask": "has several heads. In Python, take one: model.heads[NAME].",
 }
-_OF_OBJECTIVES: dict[str | None, Task[Any]] = {"language_model": ScoreTexts()}
+OBJECTIVE_TASKS: dict[str | None, Task[Any]] = {}
+"""What a pre-trained model can do by itself, by the name of its objective."""
 
 
 def register_task(task_class: _TaskClass) -> _TaskClass:
@@ -51,8 +51,8 @@ def get_task(name: str) -> Task[Any]:
 
 def task_of_model_called(called: str, name: str, objective: str | None) -> Task[Any]:
     """As `get_task`, for a model that exists. Messages begin with `called`."""
-    if name == "pretrain" and objective in _OF_OBJECTIVES:
-        return _OF_OBJECTIVES[objective]
+    if name == "pretrain" and objective in OBJECTIVE_TASKS:
+        return OBJECTIVE_TASKS[objective]
     if name in _WITHOUT_ONE_TASK:
         raise InputError(f"{called} {_WITHOUT_ONE_TASK[name]}")
     if name not in TASKS:

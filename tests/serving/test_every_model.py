@@ -19,6 +19,7 @@ COVERED = ("v1-rnn", "v1-rntn", "v1-mv_rnn", "v1-child_sum_lstm", "v1-feedforwar
 COVERED += ("v1-with_parser", "v1-convolutional", "v1-bag")  # by the other tests of serving
 COVERED += ("v1-score", "v1-score-bag", "v1-multilabel", "v1-multilabel-bag")  # by their own
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
+NOT_EXPORTED += ("v1-language_model",)
 TREES = tn.toy_treebank(8)
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
 MAKERS = {
