@@ -6,8 +6,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.cells.cell import Shape
-
 _FREQUENT, _SAMPLED = 512, 512
 _LOGITS_AT_ONCE, _FEWEST_ROWS = 2**21, 32
 
@@ -23,8 +21,10 @@ class WordSoftmax(keras.layers.Layer):
         super().__init__(**kwargs)
         self.seed_generator = keras.random.SeedGenerator()
 
-    def build(self, input_shape: Shape) -> None:
-        self.end = self.add_weight(name="end", shape=(1, input_shape[-1] + 1), initializer="zeros")
+    def build(self, input_shape: tuple[None, int]) -> None:
+        self.end = self.add_weight(
+            name="end", shape=(1, input_shape[-1] + 1), initializer="zeros", autocast=False
+        )
 
     def exact(self, contexts: tf.Tensor, targets: tf.Tensor, words: tf.Variable) -> tf.Tensor:
         """The log-probability of each of `targets`, in which `len(words)` is the end of a text.

@@ -23,14 +23,14 @@ from keras_treenlp.layers.lookup import normalize_words
 from keras_treenlp.layers.word_softmax import WordSoftmax
 from keras_treenlp.models.base import Inputs
 from keras_treenlp.models.heads import NoLabelsHead
-from keras_treenlp.models.text_input import holds_texts, listed
+from keras_treenlp.models.text_input import listed
 from keras_treenlp.models.unsupervised import WordModel
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.text.unknown_words import UnknownWords
 from keras_treenlp.training.recipe import RecipeLike
 from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.training.task_metrics import Perplexity
-from keras_treenlp.trees.examples import require_trees
+from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import BATCH_NODES, node_batches
 from keras_treenlp.trees.texts import Example, LocatedTree
 
@@ -178,9 +178,10 @@ class LanguageModel(WordModel):
 
 
 def _as_examples(texts: Iterable[Any]) -> Sequence[Example]:
-    if holds_texts(texts := listed(texts)):
-        return checked_texts(texts)
-    return [LocatedTree(tree, "trees", index) for index, tree in enumerate(require_trees(texts))]
+    items = listed(texts)
+    if isinstance(items, list) and all(isinstance(each, Tree) for each in items):
+        return [LocatedTree(tree, "trees", index) for index, tree in enumerate(items)]
+    return checked_texts(items)
 
 
 def _in_parts(inputs: Inputs, labels: tf.RaggedTensor) -> tf.data.Dataset:

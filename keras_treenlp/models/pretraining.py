@@ -137,7 +137,7 @@ def prepare(
         raise InputError(f"The objective {name} scores no held-out text. Leave out --dev (`dev`).")
     if dev is not None:
         held = _as_examples(dev, format, "dev" if _has_dev_split(dev) else None)
-    elif _has_dev_split(corpus):
+    elif chosen.uses_dev and _has_dev_split(corpus):
         held = _as_examples(corpus, format, "dev")
     builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body=chosen.body)
     carried = frozen_parser(parser or builder.transfer.parser)
