@@ -23,12 +23,14 @@ import numpy as np
 
 import keras_treenlp as tn
 from keras_treenlp.cli.runtime import start_tensorflow
+from keras_treenlp.data.nbest import Ranking
 from keras_treenlp.text.flat_tokenizer import split_texts
 from keras_treenlp.trees.texts import LocatedTree
 from keras_treenlp.word_forms import normal_form
 
-LISTS, BEST, RIVALS, HANDICAP = 500, 20, 3, 2.5
+LISTS, BEST, RIVALS, HANDICAP = 500, 10, 3, 2.5
 WEIGHTS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5)
+BONUSES = (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8)
 Texts = list[list[str]]
 
 
@@ -39,6 +41,10 @@ class NBest(NamedTuple):
     scores: np.ndarray
     errors: np.ndarray
     words: int
+
+    def reranked(self, log_probabilities: np.ndarray, ranking: Ranking) -> float:
+        texts = list(map(" ".join, self.hypotheses))
+        return self.error_rate(ranking.totals(texts, log_probabilities, self.scores))
 
     def error_rate(self, totals: np.ndarray) -> float:
         chosen = totals.reshape(-1, BEST).argmax(axis=1, keepdims=True)
@@ -123,8 +129,9 @@ def look_alikes(vocabulary: list[str]) -> Callable[[str], list[str]]:
 
 
 def simulate_recognizer(texts: Texts, vocabulary: list[str]) -> NBest:
-    """Each word of letters competes with its look-alikes and with silence, under Gaussian noise."""
+    """A word competes with its look-alikes, with silence, and with itself plus a common word."""
     generator, rivals_of = random.Random(0), look_alikes(vocabulary)
+    common = [word for word in vocabulary if word.isalpha()][:20]
     hypotheses, scores, errors, words = [], [], [], 0
     for said in [text for text in texts if sum(map(str.isalpha, text)) >= 5][:LISTS]:
         beam: list[tuple[float, list[str]]] = [(0.0, [])]
@@ -132,7 +139,11 @@ def simulate_recognizer(texts: Texts, vocabulary: list[str]) -> NBest:
             choices = [(generator.gauss(0, 1), [word])]
             if word.isalpha():
                 words += 1
-                rivals = [[], *([other] for other in rivals_of(word))]
+                rivals = [
+                    [],
+                    [word, generator.choice(common)],
+                    *([other] for other in rivals_of(word)),
+                ]
                 choices += [(generator.gauss(-HANDICAP, 1), rival) for rival in rivals]
             paths = ((a + b, start + more) for a, start in beam for b, more in choices)
             beam = heapq.nlargest(BEST, paths)
@@ -171,12 +182,12 @@ def main() -> None:
             np.array([*map(np.sum, each)]) + spelt
             for each, spelt in zip(found[2:], spelling, strict=True)
         )
-        weight = min(WEIGHTS, key=lambda w: dev_lists.error_rate(dev_lists.scores + w * on_dev))
-        errors = test_lists.error_rate(test_lists.scores + weight * on_test)
-        print(
-            f"{name}: perplexity {perplexity(found[0]):.2f} on dev and {perplexity(found[1]):.2f} "
-            f"on test; word errors {errors:.2f}% at weight {weight}"
-        )
+        print(f"{name}: perplexity {perplexity(found[0]):.2f} on dev")
+        print(f"  and {perplexity(found[1]):.2f} on test")
+        for bonuses in ([0], BONUSES):
+            rankings = [Ranking(weight, bonus) for weight in WEIGHTS for bonus in bonuses]
+            best = min(rankings, key=partial(dev_lists.reranked, on_dev))
+            print(f"  word errors {test_lists.reranked(on_test, best):.2f}% with {best}")
 
     print(f"{len(vocabulary):,} words; {sum(len(each) + 1 for each in test):,} test tokens")
     print(f"Word errors before reranking: {test_lists.error_rate(test_lists.scores):.2f}%")

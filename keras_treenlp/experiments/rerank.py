@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from keras_treenlp.data.nbest import check_weight, rank
+from keras_treenlp.data.nbest import Ranking, best_first
 from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.tasks import ModelFile, ReadingOptions
 from keras_treenlp.tasks.answers import Record
@@ -14,7 +14,7 @@ from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text
 
 
 def rerank_table(
-    saved: ModelFile, data: str, options: ReadingOptions, score_column: str | None, weight: float
+    saved: ModelFile, data: str, options: ReadingOptions, score_column: str | None, ranking: Ranking
 ) -> Iterator[Record]:
     """Yields for each `id` the best `text`, and all its `hypotheses` from best to worst."""
     if not isinstance(saved.task, ScoreTexts):
@@ -22,7 +22,6 @@ def rerank_table(
             f"{saved.path} is no language model. Train one with `treenlp pretrain TEXT "
             "--objective language_model`."
         )
-    check_weight(weight)
     source = saved.source(data, replace(options, keep=[score_column] if score_column else []))
     examples = saved.task.read_for(saved, source)
     lists: defaultdict[str, list[int]] = defaultdict(list)
@@ -33,13 +32,13 @@ def rerank_table(
         lists[place.id].append(row)
     scores = [_score_at(place) for place in places] if score_column else None
     found = saved.model.score_examples(examples)
+    records = list(map(text_record, examples, found))
+    totals = ranking.totals([record["text"] for record in records], found, scores)
+    for record, total in zip(records, totals.tolist(), strict=True):
+        del record["id"]
+        record["total"] = total
     for name, rows in lists.items():
-        order, totals = rank(found[rows], scores and [scores[row] for row in rows], weight)
-        hypotheses = []
-        for index in order:
-            record = text_record(examples[rows[index]], found[rows[index]])
-            del record["id"]
-            hypotheses.append(record | {"total": float(totals[index])})
+        hypotheses = [records[rows[index]] for index in best_first(totals[rows])]
         yield {"id": name, "text": hypotheses[0]["text"], "hypotheses": hypotheses}
 
 

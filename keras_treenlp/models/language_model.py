@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_treenlp.cells import ChildSumLSTMCell
 from keras_treenlp.data.corpus import as_word_rows
 from keras_treenlp.data.dataset import TreeArrays
-from keras_treenlp.data.nbest import rank
+from keras_treenlp.data.nbest import Ranking, best_first
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.data.vocabulary import count_words
 from keras_treenlp.engine.forest import Forest, indices_of
@@ -159,15 +159,20 @@ class LanguageModel(WordModel):
             yield from zip((tree.tokens() for tree in trees), scores, strict=True)
 
     def rerank(
-        self, hypotheses: Iterable[str], scores: Sequence[float] | None = None, weight: float = 1.0
+        self,
+        hypotheses: Iterable[str],
+        scores: Sequence[float] | None = None,
+        weight: float = 1.0,
+        word_bonus: float = 0.0,
     ) -> list[str]:
         """Sorts one n-best list, best first, by `scores + weight * self.score(hypotheses)`.
 
-        `scores` are the recognizer's own, if it has any. Higher is better.
+        `scores` are the recognizer's own, if it has any, and higher is better. `word_bonus` is
+        added for each word, since a language model favours short hypotheses.
         """
-        texts = list(listed(hypotheses))
-        order, _ = rank(self.score(texts), scores, weight)
-        return [texts[index] for index in order]
+        ranking, texts = Ranking(weight, word_bonus), [h.text for h in checked_texts(hypotheses)]
+        totals = ranking.totals(texts, self.score(texts), scores)
+        return [texts[index] for index in best_first(totals)]
 
     def predict(self, x: Iterable[Any], *args: Any, **kwargs: Any) -> np.ndarray:
         """The same as `score`."""

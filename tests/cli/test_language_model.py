@@ -39,10 +39,12 @@ def test_evaluate_predict_and_rerank_agree_with_python(treenlp):
     assert Path("scored.csv").read_text("utf-8-sig").startswith("id,text,am,log_probability\n")
     found = records(treenlp("rerank", "lm.keras", "lists.csv")[1])
     assert [(each["id"], each["text"]) for each in found] == [("a", texts[2]), ("b", texts[1])]
-    options = ("--score-column", "am", "--weight", 0.1)
+    options = ("--score-column", "am", "--weight", 0.1, "--word-bonus", 2)
     first, _ = records(treenlp("rerank", "lm.keras", "lists.csv", *options)[1])
     totals = {each["text"]: each["total"] for each in first["hypotheses"]}
-    assert totals == pytest.approx({texts[0]: 0.1 * scores[0], texts[2]: 0.1 * scores[2] - 9})
+    assert totals == pytest.approx(
+        {texts[0]: 0.1 * scores[0] + 4, texts[2]: 0.1 * scores[2] - 9 + 4}
+    )
     assert first["text"] == texts[0]
 
 
