@@ -24,6 +24,8 @@ _WITHOUT_ONE_TASK = {
     "`treenlp similar`.",
     "multitask": "has several heads. In Python, take one: model.heads[NAME].",
 }
+OBJECTIVE_TASKS: dict[str | None, Task[Any]] = {}
+"""What a pre-trained model can do by itself, by the name of its objective."""
 
 
 def register_task(task_class: _TaskClass) -> _TaskClass:
@@ -47,8 +49,10 @@ def get_task(name: str) -> Task[Any]:
     return TASKS[name]
 
 
-def task_of_model_called(called: str, name: str) -> Task[Any]:
+def task_of_model_called(called: str, name: str, objective: str | None) -> Task[Any]:
     """As `get_task`, for a model that exists. Messages begin with `called`."""
+    if name == "pretrain" and objective in OBJECTIVE_TASKS:
+        return OBJECTIVE_TASKS[objective]
     if name in _WITHOUT_ONE_TASK:
         raise InputError(f"{called} {_WITHOUT_ONE_TASK[name]}")
     if name not in TASKS:
@@ -57,7 +61,7 @@ def task_of_model_called(called: str, name: str) -> Task[Any]:
 
 
 def task_of(model: TaskModel) -> Task[Any]:
-    return task_of_model_called("This model", model.recipe.task)
+    return task_of_model_called("This model", model.recipe.task, model.recipe.objective)
 
 
 def task_for_examples(examples: Sequence[object]) -> Task[Any]:
@@ -80,7 +84,7 @@ def evaluate(
     Args:
         model: A model of any task.
         trees: Its kind of examples: trees, pairs or tagged sentences. A classifier also takes
-            `Text` objects, or strings.
+            `Text` objects, or strings, and so does a language model, which needs no labels.
         labels: The labels of the strings. A class may go by its display name.
         binary: True if the data's two labels stand for a classifier's low and high classes, and
             False if they are two of its own classes.

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, Literal, get_args
 
 import tomli_w
 
@@ -33,6 +33,7 @@ _WINDOW = Rule(lambda value: value in range(1, 100, 2), "an odd number from 1 to
 _LETTERS = Rule(lambda value: 0 <= value <= 20, "from 0 to 20")
 _DEPTH = Rule(lambda value: 1 <= value <= 20, "from 1 to 20")
 INNER_DROPOUTS = ("embedding_dropout", "composition_dropout", "word_dropout")
+ObjectiveName = Literal["cooccurrence", "contrastive", "autoencoder", "language_model", "rbm"]
 
 
 def _setting(default: Value, meaning: str, rule: Rule | None = None, *, cell: bool = False) -> Any:
@@ -58,12 +59,10 @@ class Recipe:
 
     task: str = _setting("classify", "What the model does.")
     objective: str | None = _setting(
-        None,
-        "What pre-training learns from.",
-        one_of("cooccurrence", "contrastive", "autoencoder", "rbm"),
+        None, "What pre-training learns from.", one_of(*get_args(ObjectiveName))
     )
     model: str = _setting("tree_lstm", "The cell or baseline, by name.")
-    binary: bool = _setting(False, "Drop the middle class and tell the low side from the high.")
+    binary: bool = _setting(False, "Drop the middle class, and tell low classes from high ones.")
     units: int = _setting(50, "Width of a phrase vector.", POSITIVE)
     embedding_dim: int = _setting(50, "Width of a word vector.", POSITIVE)
     lowercase: bool = _setting(True, "Look words up in lower case.")
@@ -76,26 +75,33 @@ class Recipe:
     min_word_count: int = _setting(1, "Rarer words count as unknown.", POSITIVE)
     hidden_units: int = _setting(50, "Width of the hidden layer on pairs or windows.", POSITIVE)
     hidden_activation: str = _setting(
-        "sigmoid", "Its activation, or a tagger's.", one_of("sigmoid", "tanh", "relu")
+        "sigmoid",
+        "Activation of a pair model's or a tagger's hidden layer.",
+        one_of("sigmoid", "tanh", "relu"),
     )
     score_bins: int = _setting(5, "Steps on the scale of a pair's score.", _BINS)
     window: int = _setting(5, "Words seen at once in tagging and pre-training.", _WINDOW)
     suffix_length: int = _setting(4, "Longest ending that a tagger or parser sees.", _LETTERS)
-    capitals: bool = _setting(True, "They also see the pattern of capitals, digits and signs.")
+    capitals: bool = _setting(True, "Show a tagger or parser the pattern of capitals and digits.")
     context_layers: int = _setting(1, "BiLSTM layers under a parser; 0 for none.", NOT_NEGATIVE)
-    context_units: int = _setting(200, "Their width in each direction.", POSITIVE)
+    context_units: int = _setting(200, "Width of a parser's BiLSTM in each direction.", POSITIVE)
 
-    head_first: bool = _setting(False, "Fit a classifier's head on the cell as it is, then tune.")
-    pooling: bool = _setting(False, "Its head also sees the sums of a phrase's nodes and words.")
+    head_first: bool = _setting(False, "Fit the output layer first, and then tune the rest.")
+    pooling: bool = _setting(False, "The output layer also sees the phrases and words in a phrase.")
     ngrams: bool = _setting(False, "With head_first, also score words, pairs and runs of letters.")
     negations: int = _setting(
-        0, "With head_first, rehearse up to so many negated phrases.", NOT_NEGATIVE
+        0, "With head_first, add up to so many negated phrases.", NOT_NEGATIVE
     )
 
-    activation: str | None = _setting(None, "A plain cell's activation, by Keras name.", cell=True)
-    activate_leaves: bool | None = _setting(None, "Apply it to words too.", cell=True)
+    activation: str | None = _setting(
+        None, "Activation of a cell without gates, by its Keras name.", cell=True
+    )
+    activate_leaves: bool | None = _setting(None, "Apply that activation to words too.", cell=True)
     initializer: str | None = _setting(
-        None, "A plain cell's first composition matrix.", one_of("identity", "glorot"), cell=True
+        None,
+        "How the matrix of a cell without gates starts.",
+        one_of("identity", "glorot"),
+        cell=True,
     )
     init_scale: float | None = _setting(
         None, "Multiplies the random part of the cell's first weights.", POSITIVE, cell=True
@@ -105,13 +111,13 @@ class Recipe:
         None, "Rank of mv_rnn's word matrices; 0 for full ones.", NOT_NEGATIVE, cell=True
     )
     matrix_scale: float | None = _setting(
-        None, "Multiplies the learnt part of those matrices.", POSITIVE, cell=True
+        None, "Multiplies the learnt part of mv_rnn's word matrices.", POSITIVE, cell=True
     )
     min_pair_count: int | None = _setting(
         None, "Rarer pairs of categories share su_rnn's weights.", POSITIVE, cell=True
     )
     max_pairs: int | None = _setting(
-        None, "At most so many pairs have their own.", POSITIVE, cell=True
+        None, "At most so many pairs have weights of their own in su_rnn.", POSITIVE, cell=True
     )
     filter_width: int | None = _setting(
         None, "Words that a filter of convolutional sees.", POSITIVE, cell=True
@@ -130,13 +136,17 @@ class Recipe:
     )
     l1: float = _setting(0.0, "Penalty on the absolute values in matrices.", NOT_NEGATIVE)
     l2: float = _setting(0.0, "Penalty on the squares in matrices.", NOT_NEGATIVE)
-    tensor_l2: float = _setting(0.0, "The same, in place of l2, for a tensor.", NOT_NEGATIVE)
-    word_l2: float = _setting(0.0, "The same for the word vectors of a batch.", NOT_NEGATIVE)
+    tensor_l2: float = _setting(0.0, "Replaces l2 for the tensor of rntn or mv_rnn.", NOT_NEGATIVE)
+    word_l2: float = _setting(
+        0.0, "Penalty on the squares in the word vectors of a batch.", NOT_NEGATIVE
+    )
     sparsity: float = _setting(0.0, "Weight of the KL penalty on activations.", NOT_NEGATIVE)
-    sparsity_target: float = _setting(0.05, "The mean activation that it asks for.", _INNER_SHARE)
+    sparsity_target: float = _setting(
+        0.05, "The mean activation that sparsity asks for.", _INNER_SHARE
+    )
     root_weight: float = _setting(1.0, "How many nodes a root counts as in the loss.", POSITIVE)
     inherit_weight: float = _setting(
-        0.0, "A tree's unlabelled nodes learn its root's label, together as so many.", NOT_NEGATIVE
+        0.0, "Weight with which unlabelled phrases learn their text's label.", NOT_NEGATIVE
     )
     label_weight: float = _setting(
         0.0, "Weight of a parser's loss on node labels; 0 for no label head.", NOT_NEGATIVE
@@ -152,10 +162,14 @@ class Recipe:
         "adagrad", "The update rule.", one_of("adagrad", "sgd", "rmsprop", "adam")
     )
     learning_rate: float = _setting(0.05, "The first learning rate.", POSITIVE)
-    word_rate_scale: float = _setting(1.0, "Multiplies it for word vectors.", NOT_NEGATIVE)
-    tensor_rate_scale: float = _setting(1.0, "Multiplies it for a tensor.", NOT_NEGATIVE)
+    word_rate_scale: float = _setting(
+        1.0, "Multiplies the learning rate of word vectors.", NOT_NEGATIVE
+    )
+    tensor_rate_scale: float = _setting(
+        1.0, "Multiplies the learning rate of a tensor.", NOT_NEGATIVE
+    )
     initial_accumulator: float = _setting(0.1, "Where Adagrad's sums start.", POSITIVE)
-    reset_adagrad: bool = _setting(False, "Start those sums afresh in each epoch.")
+    reset_adagrad: bool = _setting(False, "Start Adagrad's sums afresh in each epoch.")
     clip_norm: float = _setting(0.0, "Cap on the norm of all gradients; 0 is off.", NOT_NEGATIVE)
     clip_value: float = _setting(0.0, "Cap on each gradient entry; 0 is off.", NOT_NEGATIVE)
     schedule: str = _setting(
@@ -165,7 +179,7 @@ class Recipe:
     )
     decay_start: int = _setting(1000, "Steps before inverse_time starts to decay.", POSITIVE)
     average_steps: int = _setting(
-        0, "Predict with the weights averaged over about so many steps; 0 is off.", NOT_NEGATIVE
+        0, "Average the weights over about so many steps; 0 is off.", NOT_NEGATIVE
     )
 
     batch_size: int = _setting(25, "Examples per step.", POSITIVE)
@@ -182,6 +196,8 @@ class Recipe:
             tasks = ", ".join(TASK_SETTINGS)
             raise InputError(f"`task` must be one of {tasks}. Received: task={task!r}")
         for_task = _shipped_defaults(task) | dict(TASK_SETTINGS[task].defaults)
+        if task == "pretrain":
+            for_task |= _shipped_defaults(_checked("objective", settings.get("objective")))
         model = _checked("model", (for_task | settings).get("model", Recipe.model))
         own = _own_settings(task, model)
         given = {key: _checked(key, value, own) for key, value in settings.items()}

@@ -22,6 +22,7 @@ COVERED += ("v1-score", "v1-score-bag", "v1-multilabel", "v1-multilabel-bag")  #
 COVERED += ("v1-top_down", "v1-latent")  # by their own
 COVERED += ("v1-pair_of_texts",)  # by the tests of the server
 NOT_EXPORTED = ("v1-autoencoder", "v1-contrastive", "v1-cooccurrence", "v1-multitask")
+NOT_EXPORTED += ("v1-language_model", "v1-rbm")
 # `.ci/oldest` names a Python with the oldest TensorFlow that the guide promises, for all exports.
 LOADER = os.environ.get("SERVING_PYTHON", sys.executable)
 LEFT_OUT = NOT_EXPORTED + (() if "SERVING_PYTHON" in os.environ else COVERED)
