@@ -208,7 +208,7 @@ def test_a_model_that_cannot_take_the_layers_says_that_it_takes_the_words(pretra
 
 def test_pretraining_goes_on_from_its_own_model_and_needs_an_epoch_for_each_level(pretrained):
     rbms = pretrained[0]
-    model, _ = prepare(TREES[:9], "rbm", init=rbms)
+    model = prepare(TREES[:9], "rbm", init=rbms).model
     for new, old in zip(model.on_means.weights, rbms.on_means.weights, strict=True):
         np.testing.assert_array_equal(new, old)
     with pytest.raises(tn.InputError, match="Set epochs to 2 or more"):
