@@ -44,14 +44,15 @@ SECTIONS = {
 API = """# API reference
 
 These names, and the members named here or in a guide, keep working in later releases. Anything
-else may change. `help(name)` describes the arguments. Every model is a `keras.Model` that also has
-`recipe` and `embed`. `docs/reference.py` writes this page.
+else may change. `help(name)` describes the arguments. Every model is a `keras.Model`. All but `RBM`
+also have `recipe` and `embed`, and those with classes have `classes`. `docs/reference.py` writes this page.
 """
 SETTINGS = """# Settings
 
 Give a setting as `--set NAME=VALUE`, as a keyword in Python, or in a [recipe](training.md#recipes).
 Each model and task replaces some of these defaults: `print(tn.Recipe(model="rntn").to_toml())`
-shows the result. `docs/reference.py` writes this page.
+shows the result. Texts also turn on `head_first`, `pooling`, `ngrams`, `negations` and
+`inherit_weight`; a model's own settings are in `model.recipe`. `docs/reference.py` writes this page.
 
 | Setting and default | Meaning |
 | --- | --- |
@@ -74,6 +75,7 @@ def entry(line: str) -> str:
     is_made_otherwise = any(member.startswith("from_") for member in members) and name != "Tree"
     is_bare = is_made_otherwise or name in ("InputError", "SstTrees", "Task")
     summary = " ".join(inspect.getdoc(subject).split("\n\n")[0].split())
+    summary = re.sub(r" See `\w+`.*", "", summary)  # It names a base class, which is not public.
     text = f"- `tn.{name}{'' if is_bare else signature(subject)}`  \n  {summary}"
     for place, member in enumerate(members):
         if member.endswith("()"):

@@ -30,7 +30,9 @@ from keras_treenlp.trees.examples import as_sentences
 
 @keras.saving.register_keras_serializable("keras_treenlp")
 class Tagger(TaskModel):
-    """`softmax(W g(V [x_(i-k); ...; x_(i+k)]))` for word `i`, with zeros beyond the sentence.
+    """Tags each word from a window of the words around it.
+
+    `softmax(W g(V [x_(i-k); ...; x_(i+k)]))` for word `i`, with zeros beyond the sentence.
 
     `x` joins a word's vector to the sum of the vectors of its endings and its pattern of capitals.
     Make one with `from_sentences`. A batch is a ragged `[sentence, (word)]` tensor of strings, and

@@ -128,7 +128,7 @@ class Recipe:
     word_init_scale: float = _setting(0.05, "Range of the first word vectors.", NOT_NEGATIVE)
     output_bias_from_labels: bool = _setting(True, "Start out predicting the label frequencies.")
 
-    dropout: float = _setting(0.0, "Dropout before the output layer.", SHARE)
+    dropout: float = _setting(0.0, "Dropout before the output; 0 turns all kinds off.", SHARE)
     embedding_dropout: float = _setting(0.0, "Dropout on word vectors.", SHARE)
     composition_dropout: float = _setting(0.0, "Dropout on children's vectors.", SHARE)
     word_dropout: float = _setting(
