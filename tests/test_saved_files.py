@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.models.phrase_vectors import root_features
 
 SAVED = Path(__file__).with_name("saved")
 FIRST = tn.Tree.from_parents([1, -1, 1], tokens=["Not", "bad", "!"], categories=["mod", "", "end"])
@@ -18,6 +19,8 @@ def predictions(model):
         return [value for head in model.heads.values() for value in predictions(head)]
     if model.recipe.task == "pretrain":
         weights = [weight.numpy().sum().item() for weight in model.weights]
+        if model.recipe.objective == "language_model":  # With the biases, which `embed` leaves out.
+            return [*root_features(model, [FIRST, SECOND]).ravel().tolist(), *weights]
         return [*model.embed([FIRST, SECOND]).ravel().tolist(), *weights]
     if model.recipe.task in ("classify", "score", "multilabel") and model.parser:
         return model.predict(["Not bad, and very novel!"], verbose=0).ravel().tolist()

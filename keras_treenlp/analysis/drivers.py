@@ -23,7 +23,8 @@ from keras_treenlp.experiments.arguments import split_options
 from keras_treenlp.experiments.progress import Progress, counted
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.tables import label_form
-from keras_treenlp.tasks import ModelFile, Parsing, Source, get_task
+from keras_treenlp.tasks import ModelFile, Parsing, Source
+from keras_treenlp.tasks.registry import task_of_model_called
 from keras_treenlp.tasks.source import Data
 from keras_treenlp.trees.texts import LocatedTree
 
@@ -104,7 +105,8 @@ def _predictor(model: Any, engine: str, parser: PathLike | None) -> Any:
 
     is_file = isinstance(model, str | os.PathLike)
     predictor = ModelFile(model, engine).predictor if is_file else as_predictor(model)
-    if "phrases" not in get_task(predictor.task).options:
+    task = task_of_model_called(str(model) if is_file else "This model", predictor.task, None)
+    if "phrases" not in task.options:
         raise InputError(
             f"drivers needs a model that judges phrases, and this is a {predictor.task} model."
         )

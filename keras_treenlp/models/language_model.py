@@ -174,6 +174,10 @@ class LanguageModel(WordModel):
         totals = ranking.totals(texts, self.score(texts), scores)
         return [texts[index] for index in best_first(totals)]
 
+    def embed(self, *args: Any, **kwargs: Any) -> Any:
+        """The means of the word vectors, without the bias that ends each word's row."""
+        return super().embed(*args, **kwargs)[..., :-1]
+
     def predict(self, x: Iterable[Any], *args: Any, **kwargs: Any) -> np.ndarray:
         """The same as `score`."""
         return self.score(x)

@@ -33,6 +33,7 @@ from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 
 _COUNTING_WINDOW = 21
+_READING = ("brackets", "columns", "encoding", "no_header", "separator", "sheet")
 Texts: TypeAlias = PathLike | Iterable[str | Text | Tree]
 
 
@@ -94,6 +95,8 @@ def pretrain(
         format: That of the file, as in `tn.read_texts`.
         engine: As in `compile`.
         callbacks: As in `fit`, and so is `verbose`. Counting uses none of these three.
+        **settings: How to read, as in `tn.train`: `brackets`, `columns`, `encoding`, `no_header`,
+            `separator` and `sheet`. Any other is a setting that beats `recipe`.
 
     The other arguments are as in `TreeClassifier.from_trees`.
 
@@ -127,6 +130,8 @@ def prepare(
     **settings: Any,
 ) -> Prepared:
     """All that `pretrain` does before `fit`."""
+    how = {name: settings.pop(name) for name in _READING if name in settings}
+    reading = ReadingOptions(format, **how)
     settings |= {"task": WordModel.task_name, "objective": objective}
     name = Recipe.resolve(recipe, **settings).objective
     if name is None:
@@ -135,12 +140,12 @@ def prepare(
     if dev is not None and not chosen.uses_dev:
         raise InputError(f"The objective {name} scores no held-out text. Leave out --dev (`dev`).")
     if dev is not None:
-        held = _as_examples(dev, format, "dev" if _has_dev_split(dev) else None)
+        held = _as_examples(dev, reading, "dev" if _has_dev_split(dev) else None)
     elif chosen.uses_dev and _has_dev_split(corpus):
-        held = _as_examples(corpus, format, "dev")
+        held = _as_examples(corpus, reading, "dev")
     builder = BackboneBuilder(cell, recipe, settings, vectors=vectors, init=init, body=chosen.body)
     carried = frozen_parser(parser or builder.transfer.parser)
-    return chosen.prepare(Job(_as_examples(corpus, format), held, too_long, builder, carried))
+    return chosen.prepare(Job(_as_examples(corpus, reading), held, too_long, builder, carried))
 
 
 def _cooccurrence(job: Job) -> Prepared:
@@ -214,10 +219,11 @@ def _has_dev_split(corpus: Texts) -> bool:
     return isinstance(corpus, str | os.PathLike) and "dev" in available_splits(corpus)
 
 
-def _as_examples(corpus: Any, format: Format | None, split: str | None = None) -> Iterator[Example]:
+def _as_examples(
+    corpus: Any, reading: ReadingOptions, split: str | None = None
+) -> Iterator[Example]:
     if isinstance(corpus, str | os.PathLike) or is_frame(corpus):
-        options = ReadingOptions(format)
-        yield from iter_examples(corpus, options, split, labels="ignored", lines=True)
+        yield from iter_examples(corpus, reading, split, labels="ignored", lines=True)
         return
     for index, item in enumerate(from_pandas(corpus)):
         if isinstance(item, Tree):

@@ -78,7 +78,8 @@ class Transfer:
                     f"The model to start from has {name} = {getattr(old, name)}. Leave it out."
                 )
         inherited = {name: getattr(old, name) for name in _OF_WORDS}
-        if self._embedding.fixed is not None:
+        # A language model predicts with its word vectors, so it cannot keep them fixed.
+        if self._embedding.fixed is not None and recipe.objective != "language_model":
             inherited["tune_vectors"] = old.tune_vectors
         if old.objective == "rbm" and recipe.objective != "rbm":
             sizes = self.source.settings_for(recipe)

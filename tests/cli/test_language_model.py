@@ -86,6 +86,7 @@ def test_a_resumed_run_equals_a_whole_one_and_keeps_its_best_epoch(treenlp, monk
         ("rerank lm.keras lists.csv --score-column other", "other"),
         ("rerank lm.keras lists.csv --weight nan", "The weight must be"),
         ("explain good --model lm.keras", "is a language model"),
+        ("drivers lm.keras text.txt", "lm.keras has learnt no labels"),
         ("export lm.keras out", "has no export"),
         ("pretrain text.txt --out p.keras --objective contrastive --dev text.txt", "--dev"),
         ("pretrain text.txt --out p.keras --objective language_model --model rnn", "--model"),

@@ -13,6 +13,7 @@ from scipy.special import expit, log_softmax
 
 import keras_treenlp as tn
 from keras_treenlp.data.hold_out import hold_out_from_stream
+from keras_treenlp.data.vectors import WordVectors
 from keras_treenlp.layers.word_softmax import WordSoftmax
 from keras_treenlp.models.pretraining import prepare
 from keras_treenlp.text.unknown_words import UnknownWords
@@ -152,6 +153,28 @@ def test_a_language_model_goes_on_from_another(model):
     again = prepare(["snowed snowed"], "language_model", init=model).model
     again.use_engine("tensorflow")
     assert_allclose(again.score(["It rained."]), model.score(["It rained."]), rtol=1e-5)
+
+
+def test_a_language_model_tunes_the_vectors_that_its_start_kept_fixed():
+    vectors = WordVectors(["it"], np.array([[1, 2]], "float32"))
+    trees = [tn.Tree(label, token="it") for label in "01"]
+    start = tn.TreeClassifier.from_trees(trees, "rnn", vectors=vectors, tune_vectors=False)
+    new = prepare(["it it"], "language_model", init=start, units=4).model
+    assert_allclose(new.embedding.words[row_of(new, "it"), :-1], [1, 2])
+
+
+def test_a_phrase_vector_leaves_out_the_bias_of_its_words(model):
+    tree = tn.Tree.from_string("(_ (_ it) (_ rained))")
+    words = model.embedding.words.numpy()[[row_of(model, "it"), row_of(model, "rained")], :-1]
+    assert_allclose(model.embed([tree]), [words.mean(axis=0)], atol=1e-6)
+    assert_allclose(model.embed([tree], phrases=True).values[1:], words, atol=1e-6)
+
+
+def test_the_corpus_and_dev_are_read_with_the_options_for_tables(tmp_path):
+    (table := tmp_path / "t.csv").write_text("7#café café\n", "latin-1")
+    options = {"columns": {"text": 2}, "no_header": True, "separator": "#", "encoding": "latin-1"}
+    _, train, dev = prepare(table, "language_model", dev=table, **options, **SMALL)
+    assert [tree.tokens() for tree in (*train, *dev)] == [["café", "café"]] * 2
 
 
 def test_long_texts_go_in_smaller_batches():
