@@ -154,7 +154,10 @@ def stack_rbms(
     Returns:
         Their weights as `Dense` layers. Add an output layer, and train the whole with labels.
     """
-    network = keras.Sequential([keras.Input(np.shape(rows)[1:])])
+    if fit_options.get("validation_data") is not None:
+        raise InputError("Each RBM reads other rows, so pass `validation_split`, not the data.")
+    rows = np.asarray(rows)
+    network = keras.Sequential([keras.Input(rows.shape[1:])])
     for width in units:
         rbm = RBM(width, visible)
         rbm.compile(keras.optimizers.Adam(learning_rate))

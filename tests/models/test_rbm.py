@@ -213,3 +213,10 @@ def test_pretraining_goes_on_from_its_own_model_and_needs_an_epoch_for_each_leve
         np.testing.assert_array_equal(new, old)
     with pytest.raises(tn.InputError, match="Set epochs to 2 or more"):
         tn.pretrain(TREES, "rbm", epochs=1, **SMALL)
+
+
+def test_a_stack_takes_lists_and_refuses_rows_to_validate_on():
+    rows = [[0.0, 1.0], [1.0, 0.0]]
+    assert tn.stack_rbms(rows, [3], verbose=0).output_shape == (None, 3)
+    with pytest.raises(tn.InputError, match="validation_split"):
+        tn.stack_rbms(rows, [3, 2], validation_data=(rows,))
