@@ -1,5 +1,6 @@
 """Draws the README's chart from the tables in results.md: `python docs/chart.py`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,11 @@ Bars = dict[str, dict[str, float]]
 
 
 def table_under(heading: str) -> list[list[str]]:
-    """The cells of the first table after a heading, without its header."""
+    """The cells of the first table after a heading, without its header and its ranges."""
     section = (FOLDER / "results.md").read_text(encoding="utf-8").split(f"# {heading}\n")[1]
     table = next(part for part in section.split("\n\n") if part.startswith("|"))
-    return [[cell.strip(" `") for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
+    rows = re.sub(r"\(.*?\)", "", table).splitlines()[2:]
+    return [[cell.strip(" `") for cell in row.split("|")[1:-1]] for row in rows]
 
 
 def speeds() -> Bars:
