@@ -1,6 +1,6 @@
 """The opinion toward an aspect, against the label of the whole sentence.
 
-    python benchmarks/aspects.py ../shared/data/texts/aspects/test.csv
+    python benchmarks/aspects.py aspects/test.csv
 
 The table has the columns text, aspect and label. Only rows that are positive or negative count.
 """

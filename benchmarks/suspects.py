@@ -1,6 +1,6 @@
 """Changes 5% of a table's labels at random, and counts those rows among as many top suspects.
 
-python benchmarks/suspects.py ../shared/data/texts/banking/train.csv
+python benchmarks/suspects.py banking/train.csv
 """
 
 import argparse
