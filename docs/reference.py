@@ -45,14 +45,16 @@ API = """# API reference
 
 These names, and the members named here or in a guide, keep working in later releases. Anything
 else may change. `help(name)` describes the arguments. Every model is a `keras.Model`. All but `RBM`
-also have `recipe` and `embed`, and those with classes have `classes`. `docs/reference.py` writes this page.
+also have `recipe` and `embed`, and those with classes have `classes`.
+`docs/reference.py` writes this page.
 """
 SETTINGS = """# Settings
 
 Give a setting as `--set NAME=VALUE`, as a keyword in Python, or in a [recipe](training.md#recipes).
 Each model and task replaces some of these defaults: `print(tn.Recipe(model="rntn").to_toml())`
 shows the result. Texts also turn on `head_first`, `pooling`, `ngrams`, `negations` and
-`inherit_weight`; a model's own settings are in `model.recipe`. `docs/reference.py` writes this page.
+`inherit_weight`; a model's own settings are in `model.recipe`.
+`docs/reference.py` writes this page.
 
 | Setting and default | Meaning |
 | --- | --- |
