@@ -18,6 +18,7 @@ from keras_treenlp.text.batches import parse_anew
 from keras_treenlp.text.flat_greedy_parser import FlatLatentParser
 from keras_treenlp.text.flat_tokenizer import opens_sentence, split_texts
 from keras_treenlp.text.tokenizer import tokenize
+from tests.weights import with_random_weights
 
 TEXTS = ["Not bad, really. We liked it!", "We waited an hour.", "A lovely garden", "Bad."]
 LABELS = ["good", "bad", "good", "bad"]
@@ -27,10 +28,7 @@ TREEBANK = "(1 (0 (2 not) (1 bad)) (0 at) (1 all))\n(0 (2 (2 we) (2 waited)) (0 
 
 def shaken(model):
     """With weights that make the merges differ clearly."""
-    generator = np.random.default_rng(0)
-    for weight in model.trainable_weights:
-        weight.assign(generator.normal(0, 0.7, weight.shape))
-    return model
+    return with_random_weights(model, 0.7)
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ import keras_treenlp as tn
 from keras_treenlp.data.cooccurrence import count_neighbours, factorize, positive_pmi
 from keras_treenlp.data.vectors import read_vectors
 from keras_treenlp.models.unsupervised import TreeAutoencoder, WordModel
+from tests.weights import with_random_weights
 
 TREES = tn.toy_treebank(60)
 SMALL = {"embedding_dim": 6, "seed": 0, "verbose": 0}
@@ -100,10 +101,7 @@ def with_categories(names):
 
 
 def randomized(model):
-    generator = np.random.default_rng(0)
-    for weight in model.trainable_weights:
-        weight.assign(generator.normal(size=weight.shape))
-    return model
+    return with_random_weights(model, 1.0)
 
 
 def scores(model, trees):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import keras_treenlp as tn
 from keras_treenlp.errors import InputError
 from keras_treenlp.tasks.phrases.checks import phrase_ids
+from tests.weights import with_random_weights
 
 SMALL = {"units": 4, "embedding_dim": 4, "seed": 0}
 
@@ -21,17 +22,10 @@ def clause(verb, label):
 TREES = [clause("said", "2"), clause("took", "3")]
 
 
-def with_random_weights(model):
-    generator = np.random.default_rng(0)
-    for weight in model.trainable_weights:
-        weight.assign(generator.normal(0, 0.7, weight.shape))
-    return model
-
-
 @pytest.fixture(scope="module")
 def model():
     made = tn.TreeClassifier.from_trees(TREES, "child_sum_lstm", top_down=True, **SMALL)
-    return with_random_weights(made)
+    return with_random_weights(made, 0.7)
 
 
 def by_layers(model):
@@ -43,7 +37,7 @@ def by_layers(model):
 
 @pytest.mark.parametrize("kind", [tn.TreeClassifier, tn.TreeScorer, tn.TreeMultiLabeler])
 def test_every_way_to_predict_takes_the_pass(kind, tmp_path):
-    model = with_random_weights(kind.from_trees(TREES, "rnn", top_down=True, **SMALL))
+    model = with_random_weights(kind.from_trees(TREES, "rnn", top_down=True, **SMALL), 0.7)
     vectors, expected = by_layers(model)
     assert not np.allclose(expected[2], expected[6], atol=1e-3)  # "that", under either verb
     model.save(tmp_path / "model.keras")
@@ -120,7 +114,7 @@ def test_of_several_tasks_the_classifiers_get_a_pass():
     pairs = [tn.Pair(*TREES, 1.0), tn.Pair(*TREES[::-1], 2.0)]
     model = tn.MultiTask.from_tasks({"words": TREES, "pairs": pairs}, "rnn", top_down=True, **SMALL)
     assert model.heads["pairs"].top_down is None
-    _, expected = by_layers(with_random_weights(model).heads["words"])
+    _, expected = by_layers(with_random_weights(model, 0.7).heads["words"])
     assert_allclose(model.predict({"words": TREES}, verbose=0)["words"].values, expected, atol=1e-5)
 
 

@@ -9,6 +9,7 @@ import tensorflow as tf
 import keras_treenlp as tn
 from keras_treenlp.runtime.server.endpoints import predict
 from keras_treenlp.tasks import ModelFile
+from tests.weights import with_random_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
 SAVED = Path(__file__).parents[1] / "saved"
@@ -70,9 +71,7 @@ def as_tensor(value):
     ],
 )
 def test_good_and_bad_rows_get_the_replies_of_the_export(name, parser, tmp_path):
-    model, generator = tn.load_model(SAVED / f"v1-{name}.keras"), np.random.default_rng(0)
-    for weight in model.trainable_weights:  # so that a mistake shows in the answers
-        weight.assign(generator.normal(scale=0.6, size=weight.shape))
+    model = with_random_weights(tn.load_model(SAVED / f"v1-{name}.keras"), 0.6)
     model.save(tmp_path / "model.keras")
     model.export(tmp_path / "1", parser=parser)
     exported, saved = tf.saved_model.load(tmp_path / "1"), ModelFile(tmp_path / "model.keras")

@@ -13,6 +13,7 @@ import keras_treenlp as tn
 from keras_treenlp.tasks import task_of
 from tests import custom_cells
 from tests.release import assert_released_signatures
+from tests.weights import with_random_weights
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.keras"))
 # The exports of these differ from that of another model here only in some arithmetic.
@@ -49,9 +50,7 @@ def exported(tmp_path_factory):
     folder, generator = tmp_path_factory.mktemp("exports"), np.random.default_rng(0)
     samples = {}
     for name, make in MAKERS.items():
-        model = make()
-        for weight in model.trainable_weights:  # so that a mistake shows in the answers
-            weight.assign(generator.normal(scale=0.6, size=weight.shape))
+        model = with_random_weights(make(), 0.6, generator)
         model.export(folder / name)
         if name not in (*COVERED, "preset"):
             # A file with native programs has the signatures of its twin without them.

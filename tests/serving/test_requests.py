@@ -22,6 +22,7 @@ if sys.platform != "linux":
 from tests.release import assert_released_signatures
 from tests.serving.batcher import Batcher
 from tests.serving.c_api import Session
+from tests.weights import with_random_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parser knows few")
 SAVED = Path(__file__).parents[1] / "saved"
@@ -31,9 +32,7 @@ GOOD = ([-1, 0, 0], ["", "not", "good"])
 
 
 def serve(name, folder):
-    model, generator = tn.load_model(SAVED / name, compile=False), np.random.default_rng(0)
-    for weight in model.trainable_weights:
-        weight.assign(generator.normal(scale=0.6, size=weight.shape))
+    model = with_random_weights(tn.load_model(SAVED / name, compile=False), 0.6)
     model.export(folder / "1")
     assert_released_signatures(Path(name).stem, folder / "1")
     return model, Session(folder / "1")

@@ -26,6 +26,7 @@ from keras_treenlp.text.stored_parsers import find_parser, read_parser
 from keras_treenlp.text.tokenizer import tokenize
 from keras_treenlp.text.tokens import checked_texts
 from tests.text.texts import odd_texts, real_texts
+from tests.weights import with_random_weights
 
 TREES = tn.toy_treebank(40)
 WORDS = sorted({word for tree in TREES for word in tree.tokens()})
@@ -33,10 +34,7 @@ SMALL = {"units": 16, "embedding_dim": 5, "context_units": 8, "context_layers": 
 
 
 def randomize(parser, seed):
-    generator = np.random.default_rng(seed)
-    for weight in parser.trainable_weights:
-        weight.assign(generator.normal(scale=0.4, size=weight.shape))
-    return parser
+    return with_random_weights(parser, 0.4, seed)
 
 
 def make_parser(**settings):

@@ -7,6 +7,7 @@ import tensorflow as tf
 import keras_treenlp as tn
 from keras_treenlp.cells.pooled import unpooled
 from keras_treenlp.layers.encoding import encode_nodes
+from tests.weights import with_random_weights
 
 TEXTS = [
     ["a", "b", "c", "d", "a", "e", "b"],
@@ -80,9 +81,7 @@ def test_the_gradient_is_that_of_the_papers_masks(cell, pooling):
     model = tn.TreeClassifier.from_texts(
         texts, list("xyxy"), cell, parser="latent", pooling=pooling, **settings
     )
-    generator = np.random.default_rng(1)
-    for weight in model.parser.trainable_weights:
-        weight.assign(generator.normal(0, 0.6, weight.shape))
+    with_random_weights(model.parser, 0.6, seed=1)
     model.parser.draw_noise = lambda steps, words: tf.constant(NOISE)
 
     expected = with_gradients(naive_outputs, model)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import keras_treenlp as tn
 from keras_treenlp.tasks.parse.report import brackets_of
 from keras_treenlp.text.parser import BalancedParser
+from tests.weights import with_random_weights
 
 BALANCED = BalancedParser()
 TREES = tn.toy_treebank(40)
@@ -19,10 +20,7 @@ WORDS = sorted({word for tree in TREES for word in tree.tokens()})
 def greedy():
     settings = {"units": 6, "embedding_dim": 5, "context_units": 4, "seed": 0}
     parser = tn.TreeParser.from_trees(TREES, **settings).parser
-    generator = np.random.default_rng(0)
-    for weight in parser.trainable_weights:
-        weight.assign(generator.normal(scale=0.4, size=weight.shape))
-    return parser
+    return with_random_weights(parser, 0.4)
 
 
 def one_merge_at_a_time(parser, words):
