@@ -18,7 +18,7 @@ def for_any_batch(step: Callable[[Any], Any]) -> Callable[[Any], Any]:
             rank, splits = value.ragged_rank, value.row_splits.dtype
             shape = [None] * (rank + 1) + value.shape[rank + 1 :]
             return tf.RaggedTensorSpec(shape, value.dtype, rank, splits)
-        return tf.TensorSpec([None, *value.shape[1:]][: value.shape.rank], value.dtype)
+        return tf.TensorSpec([None, *value.shape[1:]], value.dtype)
 
     def run(batch: Any) -> Any:
         specs = tf.nest.map_structure(spec_of, batch)
