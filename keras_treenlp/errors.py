@@ -23,3 +23,7 @@ def error_at(source: str, line: int, problem: object) -> InputError:
 def shorten(text: str) -> str:
     """Quotes a user's text for a message: brief, and with control characters spelled out."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -7,7 +7,7 @@ from keras_treenlp.analysis.display import NO_PHRASE, excerpt, percent, row_name
 from keras_treenlp.analysis.figures import Figures
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import one_line
-from keras_treenlp.experiments.progress import counted
+from keras_treenlp.errors import counted
 
 # Every rule is scoped to the report, which may stand in a notebook.
 _STYLE = """<style>

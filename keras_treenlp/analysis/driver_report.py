@@ -7,7 +7,7 @@ from keras_treenlp.analysis.driver_page import draw_drivers
 from keras_treenlp.analysis.figures import Figures
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.drawing.text import one_line
-from keras_treenlp.experiments.progress import counted
+from keras_treenlp.errors import counted
 from keras_treenlp.reports.report import Report, Section
 
 _PHRASE_WIDTH, _EXAMPLE_WIDTH, _MOST_GROUPS = 40, 30, 30

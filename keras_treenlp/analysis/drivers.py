@@ -18,10 +18,10 @@ from keras_treenlp.analysis.spool import Spool
 from keras_treenlp.analysis.tally import Tally
 from keras_treenlp.analysis.verdicts import verdicts
 from keras_treenlp.drawing.aspects import checked_aspects
-from keras_treenlp.errors import InputError, shorten
-from keras_treenlp.experiments.arguments import split_options
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.errors import InputError, counted, shorten
+from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.options import only_reading
 from keras_treenlp.io.tables import label_form
 from keras_treenlp.tasks import ModelFile, Parsing, Source
 from keras_treenlp.tasks.registry import task_of_model_called
@@ -69,9 +69,7 @@ def drivers(
         >>> report = tn.drivers("english_sentiment", "reviews.xlsx", by="branch")
         >>> [each["phrase"] for each in report.classes[0]["drivers"]]
     """
-    reading, unknown = split_options(options)
-    if unknown:
-        raise TypeError(f"drivers() got an unexpected keyword argument {min(unknown)!r}")
+    reading = only_reading(options, "drivers")
     if not 1 <= top <= MOST_LISTED:
         raise InputError(f"`top` must be from 1 to {MOST_LISTED}. Received: top={top}")
     named = None if aspects is None else checked_aspects(aspects)

@@ -8,16 +8,17 @@ from typing import Any
 from keras_treenlp.analysis.display import row_name, subject_of
 from keras_treenlp.analysis.doubts import DOUBTS, Doubt
 from keras_treenlp.drawing.text import one_line
-from keras_treenlp.errors import InputError
-from keras_treenlp.experiments.arguments import keeping_random_state, split_options
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.errors import InputError, counted
+from keras_treenlp.experiments.arguments import keeping_random_state
+from keras_treenlp.experiments.progress import Progress
+from keras_treenlp.io.options import only_reading
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.tasks import Parsing, Source, Task, get_task
 from keras_treenlp.tasks.source import Data
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
-from keras_treenlp.trees.texts import Example, LocatedTree, Place
+from keras_treenlp.trees.texts import Example, LocatedTree, text_of
 from keras_treenlp.trees.transforms import with_root_label_only
 
 _LEAST_ROWS = 10
@@ -54,9 +55,7 @@ def suspects(
         >>> for row in tn.suspects("reviews.csv", top=5).suspects:
         ...     print(row["line"], row["label"], row["suggested"])
     """
-    reading, unknown = split_options(options)
-    if unknown:
-        raise TypeError(f"suspects() got an unexpected keyword argument {min(unknown)!r}")
+    reading = only_reading(options, "suspects")
     if task not in DOUBTS:
         raise InputError(f"suspects takes --task {' or '.join(DOUBTS)}. Received: {task!r}")
     if top < 1 or folds < 2:
@@ -118,10 +117,10 @@ def _judge(
 
 def _describe(row: LocatedTree, doubt: Doubt) -> dict[str, Any]:
     return {
-        "place": str(Place(row.source, row.line)),
+        "place": str(row.place),
         "line": row.line,
         "id": row.id,
-        "text": " ".join(row.tree.tokens()) if row.text is None else row.text,
+        "text": text_of(row),
         "label": row.tree.label,
         "suggested": doubt.suggested,
         "doubt": round(doubt.size, 4),

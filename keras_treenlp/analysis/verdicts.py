@@ -11,7 +11,7 @@ from keras_treenlp.drawing.aspects import Span, phrase_about
 from keras_treenlp.drawing.phrases import LEVELS, phrase_offsets
 from keras_treenlp.reports.predictions import finite
 from keras_treenlp.trees.grouping import node_batches
-from keras_treenlp.trees.texts import LocatedTree, Place
+from keras_treenlp.trees.texts import LocatedTree, Place, text_of
 
 _PULL_OF_OUTVOTED = 0.3
 
@@ -78,7 +78,7 @@ def verdicts(predictor: Any, rows: Iterable[LocatedTree]) -> Iterator[Verdict]:
 
 def _verdict(row: LocatedTree, answers: np.ndarray, scale: Any) -> Verdict:
     tokens, spans = row.tree.tokens(), phrase_offsets(row)
-    text = " ".join(tokens) if row.text is None else row.text
+    text = text_of(row)
     node_sides, strengths = (column.tolist() for column in scale.weigh(answers))
     sides, places = scale.sides_of(answers[0]), _token_spans(row, tokens)
     opinions = [
@@ -96,9 +96,9 @@ def _verdict(row: LocatedTree, answers: np.ndarray, scale: Any) -> Verdict:
             against = [each.span for each in within if each.side != side]
             pull = 1.0 if side in sides else _PULL_OF_OUTVOTED
             clauses.append(Clause(side, pull, terms, own, against))
-    place, group = Place(row.source, row.line, row.id), row.kept[0] if row.kept else None
+    group = row.kept[0] if row.kept else None
     return Verdict(
-        text, place, group, sides, clauses, spans, node_sides, strengths, row.sentence_starts
+        text, row.place, group, sides, clauses, spans, node_sides, strengths, row.sentence_starts
     )
 
 

@@ -203,7 +203,7 @@ def with_trees(rows: Iterable[PairRow], parse: Parse) -> Iterator[PairRow]:
 
     first = None
     for side in parse(sides()):
-        while _place_of(waiting[0].first) != _place_of(side):
+        while waiting[0].first.place != side.place:
             waiting.popleft()
             first = None
         if first is None:
@@ -225,10 +225,6 @@ def _located(side: Tree | Text | str, place: Place) -> Example:
     if isinstance(side, Tree):
         return LocatedTree(side, place.source, place.line)
     return Text(side.text if isinstance(side, Text) else side, place=place)
-
-
-def _place_of(side: Example) -> Place | None:
-    return side.place if isinstance(side, Text) else Place(side.source, side.line)
 
 
 def _is_filled(row: PairRow) -> bool:

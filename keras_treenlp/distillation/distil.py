@@ -14,17 +14,17 @@ from keras_treenlp.data.hub_model import HubModel
 from keras_treenlp.distillation.lessons import Lesson, plan_lessons
 from keras_treenlp.distillation.scoring import Teacher, score_phrases
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
-from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.errors import InputError, counted, shorten
 from keras_treenlp.experiments.arguments import (
     check_output,
     keeping_random_state,
     seeded,
-    split_options,
 )
 from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.options import split_options
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.tasks import ModelFile, Parsing, Source
 from keras_treenlp.tasks.source import Data

@@ -8,7 +8,8 @@ import numpy as np
 
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.labels import check_labels
-from keras_treenlp.trees.texts import LocatedTree, Place
+from keras_treenlp.trees.statistics import word_counts
+from keras_treenlp.trees.texts import LocatedTree
 from keras_treenlp.word_forms import normal_form, well_formed
 
 MOST_WORDS = 256
@@ -40,7 +41,7 @@ def plan_lessons(
     lessons, first_row = [], UNTAUGHT + 1 + len(labels)
     for example in examples:
         if labels:
-            check_labels(example.tree, of_label, str(Place(example.source, example.line)))
+            check_labels(example.tree, of_label, str(example.place))
         nodes = example.tree.nodes()
         rows = np.full(len(nodes), UNTAUGHT, np.int32)
         for place, (node, phrase) in enumerate(zip(nodes, _phrases(example), strict=True)):
@@ -60,10 +61,7 @@ def _is_drawn(phrase: str, share: float) -> bool:
 
 def _phrases(example: LocatedTree) -> Iterator[str]:
     """Each node's words, as they were typed if that is known. Too many give ""."""
-    nodes, parents = example.tree.nodes(), example.tree.parents()
-    sizes = [int(bool(node.token)) for node in nodes]
-    for place in range(len(nodes) - 1, 0, -1):
-        sizes[parents[place]] += sizes[place]
+    nodes, sizes = example.tree.nodes(), word_counts(example.tree)
     for place, (node, size) in enumerate(zip(nodes, sizes, strict=True)):
         if not 0 < size <= MOST_WORDS:
             yield ""

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from keras_treenlp.errors import InputError
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.errors import InputError, counted
+from keras_treenlp.experiments.progress import Progress
 
 _CHARACTERS_PER_PIECE = 16_000  # Some seconds of work, which a kill can cost.
 _SECONDS_BETWEEN_LINES = 60

@@ -83,7 +83,7 @@ def phrase_about(
     around: list[int] = []
     for start, stop in _mentions(text, aspect)[:_MOST_MENTIONS]:
         holders = [at for at, span in enumerate(spans) if span[0] <= start and stop <= span[1]]
-        within = [at for at in holders if _is_in_one_sentence(spans[at], sentence_starts)]
+        within = [at for at in holders if is_in_one_sentence(spans[at], sentence_starts)]
         wider = [at for at in within if spans[at] != (start, stop)]
         around += _up_to_contrast(wider[::-1], text, spans, strengths) or within or holders[-1:]
 
@@ -108,5 +108,5 @@ def _up_to_contrast(
     return growing
 
 
-def _is_in_one_sentence(span: Span, starts: Sequence[int]) -> bool:
+def is_in_one_sentence(span: Span, starts: Sequence[int]) -> bool:
     return bisect_right(starts, span[0]) >= bisect_right(starts, span[1] - 1)

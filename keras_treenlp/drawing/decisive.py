@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from keras_treenlp.drawing.phrases import LEVELS, phrase_offsets
 from keras_treenlp.trees.statistics import word_counts
-from keras_treenlp.trees.texts import LocatedTree
+from keras_treenlp.trees.texts import LocatedTree, text_of
 
 _MOST_TOKENS = 12
 _FEW_TOKENS = 3
@@ -27,7 +27,7 @@ def decisive_phrase(located: LocatedTree, support: Sequence[float]) -> str:
         support: How strongly each node speaks for the verdict, in pre-order: 1 at most, and 0 or
             less for a node that does not.
     """
-    text = " ".join(located.tree.tokens()) if located.text is None else located.text
+    text = text_of(located)
     places, sizes = phrase_offsets(located), word_counts(located.tree)
     children = [list[int]() for _ in support]
     for child, parent in enumerate(located.tree.parents()):

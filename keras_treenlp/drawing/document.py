@@ -1,9 +1,9 @@
 """The sentences of an explained text, and which of them are decisive."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from keras_treenlp.drawing.aspects import is_in_one_sentence
 from keras_treenlp.drawing.phrases import Phrase
 
 _MOST_DECISIVE = 3
@@ -24,9 +24,7 @@ class Sentence(NamedTuple):
 
 def find_sentences(phrases: Sequence[Phrase], starts: Sequence[int]) -> tuple[Sentence, ...]:
     """The largest phrases that lie within one sentence, given the offsets where those start."""
-    is_within = [
-        bisect_right(starts, each.start) >= bisect_right(starts, each.stop - 1) for each in phrases
-    ]
+    is_within = [is_in_one_sentence((each.start, each.stop), starts) for each in phrases]
     nodes = [
         node
         for node, phrase in enumerate(phrases)

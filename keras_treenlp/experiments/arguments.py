@@ -1,6 +1,5 @@
 """What the jobs do alike with their arguments. None of it imports TensorFlow."""
 
-import dataclasses
 import os
 import random
 from collections.abc import Iterator, Mapping
@@ -13,18 +12,10 @@ import numpy as np
 from keras_treenlp.errors import InputError
 from keras_treenlp.files import PathLike, check_writable
 from keras_treenlp.presets import model_file
-from keras_treenlp.tasks import ReadingOptions, Source, Task, get_task, task_for_examples
+from keras_treenlp.tasks import Source, Task, get_task, task_for_examples
 from keras_treenlp.training.recipe import Recipe, RecipeLike
 
 DEFAULT_SEED = 0
-
-
-def split_options(options: Mapping[str, Any]) -> tuple[ReadingOptions, dict[str, Any]]:
-    """Tells the keywords that say how to read from the rest, which are settings."""
-    names = {field.name for field in dataclasses.fields(ReadingOptions)}
-    reading = {name: value for name, value in options.items() if name in names}
-    settings = {name: value for name, value in options.items() if name not in names}
-    return ReadingOptions(**reading), settings
 
 
 def seeded(recipe: Recipe) -> Recipe:

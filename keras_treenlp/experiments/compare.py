@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, counted
 from keras_treenlp.experiments.arguments import (
     choose_task,
     keeping_random_state,
     seeded,
-    split_options,
 )
 from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.files import PathLike, make_folder
+from keras_treenlp.io.options import split_options
 from keras_treenlp.io.splits import split_called
 from keras_treenlp.reports.report import Report
 from keras_treenlp.tasks import Parsing, Source, Task

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,8 +16,7 @@ from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike
 from keras_treenlp.tasks import ModelFile, Source
 from keras_treenlp.training.recipe import Recipe
-from keras_treenlp.trees.texts import Example, Text
-from keras_treenlp.trees.tree import Tree
+from keras_treenlp.trees.texts import text_or_tree
 
 if TYPE_CHECKING:
     from keras_treenlp.models.unsupervised import WordModel
@@ -51,9 +50,9 @@ def pretrain_to_file(
         progress.tell(f"Reading {source.name}.")
         held, uses_dev = None, OBJECTIVES[str(recipe.objective)].uses_dev
         if dev is not None or (uses_dev and "dev" in source.splits()):
-            held = _contents(source.at(dev).examples(default="dev", labels="ignored"))
+            held = map(text_or_tree, source.at(dev).examples(default="dev", labels="ignored"))
         model, corpus, held_out = prepare(
-            _contents(progress.track(examples, "Reading")),
+            map(text_or_tree, progress.track(examples, "Reading")),
             dev=held,
             recipe=recipe,
             vectors=vectors,
@@ -76,7 +75,3 @@ def pretrain_to_file(
         if outcome.ending != "interrupted":
             folder.discard_state()
     return model, outcome
-
-
-def _contents(examples: Iterable[Example]) -> Iterator[Text | Tree]:
-    return (each if isinstance(each, Text) else each.tree for each in examples)

@@ -10,10 +10,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 class Progress:
     """Prints each line if `verbose`. The commands' subclass adds bars, and listens for signals."""
 

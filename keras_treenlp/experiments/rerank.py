@@ -10,7 +10,7 @@ from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.tasks import ModelFile, ReadingOptions
 from keras_treenlp.tasks.answers import Record
 from keras_treenlp.tasks.language_model import ScoreTexts, text_record
-from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text
+from keras_treenlp.trees.texts import Place
 
 
 def rerank_table(
@@ -25,7 +25,7 @@ def rerank_table(
     source = saved.source(data, replace(options, keep=[score_column] if score_column else []))
     examples = saved.task.read_for(saved, source)
     lists: defaultdict[str, list[int]] = defaultdict(list)
-    for row, place in enumerate(places := [_place_of(each) for each in examples]):
+    for row, place in enumerate(places := [each.place or Place("the text") for each in examples]):
         if not place.id:
             problem = "a hypothesis needs the `id` of its list. Use a table with id and text."
             raise error_at(place.source, place.line, problem)
@@ -42,11 +42,7 @@ def rerank_table(
         yield {"id": name, "text": hypotheses[0]["text"], "hypotheses": hypotheses}
 
 
-def _place_of(example: Example) -> Place | LocatedTree:
-    return (example.place or Place("the text")) if isinstance(example, Text) else example
-
-
-def _score_at(place: Place | LocatedTree) -> float:
+def _score_at(place: Place) -> float:
     (cell,) = place.kept
     try:
         if math.isfinite(score := float(cell)):

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.errors import InputError
-from keras_treenlp.experiments.arguments import check_output, split_options
+from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.experiments.neighbours import Neighbour, in_two_dimensions, nearest_phrases
 from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.files import PathLike
+from keras_treenlp.io.options import only_reading
 from keras_treenlp.presets import SENTIMENT
 from keras_treenlp.tasks import ModelFile, Parsing, Source
 from keras_treenlp.tasks.source import Data
@@ -59,9 +60,7 @@ def similar(
         >>> for phrase in tn.similar("not very funny", "reviews.csv", top=3):
         ...     print(phrase.similarity, phrase.text)
     """
-    reading, unknown = split_options(options)
-    if unknown:
-        raise TypeError(f"similar() got an unexpected keyword argument {min(unknown)!r}")
+    reading = only_reading(options, "similar")
     saved = ModelFile(model, engine) if isinstance(model, str | os.PathLike) else None
     if not text.strip():
         raise InputError('The text is empty. Give a phrase to look for, such as "not bad".')

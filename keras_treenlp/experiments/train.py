@@ -9,20 +9,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from keras_treenlp.engine_names import AUTO, EngineName, checked_engine
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, counted
 from keras_treenlp.experiments.arguments import (
     check_output,
     choose_task,
     keeping_random_state,
     seeded,
-    split_options,
 )
 from keras_treenlp.experiments.fingerprint import digest_examples, digest_inputs
 from keras_treenlp.experiments.history import history_files
-from keras_treenlp.experiments.progress import Progress, counted
+from keras_treenlp.experiments.progress import Progress
 from keras_treenlp.experiments.run_folder import RunFolder
 from keras_treenlp.files import PathLike, make_folder
 from keras_treenlp.io.format_names import Format
+from keras_treenlp.io.options import split_options
 from keras_treenlp.presets import ENGLISH
 from keras_treenlp.tasks import ModelFile, Parsing, Source
 from keras_treenlp.tasks.source import Data

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from keras_treenlp.errors import InputError, error_at, place_at, shorten
+from keras_treenlp.errors import InputError, error_at, shorten
 from keras_treenlp.io.formats.text_rows import as_forms, tidy_rows
 from keras_treenlp.io.frames import FRAME_NAME, is_frame
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions, column_names
@@ -17,7 +17,7 @@ from keras_treenlp.io.rows import Row, Table, WholeRow, column_key, lacks_column
 from keras_treenlp.io.tables import label_form, merge_spellings
 from keras_treenlp.trees.label_sets import is_joined, join_labels, split_labels
 from keras_treenlp.trees.labels import are_numbers, check_score, sort_classes, unseen_label
-from keras_treenlp.trees.texts import COLUMNS, Example, Text
+from keras_treenlp.trees.texts import COLUMNS, Example, Text, map_labels, text_or_tree
 
 Read = Callable[[ReadingOptions], Iterable[Example]]
 _LABEL = "label"
@@ -58,7 +58,7 @@ class LabelReader(abc.ABC):
         found = [*map(self._checked, examples(replace(options, columns=columns, watch=watch)))]
         if any(map(_has_only_phrase_labels, found)):
             return found
-        return tidy_rows(found, source, "required", {_label_of(each) or "" for each in found})
+        return tidy_rows(found, source, "required", {each.label or "" for each in found})
 
     def columns(self, options: ReadingOptions) -> dict[str, str]:
         """As `column_names`."""
@@ -74,7 +74,7 @@ class LabelReader(abc.ABC):
         if y is not None or not is_frame(x):
             return from_pandas(x)
         found = self.read(lambda options: iter_examples(x, options), DEFAULTS, FRAME_NAME)
-        return [each if isinstance(each, Text) else each.tree for each in found]
+        return [text_or_tree(each) for each in found]
 
     @abc.abstractmethod
     def _labels(self, table: "_HeldTable", named: str | None) -> list[str]:
@@ -98,19 +98,8 @@ class LabelReader(abc.ABC):
         return replace(table, names=names, rows=rows())
 
     def _checked(self, example: Example) -> Example:
-        if isinstance(example, Text):
-            place = str(example.place)
-        else:
-            place = place_at(example.source, example.line)
-
-        def spelt(label: str | None) -> str | None:
-            return label and self._spelling(label, place)
-
-        if isinstance(example, Text):
-            phrases = tuple((words, spelt(label)) for words, label in example.phrases)
-            return replace(example, label=spelt(example.label), phrases=phrases)
-        tree = example.tree
-        return example._replace(tree=tree.with_labels(spelt(node.label) for node in tree.nodes()))
+        place = str(example.place)
+        return map_labels(example, lambda label: label and self._spelling(label, place))
 
 
 class _HeldTable:
@@ -247,12 +236,8 @@ def _padded(row: WholeRow) -> WholeRow:
     return row._replace(values=[*row.values, *[None] * (len(row.names) - len(row.values))])
 
 
-def _label_of(example: Example) -> str | None:
-    return example.label if isinstance(example, Text) else example.tree.label
-
-
 def _has_only_phrase_labels(example: Example) -> bool:
-    if _label_of(example):
+    if example.label:
         return False
     if isinstance(example, Text):
         return any(label for _, label in example.phrases)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
@@ -80,3 +80,19 @@ def column_names(columns: Columns, roles: Sequence[str], needed: int = 0) -> dic
             f"{roles[0]}=A,{roles[1]}=B.{least} Received: {shorten(str(columns))}"
         )
     return {role: names[role] for role in roles if role in names}
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[ReadingOptions, dict[str, Any]]:
+    """Tells the keywords that say how to read from the rest, which are settings."""
+    names = {field.name for field in fields(ReadingOptions)}
+    reading = {name: value for name, value in options.items() if name in names}
+    settings = {name: value for name, value in options.items() if name not in names}
+    return ReadingOptions(**reading), settings
+
+
+def only_reading(options: Mapping[str, Any], function: str) -> ReadingOptions:
+    """For the keywords of a `function` that takes no settings."""
+    reading, unknown = split_options(options)
+    if unknown:
+        raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
+    return reading

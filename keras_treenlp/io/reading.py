@@ -36,6 +36,8 @@ from keras_treenlp.trees.texts import (
     Labels,
     LocatedTree,
     Text,
+    text_of,
+    text_or_tree,
 )
 from keras_treenlp.trees.tree import Brackets, Tree
 
@@ -117,7 +119,7 @@ def read_texts(
         separator=separator,
     )
     return [
-        each if isinstance(each, Text) else Text(" ".join(each.tree.tokens()), each.tree.label)
+        each if isinstance(each, Text) else Text(text_of(each), each.label)
         for each in iter_examples(path, options, split, lines=True)
     ]
 
@@ -221,7 +223,7 @@ def from_pandas(data: Any, labels: Labels = "ignored", known: Iterable[str] = ()
     if not is_frame(data):
         return data
     examples = iter_examples(data, labels=labels, known=known)
-    return [each if isinstance(each, Text) else each.tree for each in examples]
+    return [text_or_tree(each) for each in examples]
 
 
 def read_file(

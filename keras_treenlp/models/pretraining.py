@@ -15,7 +15,7 @@ from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.format_names import Format
 from keras_treenlp.io.frames import is_frame
-from keras_treenlp.io.options import ReadingOptions
+from keras_treenlp.io.options import ReadingOptions, split_options
 from keras_treenlp.io.reading import from_pandas, iter_examples
 from keras_treenlp.io.splits import available_splits
 from keras_treenlp.models.backbone_builder import BackboneBuilder
@@ -33,7 +33,7 @@ from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 
 _COUNTING_WINDOW = 21
-_READING = ("brackets", "columns", "encoding", "no_header", "separator", "sheet")
+
 Texts: TypeAlias = PathLike | Iterable[str | Text | Tree]
 
 
@@ -130,8 +130,7 @@ def prepare(
     **settings: Any,
 ) -> Prepared:
     """All that `pretrain` does before `fit`."""
-    how = {name: settings.pop(name) for name in _READING if name in settings}
-    reading = ReadingOptions(format, **how)
+    reading, settings = split_options({**settings, "format": format})
     settings |= {"task": WordModel.task_name, "objective": objective}
     name = Recipe.resolve(recipe, **settings).objective
     if name is None:

@@ -12,6 +12,7 @@ from keras_treenlp.runtime.backend import Backend
 from keras_treenlp.runtime.predictor import Predictor, in_batches, listed
 from keras_treenlp.stored.record import Record
 from keras_treenlp.trees import Text, Tree
+from keras_treenlp.trees.texts import text_or_tree
 
 
 class PairPredictor(Predictor):
@@ -28,10 +29,7 @@ class PairPredictor(Predictor):
     def predict(self, examples: Iterable[Any]) -> np.ndarray:
         """Gives `[pair, class]` or the scores `[pair]`, for pairs of trees or of texts."""
         if is_frame(examples):
-            examples = (
-                [side if isinstance(side, Text) else side.tree for side in row[:2]]
-                for row in iter_unlabelled_pairs(examples)
-            )
+            examples = ([*map(text_or_tree, row[:2])] for row in iter_unlabelled_pairs(examples))
         sides: list[Any] = []
         for index, pair in enumerate(listed(examples)):
             pair = pair.tolist() if isinstance(pair, np.ndarray) else pair

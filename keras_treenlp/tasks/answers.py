@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+from keras_treenlp.trees.texts import Example, text_of
+
 Record: TypeAlias = dict[str, Any]
 INPUT_KEYS = ("id", "text", "first", "second")
 """Those of a record that repeat the example."""
@@ -24,3 +26,9 @@ def result_cells(record: Record) -> Record:
         chance = (cells.pop("probabilities") or {}).get(cells["label"])
         cells["confidence"] = None if chance is None else round(chance, CELL_DECIMALS)
     return cells
+
+
+def input_record(example: Example) -> Record:
+    """The example's `id`, if it has one, and its `text`."""
+    id = example.place.id if example.place else None
+    return ({} if id is None else {"id": id}) | {"text": text_of(example)}

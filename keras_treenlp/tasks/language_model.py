@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from keras_treenlp.errors import InputError
+from keras_treenlp.tasks.answers import input_record
 from keras_treenlp.tasks.source import Source
 from keras_treenlp.tasks.task import Record, Task
 from keras_treenlp.text.batches import example_batches
-from keras_treenlp.trees.texts import Example, Text
+from keras_treenlp.trees.texts import Example
 
 if TYPE_CHECKING:
     from keras_treenlp.models.language_model import LanguageModel
@@ -77,7 +78,4 @@ class ScoreTexts(Task[Example]):
 
 def text_record(example: Example, log_probability: float) -> Record:
     """The example's `text` and `log_probability`, and its `id` if it has one."""
-    place = example.place if isinstance(example, Text) else example
-    ids = {} if place is None or place.id is None else {"id": place.id}
-    text = example.text if isinstance(example, Text) else " ".join(example.tree.tokens())
-    return {**ids, "text": text, "log_probability": float(log_probability)}
+    return input_record(example) | {"log_probability": float(log_probability)}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
-from keras_treenlp.errors import InputError, shorten
+from keras_treenlp.errors import InputError, counted, shorten
 from keras_treenlp.io.frames import is_frame, is_series, series_values
 from keras_treenlp.io.reading import from_pandas
 from keras_treenlp.text.flat_tokenizer import split_texts
@@ -97,7 +97,7 @@ def within_limit(
             skipped(example.place)
     if places:
         done = "Skipped" if too_long == "skip" else "Truncated"
-        count = "1 text" if len(places) == 1 else f"{len(places):,} texts"
+        count = counted(len(places), "text")
         warnings.warn(f"{done} {count} past {limit}, the first at {places[0]}.", stacklevel=2)
 
 

@@ -1,7 +1,7 @@
 """Texts that have no tree yet, and where an example was read."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from keras_treenlp.errors import place_at
@@ -59,5 +59,33 @@ class LocatedTree(NamedTuple):
     sentence_starts: tuple[int, ...] = ()
     kept: tuple[str, ...] = ()
 
+    @property
+    def label(self) -> str | None:
+        return self.tree.label
+
+    @property
+    def place(self) -> Place:
+        return Place(self.source, self.line, self.id, self.kept)
+
 
 Example = Text | LocatedTree
+
+
+def text_of(example: Example) -> str:
+    """As it was typed, or else a tree's words."""
+    if isinstance(example, Text):
+        return example.text
+    return " ".join(example.tree.tokens()) if example.text is None else example.text
+
+
+def text_or_tree(example: Example) -> Text | Tree:
+    return example if isinstance(example, Text) else example.tree
+
+
+def map_labels(example: Example, change: Callable[[str | None], str | None]) -> Example:
+    """Changes the label of the whole, and those of its phrases."""
+    if isinstance(example, Text):
+        phrases = tuple((words, change(label)) for words, label in example.phrases)
+        return replace(example, label=change(example.label), phrases=phrases)
+    tree = example.tree
+    return example._replace(tree=tree.with_labels(change(node.label) for node in tree.nodes()))

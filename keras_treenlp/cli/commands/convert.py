@@ -8,9 +8,8 @@ import typer
 from keras_treenlp.cli.console import tell
 from keras_treenlp.cli.options import DataArgument, SplitOption, reads_data
 from keras_treenlp.cli.terminal import Terminal
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, counted
 from keras_treenlp.experiments.arguments import check_output
-from keras_treenlp.experiments.progress import counted
 from keras_treenlp.io.format_names import TreeFormat
 from keras_treenlp.io.writing import write_trees
 from keras_treenlp.tasks import ReadingOptions, Source

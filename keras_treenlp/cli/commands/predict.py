@@ -20,9 +20,9 @@ from keras_treenlp.cli.options import (
     reads_data,
 )
 from keras_treenlp.cli.terminal import Terminal
+from keras_treenlp.errors import counted
 from keras_treenlp.experiments.annotate import annotate
 from keras_treenlp.experiments.arguments import check_output
-from keras_treenlp.experiments.progress import counted
 from keras_treenlp.tasks import ModelFile, ReadingOptions
 from keras_treenlp.tasks.answers import Record
 

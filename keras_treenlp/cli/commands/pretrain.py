@@ -22,9 +22,9 @@ from keras_treenlp.cli.options import (
 )
 from keras_treenlp.cli.settings import recipe_from_options
 from keras_treenlp.cli.terminal import Terminal
+from keras_treenlp.errors import counted
 from keras_treenlp.experiments.arguments import check_output
 from keras_treenlp.experiments.pretrain import pretrain_to_file
-from keras_treenlp.experiments.progress import counted
 from keras_treenlp.tasks import ReadingOptions, Source
 from keras_treenlp.training.recipe import ObjectiveName
 

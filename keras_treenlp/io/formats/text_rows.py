@@ -23,6 +23,7 @@ from keras_treenlp.trees.texts import (
     LocatedTree,
     Place,
     Text,
+    map_labels,
 )
 from keras_treenlp.trees.transforms import with_root_label
 
@@ -63,7 +64,7 @@ def tidy_rows(
 ) -> list[Example]:
     """Gives labels one spelling, which joins `known`. Drops rows that teach nothing."""
     if labels == "required":
-        usable = [row for row in rows if _label_of(row) and (not isinstance(row, Text) or row.text)]
+        usable = [row for row in rows if row.label and (not isinstance(row, Text) or row.text)]
         if rows and not usable:
             raise InputError(f"{source} has no row with both a text and a label.")
         if skipped := len(rows) - len(usable):
@@ -72,11 +73,11 @@ def tidy_rows(
                 f"{source}: skipped {skipped:,} of {len(rows):,} rows, {reason}.", stacklevel=2
             )
         rows = usable
-    found = list(filter(None, map(_label_of, rows)))
+    found = [row.label for row in rows if row.label]
     warn_of_gap_marks(found, source, known)
     spellings = merge_spellings(found, known)
     known.update(spellings.values())
-    return [_relabelled(row, spellings.get(_label_of(row) or "")) for row in rows]
+    return [_relabelled(row, spellings.get(row.label or "")) for row in rows]
 
 
 def as_forms(ignored: IgnoredLabels) -> set[str]:
@@ -92,15 +93,7 @@ def without_labels(example: Example, forms: Collection[str]) -> Example:
     def kept(label: str | None) -> str | None:
         return None if label and label_form(label) in forms else label
 
-    if isinstance(example, Text):
-        phrases = tuple((words, kept(label)) for words, label in example.phrases)
-        return replace(example, label=kept(example.label), phrases=phrases)
-    tree = example.tree
-    return example._replace(tree=tree.with_labels(kept(node.label) for node in tree.nodes()))
-
-
-def _label_of(row: Example) -> str | None:
-    return row.label if isinstance(row, Text) else row.tree.label
+    return map_labels(example, kept)
 
 
 def _relabelled(row: Example, label: str | None) -> Example:

@@ -9,6 +9,7 @@ from keras_treenlp.io.formats.brackets import decode_word
 from keras_treenlp.io.formats.delimited import unquoted
 from keras_treenlp.io.limits import MAX_NODES, TOO_MANY_NODES
 from keras_treenlp.io.lines import Lines, look_ahead
+from keras_treenlp.trees.transforms import with_root_label
 from keras_treenlp.trees.tree import Tree
 
 _PIECE = re.compile(r"[()]|[^\s()]+", re.ASCII)
@@ -47,7 +48,7 @@ def read_unlabelled(lines: Lines, source: str, no_header: bool) -> Iterator[tupl
             tree = parse_unlabelled(text)
         except ValueError as error:
             raise error_at(source, number, f"{error}. {_ADVICE}") from None
-        yield number, Tree(label, children=tree.children, token=tree.token)
+        yield number, with_root_label(tree, label)
 
 
 def _fields(line: str, at_comma: bool) -> list[str]:

@@ -60,7 +60,7 @@ class Classify(PhraseTask):
                 warnings.warn(warning, stacklevel=2)
         if known := dict.fromkeys(sort_classes(count_labels(like))):
             for each in located:
-                check_labels(each.tree, known, str(Place(each.source, each.line)))
+                check_labels(each.tree, known, str(each.place))
         return [each.tree for each in located]
 
     def labels(self, example: Tree) -> list[str | None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.errors import counted
 from keras_treenlp.reports.class_sections import (
     calibration_sections,
     confusion_section,
@@ -39,7 +40,7 @@ def score_model(model: Any, trees: Iterable[Tree]) -> TreeScores:
 
 def tree_report(scores: TreeScores, subject: str = "Evaluation") -> Report:
     """Lays out the scores under a title that begins with `subject`."""
-    title = f"{subject}: {scores.trees:,} {'tree' if scores.trees == 1 else 'trees'}"
+    title = f"{subject}: {counted(scores.trees, 'tree')}"
     return Report(title, scores.to_dict(), list(_sections(scores)), scores.roots.correct)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.errors import counted
 from keras_treenlp.reports.class_sections import percent
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.runtime.loading import as_predictor
@@ -48,7 +49,7 @@ def label_set_report(model: Any, trees: Iterable[Tree], subject: str) -> Report:
     count = int(is_root.sum())
     figures = {"trees": count, "classes": predictor.classes, **totals["Texts"]}
     return Report(
-        f"{subject}: {count:,} {'text' if count == 1 else 'texts'}",
+        f"{subject}: {counted(count, 'text')}",
         figures | {"nodes": totals.get("All nodes"), "labels": per_label},
         [Section("Summary", ["", *totals], rows, [_NOTE]), _label_section(per_label)],
         _f1_of_each(true[is_root], chosen[is_root]),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from keras_treenlp.data.pairs import Pair, PairRow, as_pairs
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, counted
 from keras_treenlp.reports.class_sections import (
     calibration_sections,
     confusion_section,
@@ -21,7 +21,7 @@ from keras_treenlp.runtime.loading import as_predictor
 from keras_treenlp.runtime.predictor import Predictor
 from keras_treenlp.trees.examples import require_pairs
 from keras_treenlp.trees.grouping import node_batches
-from keras_treenlp.trees.texts import Example, Text
+from keras_treenlp.trees.texts import text_of
 
 
 def pair_size(pair: Pair) -> int:
@@ -35,17 +35,11 @@ def row_size(row: PairRow) -> int:
 def pair_records(model: Predictor, batch: Sequence[PairRow]) -> Iterator[dict[str, Any]]:
     """Yields each pair's two texts, with its `score` or its `label` and `probabilities`."""
     for pair, row in zip(batch, finite(model.predict(as_pairs(batch))), strict=True):
-        texts = {"first": _text_of(pair.first), "second": _text_of(pair.second)}
+        texts = {"first": text_of(pair.first), "second": text_of(pair.second)}
         # Through `str`, a float32 keeps only the digits that it has.
         yield texts | (
             describe_class(row, model.classes) if row.ndim else {"score": float(str(row))}
         )
-
-
-def _text_of(side: Example) -> str:
-    if isinstance(side, Text):
-        return side.text
-    return " ".join(side.tree.tokens()) if side.text is None else side.text
 
 
 def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation") -> Report:
@@ -59,7 +53,7 @@ def evaluate_pairs(model: Any, pairs: Iterable[Any], subject: str = "Evaluation"
     labels: list[Any] = [pair.label for pair in labelled]
     outputs = (finite(model.predict(batch)) for batch in node_batches(labelled, size_of=pair_size))
     predicted = np.concatenate(list(outputs))
-    title = f"{subject}: {len(labels):,} {'pair' if len(labels) == 1 else 'pairs'}"
+    title = f"{subject}: {counted(len(labels), 'pair')}"
     if predicted.ndim == 1:
         return score_report(title, np.array(labels, float), predicted.astype(float))
     targets = [model.columns[label] for label in labels]

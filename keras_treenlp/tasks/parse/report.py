@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from keras_treenlp.errors import InputError
+from keras_treenlp.errors import InputError, counted
 from keras_treenlp.reports.class_sections import percent
+from keras_treenlp.reports.classification import share
 from keras_treenlp.reports.report import Report, Section
+from keras_treenlp.tasks.answers import input_record
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.texts import Example
@@ -29,9 +31,9 @@ def bracket_scores(gold: Sequence[Tree], found: Sequence[Tree]) -> dict[str, Any
     return {
         "trees": len(gold),
         "brackets": wanted,
-        "bracket_f1": 2 * right / (wanted + built) if wanted + built else None,
-        "bracket_precision": right / built if built else None,
-        "bracket_recall": right / wanted if wanted else None,
+        "bracket_f1": share(2 * right, wanted + built),
+        "bracket_precision": share(right, built),
+        "bracket_recall": share(right, wanted),
     }
 
 
@@ -48,7 +50,7 @@ def evaluate_parser(model: Any, trees: Iterable[Tree], subject: str = "Evaluatio
         ["Recall", percent(scores["bracket_recall"])],
         ["F1", percent(scores["bracket_f1"])],
     ]
-    title = f"{subject}: {len(gold):,} {'tree' if len(gold) == 1 else 'trees'}"
+    title = f"{subject}: {counted(len(gold), 'tree')}"
     right = [len(brackets_of(a) & brackets_of(b)) for a, b in zip(gold, found, strict=True)]
     return Report(title, scores, [Section("Brackets", ["", "Unlabelled"], rows, [_METHOD])], right)
 
@@ -61,8 +63,5 @@ def example_size(example: Example) -> int:
 def parse_records(model: Any, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
     """Yields each example's `text` and new `tree`, and its `id` if it has one."""
     inputs = [each.text if isinstance(each, Text) else each.tree for each in examples]
-    for example, given, tree in zip(examples, inputs, model.predict(inputs), strict=True):
-        place = example.place if isinstance(example, Text) else example
-        ids = {} if place is None or place.id is None else {"id": place.id}
-        text = given if isinstance(given, str) else " ".join(given.tokens())
-        yield {**ids, "text": text, "tree": str(tree)}
+    for example, tree in zip(examples, model.predict(inputs), strict=True):
+        yield input_record(example) | {"tree": str(tree)}

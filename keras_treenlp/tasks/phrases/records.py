@@ -9,7 +9,7 @@ from keras_treenlp.drawing.phrases import NodeAnswer, phrase_offsets, phrase_tex
 from keras_treenlp.errors import InputError
 from keras_treenlp.reports.predictions import finite
 from keras_treenlp.runtime.tree_predictors import PhrasePredictor
-from keras_treenlp.tasks.answers import Answer, Record
+from keras_treenlp.tasks.answers import Answer, Record, input_record
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
 from keras_treenlp.trees.texts import LocatedTree
@@ -28,9 +28,7 @@ def answer_records(
     for each, rows in zip(batch, map(finite, predictions), strict=True):
         nodes = predictor.scale.answers(rows if phrases else rows[:1])
         answers = [_described(predictor, answer) for answer in nodes]
-        record: Record = {} if each.id is None else {"id": each.id}
-        record["text"] = " ".join(each.tree.tokens()) if each.text is None else each.text
-        record |= answers[0]
+        record = input_record(each) | answers[0]
         if phrases:
             places = zip(each.tree.spans(), phrase_offsets(each), strict=True)
             per_node = zip(phrase_texts(each), answers, places, each.tree.parents(), strict=True)

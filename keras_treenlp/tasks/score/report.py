@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.errors import counted
 from keras_treenlp.reports.correlation import pearson, spearman
 from keras_treenlp.reports.report import Report, Section
 from keras_treenlp.runtime.loading import as_predictor
@@ -37,7 +38,7 @@ def score_report(model: Any, trees: Iterable[Tree], subject: str) -> Report:
     true, predicted = true[is_root], predicted[is_root]
     bands = _bands(true, predicted)
     return Report(
-        f"{subject}: {len(true):,} {'text' if len(true) == 1 else 'texts'}",
+        f"{subject}: {counted(len(true), 'text')}",
         {"trees": len(true), **groups["Texts"], "nodes": groups.get("All nodes"), "bands": bands},
         [Section("Summary", ["", *groups], rows, [note]), _band_section(bands, true, predicted)],
         -((true - predicted) ** 2),

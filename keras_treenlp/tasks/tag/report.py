@@ -10,6 +10,7 @@ import numpy as np
 from keras_treenlp.data.spans import are_span_tags, find_spans, true_and_predicted_spans
 from keras_treenlp.data.tagged import TaggedSentence, usable_sentences
 from keras_treenlp.drawing.phrases import DECIMALS
+from keras_treenlp.errors import counted
 from keras_treenlp.reports.class_sections import (
     calibration_sections,
     confusion_section,
@@ -57,7 +58,7 @@ def evaluate_tagger(model: Any, sentences: Iterable[Any], subject: str = "Evalua
     batches = node_batches(tagged, size_of=sentence_size)
     records = [record for batch in batches for record in tag_records(model, batch)]
     predicted, confidences = ([each[key] for each in records] for key in ("tags", "confidences"))
-    title = f"{subject}: {len(tagged):,} {'sentence' if len(tagged) == 1 else 'sentences'}"
+    title = f"{subject}: {counted(len(tagged), 'sentence')}"
     true = [sentence.tags for sentence in tagged]
     return tag_report(title, true, predicted, model.classes, confidences)
 
