@@ -20,7 +20,7 @@ from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs
 from keras_treenlp.checks.trial_encoder import trial_encoder, trial_trees, word_width
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import as_batch
 from keras_treenlp.engine_names import NATIVE
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.classifier import TreeClassifier
@@ -225,7 +225,7 @@ class _Trial:
         with tempfile.TemporaryDirectory() as folder:
             self.model.save(Path(folder, "model.keras"))
             loaded = load_model(Path(folder, "model.keras"), compile=False)
-        inputs, _ = next(iter(to_dataset(self.trees)))
+        inputs = as_batch(self.trees)
         _difference(self.model(inputs).values, loaded(inputs).values, 1e-6)
         return "the loaded model predicts the same"
 

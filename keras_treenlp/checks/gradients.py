@@ -22,7 +22,7 @@ from keras_treenlp.checks.engines import compare_engines
 from keras_treenlp.checks.result import CheckResult, Finding, describe_error
 from keras_treenlp.checks.samples import encoder_inputs, sample_examples, varied_trees
 from keras_treenlp.checks.trial_encoder import trial_encoder, word_width
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import as_batch
 from keras_treenlp.engine_names import NATIVE
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
@@ -120,7 +120,7 @@ def _inputs_for(layer: keras.Layer, data: Any, width: int, generator: np.random.
             return encoder_inputs(trees, width, layer.num_categories, generator)
         if not any(isinstance(part, TreeEmbedding) for part in layers_of(layer)):
             raise InputError(f"Pass a batch of input for this {type(layer).__name__} as `data`.")
-        data = next(iter(to_dataset(trees)))[0]
+        data = as_batch(trees)
     if isinstance(layer, keras.Function) and isinstance(layer.input, Mapping):
         data = {key: data[key] for key in layer.input}
 

@@ -10,7 +10,7 @@ from keras_treenlp.checks.copies import clone, mirror_weights, seeded
 from keras_treenlp.checks.recursion import NodeByNode
 from keras_treenlp.checks.result import CheckResult, Finding
 from keras_treenlp.checks.samples import sample_examples
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import as_batch
 from keras_treenlp.models.base import TaskModel
 from keras_treenlp.tasks.task import TASKS
 from keras_treenlp.trees import Tree, binarize
@@ -118,7 +118,7 @@ def _walk_trees(
     """Gives the gradient's size by depth, and the slopes within `compose`."""
     embedding, encoder = model.embedding, model.encoder
     trees = [binarize(tree) for tree in trees] if encoder.cell.arity == 2 else trees
-    inputs = embedding(next(iter(to_dataset(trees, len(trees))))[0])
+    inputs = embedding(as_batch(trees))
     vectors = inputs["vectors"].values
     vectors *= tf.cast(inputs["has_token"].values, vectors.dtype)[:, None]
     categories = inputs["categories"].values if "categories" in inputs else None

@@ -1,7 +1,7 @@
 """Trees to `tf.data`."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -155,3 +155,19 @@ def to_dataset(
         raise InputError("A stream takes no `sample_weight`. Add weights with the dataset's `map`.")
     order = random.Random(seed) if shuffle else None
     return stream_batches(trees, batch_size, lambda: order, classes)
+
+
+def as_batch(trees: Iterable[Tree]) -> dict[str, tf.RaggedTensor]:
+    """The inputs of one batch of `to_dataset`, without the cost of a pipeline."""
+    arrays = TreeArrays(trees)
+    return arrays.take(np.arange(len(arrays)))[0]
+
+
+def words_in(batch: Mapping[str, tf.RaggedTensor]) -> tf.RaggedTensor:
+    """Gives `[tree, (word)]`, in pre-order."""
+    return tf.ragged.boolean_mask(batch["tokens"], tf.not_equal(batch["tokens"], ""))
+
+
+def roots_in(nodes: tf.RaggedTensor) -> np.ndarray:
+    """The first row of each tree."""
+    return np.asarray(nodes.values)[np.asarray(nodes.row_splits)[:-1]]

@@ -1,12 +1,9 @@
 """A student's steps, whole in native code."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.flat_trees import Column
@@ -14,9 +11,8 @@ from keras_treenlp.models.native_backbone import Arrays, NativeBackbone
 from keras_treenlp.models.native_classifier import NativeNodeSteps
 from keras_treenlp.native import functions, heads
 from keras_treenlp.native.building import Value
-from keras_treenlp.native.forest import Forest
 from keras_treenlp.native.program import Program
-from keras_treenlp.training.native_loop import Batch, NativeData
+from keras_treenlp.training.native_loop import Batch, HeldData, NativeData
 
 TINY = 1e-12
 """Keeps the logarithm of a target of 0 finite."""
@@ -59,7 +55,7 @@ def _squared_distance(outputs: Value, targets: Value) -> Value:
 
 
 @dataclass
-class _HeldLessons(NativeData):
+class _HeldLessons(HeldData):
     """Each batch gets a forest of its own, since a target for every node at once may not fit."""
 
     backbone: NativeBackbone
@@ -68,20 +64,12 @@ class _HeldLessons(NativeData):
     weights: np.ndarray
     order: BatchOrder
 
-    def __post_init__(self) -> None:
-        self.dataset = tf.data.Dataset.range(len(self.order))
-
-    def read(self, iterator: Iterator[Any], epochs: Iterator[int]) -> Iterator[Batch]:
-        for epoch in epochs:
-            trees, bounds = self.order.of_epoch(epoch)
-            for start, stop in pairwise(bounds.tolist()):
-                yield self._forest(trees[start:stop]), np.arange(stop - start)
-
-    def _forest(self, trees: np.ndarray) -> Forest:
-        starts, stops = self.arrays["splits"][trees], self.arrays["splits"][trees + 1]
+    def batch(self, examples: np.ndarray) -> Batch:
+        starts, stops = self.arrays["splits"][examples], self.arrays["splits"][examples + 1]
         nodes = np.concatenate([*map(np.arange, starts, stops)])
         arrays = {name: each[nodes] for name, each in self.arrays.items() if name != "splits"}
         arrays["splits"] = np.cumsum([0, *(stops - starts)])
         weights, targets = self.weights[nodes], self.targets.values[self.targets.rows[nodes]]
         columns = {heads.TARGETS: targets, heads.WEIGHTS: weights}
-        return self.backbone.forest(arrays, columns=columns, scored=weights > 0)
+        forest = self.backbone.forest(arrays, columns=columns, scored=weights > 0)
+        return forest, np.arange(len(examples))

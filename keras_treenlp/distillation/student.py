@@ -17,7 +17,6 @@ from keras_treenlp.models.heads import Batch, NoLabelsHead
 from keras_treenlp.models.native_coverage import check_weights
 from keras_treenlp.training.native_loop import NativeSteps
 from keras_treenlp.training.native_update import check_optimizer
-from keras_treenlp.training.replicas import count_replicas
 
 # Targets have a mean square of 1, and most cells give numbers between -1 and 1.
 _STRETCH = 4.0
@@ -82,8 +81,7 @@ class Student(TaskModel):
         else:
             losses = tf.reduce_mean(tf.square(y_pred - targets), axis=1)
         total = tf.reduce_sum(losses * tf.cast(sample_weight.values, losses.dtype))
-        penalties = sum(tf.cast(each, total.dtype) for each in self.losses)
-        return (total / tf.cast(y.nrows(), total.dtype) + penalties) / count_replicas()
+        return self.with_penalties(total / tf.cast(y.nrows(), total.dtype))
 
     def check_native_steps(self) -> None:
         self.native_backbone().program(training=True)

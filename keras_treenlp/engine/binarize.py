@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_treenlp.engine.forest import Forest, count_children, follow, indices_of, subtree_minimum
+from keras_treenlp.engine.forest import (
+    Forest,
+    count_children,
+    follow,
+    indices_of,
+    word_places,
+)
 
 
 class BinaryForest(NamedTuple):
@@ -88,8 +94,7 @@ def _items(forest: Forest, leaf_origins: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
     size = tf.size(forest.parents)
     nodes = tf.range(size)
     own_place = tf.where(forest.has_token, forest.positions, tf.int32.max)
-    place = tf.where(forest.has_token, own_place, subtree_minimum(forest.parents, own_place))
-    lies_before = place < tf.gather(own_place, tf.maximum(forest.parents, 0))
+    lies_before = word_places(forest) < tf.gather(own_place, tf.maximum(forest.parents, 0))
     last_before = tf.math.unsorted_segment_max(
         tf.where(lies_before, nodes, -1), forest.parents, size
     )

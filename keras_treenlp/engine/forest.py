@@ -99,6 +99,12 @@ def follow(links: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return ends, steps
 
 
+def word_places(forest: Forest) -> tf.Tensor:
+    """The position of each node's word, or else of the first beneath it, or else the largest."""
+    own = tf.where(forest.has_token, forest.positions, tf.int32.max)
+    return tf.where(forest.has_token, own, subtree_minimum(forest.parents, own))
+
+
 def subtree_minimum(parents: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
     """The smallest of `values` at or beneath each node."""
     return climb(parents, values)[0]

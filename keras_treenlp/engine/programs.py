@@ -46,10 +46,14 @@ def weight_name(place: int) -> str:
     return f"cell weight {place}"
 
 
+def require_float32(layer: keras.Layer, noun: str) -> None:
+    if layer.dtype_policy.name != "float32":
+        raise Unsupported(f"the {noun} computes in {layer.compute_dtype}")
+
+
 def encoder_program(cell: Cell, encoding: Encoding) -> Program:
     """The states of leaves and inner nodes. Raises `Unsupported` with the reason, if it must."""
-    if cell.compute_dtype != "float32" or cell.variable_dtype != "float32":
-        raise Unsupported(f"the cell computes in {cell.compute_dtype}")
+    require_float32(cell, "cell")
     builder = Builder()
     vectors = _vectors(builder, LEAF, encoding)
     if encoding.has_categories and encoding.num_categories:

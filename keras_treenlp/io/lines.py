@@ -89,12 +89,14 @@ def seekable(file: File) -> tuple[Path | io.BytesIO, int]:
     return io.BytesIO(content), _stored_size(file) or len(content)
 
 
-def _refuse_binary_table(file: File) -> None:
+def _refuse_binary_file(file: File) -> None:
     if (extension := extension_of(file.name)) in OTHER_WORKBOOKS:
         raise InputError(
             f"{file} is a workbook of a kind that is not read. Open it in a spreadsheet program, "
             "and save it as .xlsx or as CSV."
         )
+    if extension == ".keras":
+        raise InputError(f"{file} is a model, and data is needed here. Check the arguments' order.")
     if extension in BINARY_TABLES:
         raise InputError(f"{file} is a table, and has no lines of text. Leave out --format.")
 
@@ -107,7 +109,7 @@ def read_lines(
     `advice` is the remedy for bytes that are not text in `encoding`, and `errors` is as in `open`.
     """
     check_encoding(encoding)
-    _refuse_binary_table(file)
+    _refuse_binary_file(file)
     source, number, packed, characters = name_of(file), 0, None, 0
     longest = MAX_JSON_LINE_LENGTH if extension_of(file.name) == ".json" else MAX_LINE_LENGTH
     if file is STANDARD_INPUT and sys.stdin is None:

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.engine.forest import indices_of
+from keras_treenlp.engine.programs import require_float32
 from keras_treenlp.layers.fixed_vectors import FixedVectors
 from keras_treenlp.layers.lookup import Numbering, normalize_words, shorten_words
 from keras_treenlp.layers.padding import without_padding
@@ -198,8 +199,7 @@ class TreeEmbedding(keras.layers.Layer):
         """What `text.lexicon.Lexicon` reads. Raises `Unsupported` with the reason, if it must."""
         if type(self) is not TreeEmbedding:
             raise Unsupported("the embedding is of a subclass")
-        if self.dtype_policy.name != "float32":
-            raise Unsupported(f"the model computes in {self.compute_dtype}")
+        require_float32(self, "model")
         fixed = self.fixed and {
             "vocabulary": self.fixed.vocabulary.names,
             "words": self.fixed.words,

@@ -13,7 +13,13 @@ from keras_treenlp.engine import choice
 from keras_treenlp.engine.compiled_traversal import compose_tiles
 from keras_treenlp.engine.forest import Forest, check, follow, indices_of, read_forest
 from keras_treenlp.engine.native_traversal import walk_natively
-from keras_treenlp.engine.programs import CATEGORY_VECTORS, Encoding, encoder_program, weight_name
+from keras_treenlp.engine.programs import (
+    CATEGORY_VECTORS,
+    Encoding,
+    encoder_program,
+    require_float32,
+    weight_name,
+)
 from keras_treenlp.engine.schedule import Lane, Schedule, make_schedule
 from keras_treenlp.engine.step import Column, Step, offset_name
 from keras_treenlp.engine.tiling import Tiling, make_tiling, padded
@@ -203,8 +209,7 @@ class TreeEncoder(keras.layers.Layer):
 
     def program(self, has_categories: bool, training: bool, vector_dropout: float = 0.0) -> Program:
         """The cell as a native program. Raises `Unsupported` with the reason, if there is none."""
-        if self.dtype_policy.name != "float32":
-            raise Unsupported(f"the model computes in {self.compute_dtype}")
+        require_float32(self, "model")
         dropouts = vector_dropout, self.dropout if training else 0.0
         encoding = Encoding(
             self.input_width, has_categories, self.num_categories, training, *dropouts

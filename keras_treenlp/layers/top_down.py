@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_treenlp.cells.cell import Shape
 from keras_treenlp.cells.parts import affine
 from keras_treenlp.engine.descent import descend
-from keras_treenlp.engine.forest import Forest, read_forest, subtree_minimum
+from keras_treenlp.engine.forest import Forest, read_forest, word_places
 from keras_treenlp.layers.encoder import on_trees, with_trees
 from keras_treenlp.layers.padding import without_padding
 
@@ -70,6 +70,5 @@ class TopDown(keras.layers.Layer):
 
 
 def _comes_later(forest: Forest) -> tf.Tensor:
-    own = tf.where(forest.has_token, forest.positions, tf.int32.max)
-    places = tf.where(forest.has_token, own, subtree_minimum(forest.parents, own))
+    places = word_places(forest)
     return places > tf.gather(places, tf.maximum(forest.parents, 0))

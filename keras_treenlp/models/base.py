@@ -27,6 +27,7 @@ from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.from_recipe import make_optimizer
 from keras_treenlp.training.loop import PREDICTION_BATCH, TrainingLoop
 from keras_treenlp.training.regularizers import KLSparsity, penalize_matrices
+from keras_treenlp.training.replicas import count_replicas
 
 Inputs: TypeAlias = Mapping[str, tf.RaggedTensor]
 
@@ -114,6 +115,11 @@ class TaskModel(TrainingLoop):
     ) -> tf.Tensor:  # fmt: skip
         targets, weights = self.head.for_loss(x, y, sample_weight, training)
         return super().compute_loss(x, targets, y_pred, weights, training)
+
+    def with_penalties(self, loss: tf.Tensor) -> tf.Tensor:
+        """Completes a subclass's own mean loss, as Keras does with a compiled one."""
+        penalties = sum(tf.cast(each, loss.dtype) for each in self.losses)
+        return (loss + penalties) / count_replicas()
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         return super().compute_metrics(x, *self.head.for_metrics(y, y_pred), sample_weight)

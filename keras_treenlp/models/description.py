@@ -20,7 +20,7 @@ from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.models.native_backbone import NativeBackbone
 from keras_treenlp.native import heads, ports
 from keras_treenlp.native.building import Builder, Unsupported, Value
-from keras_treenlp.native.checking import BadProgram, check_program
+from keras_treenlp.native.checking import check_program, unsupported_past_limits
 from keras_treenlp.native.program import Program, Shape
 from keras_treenlp.stored.description_file import FILE_NAME, write_description
 from keras_treenlp.stored.record import Description, describe_equations
@@ -116,10 +116,8 @@ def _head(model: Any, port: str, shape: Shape, encoder: Program | None = None) -
 
 
 def _equations(program: Program, weights: dict[str, keras.Variable]) -> Description:
-    try:
+    with unsupported_past_limits():
         check_program(program)
-    except BadProgram as error:  # It is past a limit, and no reader would take it.
-        raise Unsupported(str(error)) from None
     return describe_equations(program, weights)
 
 

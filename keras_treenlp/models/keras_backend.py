@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import TreeArrays
+from keras_treenlp.data.dataset import as_batch, roots_in
 from keras_treenlp.engine_names import TENSORFLOW
 from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.models.description import describe_facts
@@ -53,7 +53,7 @@ class KerasBackend(Backend):
 
     def _on_trees(self, trees: Sequence[Tree]) -> Any:
         # `predict` would build a tf.data pipeline for every batch.
-        return self._model.predict_on_batch(TreeArrays(trees).take(np.arange(len(trees)))[0])
+        return self._model.predict_on_batch(as_batch(trees))
 
     def vectors(self, trees: Sequence[Tree], roots_only: bool) -> np.ndarray:
         with self._in_use:
@@ -70,5 +70,4 @@ class KerasBackend(Backend):
 def _flat(rows: Any, roots_only: bool) -> np.ndarray:
     if not hasattr(rows, "row_splits"):
         return np.asarray(rows)
-    values = np.asarray(rows.values)
-    return values[np.asarray(rows.row_splits)[:-1]] if roots_only else values
+    return roots_in(rows) if roots_only else np.asarray(rows.values)

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_treenlp.cells import ChildSumLSTMCell
 from keras_treenlp.data.corpus import as_word_rows
-from keras_treenlp.data.dataset import TreeArrays
+from keras_treenlp.data.dataset import as_batch
 from keras_treenlp.data.nbest import Ranking, best_first
 from keras_treenlp.data.stream import TreeStream
 from keras_treenlp.data.vocabulary import count_words
@@ -28,7 +28,6 @@ from keras_treenlp.models.unsupervised import WordModel
 from keras_treenlp.text.tokens import checked_texts
 from keras_treenlp.text.unknown_words import UnknownWords
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.training.task_metrics import Perplexity
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import BATCH_NODES, node_batches
@@ -118,8 +117,7 @@ class LanguageModel(WordModel):
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
         training: bool = True,
     ) -> tf.Tensor:  # fmt: skip
-        penalties = sum(tf.cast(each, y_pred.dtype) for each in self.losses)
-        return (penalties - tf.reduce_mean(y_pred.values)) / count_replicas()
+        return self.with_penalties(-tf.reduce_mean(y_pred.values))
 
     def as_examples(self, x: Any, y: Any) -> Any:
         if isinstance(x := super().as_examples(x, y), tf.data.Dataset | TreeStream):
@@ -154,7 +152,7 @@ class LanguageModel(WordModel):
         """
         self.make_predict_function()
         for trees in node_batches(as_word_rows(examples, "refuse")):
-            found = self.predict_function([TreeArrays(trees).take(np.arange(len(trees)))])
+            found = self.predict_function([(as_batch(trees),)])
             scores = np.split(found.values.numpy().astype(float), found.row_splits.numpy()[1:-1])
             yield from zip((tree.tokens() for tree in trees), scores, strict=True)
 
@@ -188,7 +186,7 @@ class LanguageModel(WordModel):
 
 def _as_examples(texts: Iterable[Any]) -> Sequence[Example]:
     items = listed(texts)
-    if isinstance(items, list) and all(isinstance(each, Tree) for each in items):
+    if all(isinstance(each, Tree) for each in items):
         return [LocatedTree(tree, "trees", index) for index, tree in enumerate(items)]
     return checked_texts(items)
 

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_treenlp.data.dataset import roots_in
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.label_columns import LabelSetReader
 from keras_treenlp.models.baseline import BaselineModel
@@ -60,7 +61,7 @@ class LabelSetModel(NodeModel):
         examples = self.as_examples(x, y)
         if isinstance(examples, tf.data.Dataset):
             batches = [
-                (_roots(targets), _roots(self.predict_on_batch(inputs)))
+                (roots_in(targets), roots_in(self.predict_on_batch(inputs)))
                 for inputs, targets, *_ in self.labelled_batches(examples)
             ]
             truth, probabilities = map(np.concatenate, zip(*batches, strict=True))
@@ -90,10 +91,6 @@ class _ChooseThresholds(keras.callbacks.Callback):
 
     def on_test_begin(self, logs: Any = None) -> None:
         self.model.choose_thresholds(self._dev)
-
-
-def _roots(nodes: Any) -> np.ndarray:
-    return np.asarray(nodes.values)[np.asarray(nodes.row_splits)[:-1]]
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")

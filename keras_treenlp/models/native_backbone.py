@@ -14,6 +14,7 @@ from keras_treenlp.compat.variable_memory import read_in_place
 from keras_treenlp.data.batch_order import BatchOrder
 from keras_treenlp.data.flat_trees import FlatTrees
 from keras_treenlp.engine.forest import check_aligned, check_ragged
+from keras_treenlp.engine.programs import require_float32
 from keras_treenlp.errors import InputError
 from keras_treenlp.layers import TreeEmbedding, TreeEncoder
 from keras_treenlp.layers.ngrams import NgramScores
@@ -59,8 +60,7 @@ class NativeBackbone:
             raise Unsupported("the model has a top-down pass")
         if type(embedding) is not TreeEmbedding or type(encoder) is not TreeEncoder:
             raise Unsupported("the embedding or the encoder is of a subclass")
-        if embedding.dtype_policy.name != "float32":
-            raise Unsupported(f"the model computes in {embedding.compute_dtype}")
+        require_float32(embedding, "model")
         self.embedding, self.encoder, self.ngrams = embedding, encoder, ngrams
         self.is_binary = encoder.cell.arity == 2
         self._traces: dict[bool, _Trace] = {}

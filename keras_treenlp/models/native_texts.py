@@ -1,9 +1,5 @@
 """Texts for native code to classify. Each batch is parsed when its turn comes."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
@@ -12,28 +8,22 @@ from keras_treenlp.models.native_backbone import NativeBackbone
 from keras_treenlp.models.text_input import judge_language, text_order
 from keras_treenlp.text.batches import parse_flat
 from keras_treenlp.text.parser import Parser
-from keras_treenlp.training.native_loop import Batch, NativeData
+from keras_treenlp.training.native_loop import Batch, HeldData
 from keras_treenlp.trees import Text
 
 
-class HeldTexts(NativeData):
+class HeldTexts(HeldData):
     """Only the roots are scored."""
 
     def __init__(
         self, texts: list[Text], batch_size: int, parser: Parser, backbone: NativeBackbone
     ) -> None:
         judge_language(texts, parser)
-        self._texts, self._order = texts, text_order(texts, batch_size)
+        self._texts, self.order = texts, text_order(texts, batch_size)
         self._parser, self._backbone = parser.flat(), backbone
-        self.dataset = tf.data.Dataset.range(len(self._order))
 
-    def read(self, iterator: Iterator[Any], epochs: Iterator[int]) -> Iterator[Batch]:
-        for epoch in epochs:
-            rows, bounds = self._order.of_epoch(epoch)
-            for start, stop in pairwise(bounds.tolist()):
-                yield self._batch([self._texts[row] for row in rows[start:stop]])
-
-    def _batch(self, texts: list[Text]) -> Batch:
+    def batch(self, examples: np.ndarray) -> Batch:
+        texts = [self._texts[row] for row in examples]
         trees = parse_flat(texts, self._parser, warn=False)
         ids = self._backbone.embedding.number_tokens(as_tensor(trees.tokens))
         words = np.append(ids, -1)[trees.leaves]

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from keras_treenlp.data.dataset import roots_in
 from keras_treenlp.drawing.phrases import Scale
 from keras_treenlp.text.batches import is_foreign, parse_words
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import Recipe
 from keras_treenlp.trees import Tree
 from keras_treenlp.trees.grouping import node_batches
+from keras_treenlp.trees.transforms import with_root_label, with_root_label_only
 
 _FRAMES = (
     *("not {}", "never {}", "no {}", "is n't {}"),
@@ -40,8 +42,7 @@ def negations(rows: Sequence[Tree], start: Any, parser: Parser, recipe: Recipe) 
         return []
 
     def leanings(trees: Sequence[Tree]) -> np.ndarray:
-        nodes = start.predict(trees, verbose=0)
-        sides, strengths = scale.weigh(nodes.values.numpy()[nodes.row_starts().numpy()])
+        sides, strengths = scale.weigh(roots_in(start.predict(trees, verbose=0)))
         return (2 * sides - 1) * strengths
 
     sample, generator = next(node_batches(rows, _SAMPLE_NODES)), random.Random(recipe.seed or 0)
@@ -106,4 +107,4 @@ def _labelled(tree: Tree, leaning: float, usual: Mapping[str, float]) -> Tree:
     """With the label of that side whose texts lean most like it."""
     of_side = [label for label in usual if usual[label] * leaning > 0]
     label = min(of_side, key=lambda each: abs(usual[each] - leaning))
-    return tree.with_labels([label, *[None] * (len(tree.nodes()) - 1)])
+    return with_root_label_only(with_root_label(tree, label))

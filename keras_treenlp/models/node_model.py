@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 from keras_treenlp.compat.keras_internals import accept_any_input
+from keras_treenlp.data.dataset import roots_in
 from keras_treenlp.drawing.explanation import Explanation
 from keras_treenlp.errors import InputError
 from keras_treenlp.io.reading import from_pandas
@@ -194,7 +195,7 @@ class NodeModel(TaskModel):
                 return self.predict_in_native_code(texts, batch_size, verbose, **kwargs)
             if any(text.phrases for text in texts):
                 trees = parsed(texts, None, self.text_parser())
-                return super().predict(trees, batch_size, verbose, **kwargs)[:, :1].values.numpy()
+                return roots_in(super().predict(trees, batch_size, verbose, **kwargs))
             judge_language(texts, self.text_parser())
             x = text_batches(texts, batch_size)
         return super().predict(x, batch_size, verbose, **kwargs)

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_treenlp.data.batch_order import check_batch_size
-from keras_treenlp.data.dataset import TreeArrays
+from keras_treenlp.data.dataset import TreeArrays, roots_in
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.native_backbone import NativeBackbone, as_ragged
 from keras_treenlp.models.text_input import holds_texts, listed, parsed
@@ -39,7 +39,7 @@ def embed(model: Any, examples: Iterable[Any], phrases: bool, batch_size: int) -
 def root_features(model: Any, trees: list[Tree], batch_size: int = 256) -> np.ndarray:
     """Gives `[tree, feature]`: all that the model's head would see of each root."""
     found = _node_features(model, trees, batch_size)
-    return tf.concat([tf.gather(each.values, each.row_starts()) for each in found], 0).numpy()
+    return np.concatenate([roots_in(each) for each in found])
 
 
 def _node_features(model: Any, trees: list[Tree], batch_size: int) -> Iterator[Any]:

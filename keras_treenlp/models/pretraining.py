@@ -32,8 +32,6 @@ from keras_treenlp.training.recipe import Recipe, RecipeLike
 from keras_treenlp.trees.texts import Example, LocatedTree, Place, Text, TooLong
 from keras_treenlp.trees.tree import Tree
 
-_COUNTING_WINDOW = 21
-
 Texts: TypeAlias = PathLike | Iterable[str | Text | Tree]
 
 
@@ -153,7 +151,6 @@ def _cooccurrence(job: Job) -> Prepared:
         raise InputError("Counting starts from nothing, so leave out `vectors` and `init`.")
     census = Census(Corpus(as_word_rows(job.examples, job.too_long)))
     embedding = builder.embedding(census.tokens)
-    builder.set_default("window", _COUNTING_WINDOW)
     model = WordModel(embedding, builder.recipe, parser=job.parser)
     set_from_counts(model, census)
     return Prepared(model)

@@ -90,6 +90,8 @@ class RBM(keras.Model):
 
     def as_dense(self, activation: str = "sigmoid") -> keras.layers.Dense:
         """A new layer with its weights. With sigmoid, it computes the same as this model."""
+        if not self.built:
+            raise InputError("This RBM has no weights yet. Call `fit` first.")
         layer = keras.layers.Dense(self.units, activation, dtype=self.dtype_policy)
         layer.build((None, self.kernel.shape[0]))
         layer.set_weights([self.kernel.numpy(), self.hidden_bias.numpy()])
@@ -156,12 +158,15 @@ def stack_rbms(
     """
     if fit_options.get("validation_data") is not None:
         raise InputError("Each RBM reads other rows, so pass `validation_split`, not the data.")
-    rows = np.asarray(rows)
+    if np.ndim(units) != 1 or not len(units):
+        raise InputError(f"`units` needs a width for each layer, such as [64]. Received: {units=}")
+    rows, below = np.asarray(rows), None
     network = keras.Sequential([keras.Input(rows.shape[1:])])
     for width in units:
-        rbm = RBM(width, visible)
+        if below is not None:
+            rows, visible = below(rows), "binary"
+        rbm = below = RBM(width, visible)
         rbm.compile(keras.optimizers.Adam(learning_rate))
         rbm.fit(rows, **fit_options)
         network.add(rbm.as_dense(activation))
-        rows, visible = rbm(rows), "binary"
     return network

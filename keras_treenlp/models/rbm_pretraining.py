@@ -5,15 +5,8 @@ from keras_treenlp.errors import InputError
 from keras_treenlp.models.backbone_builder import BackboneBuilder
 from keras_treenlp.models.counted_words import set_from_counts
 from keras_treenlp.models.word_rbms import WordRBMs
-from keras_treenlp.settings import Value
 from keras_treenlp.text.parser import Parser
 
-_DEFAULTS: dict[str, Value] = {
-    "window": 3,
-    "units": 150,
-    "optimizer": "rmsprop",  # With Adam's momentum, a level would drift on after its turn.
-    "learning_rate": 0.003,
-}
 _COUNTED_WIDTH = 50
 _EPOCHS_PER_LEVEL = 5
 
@@ -21,8 +14,6 @@ _EPOCHS_PER_LEVEL = 5
 def prepare_rbms(builder: BackboneBuilder, census: Census, parser: Parser | None) -> WordRBMs:
     """The words come from `vectors` or `init`, or else from counting within the window."""
     is_counted = builder.transfer.vectors is None and builder.transfer.source is None
-    for name, value in _DEFAULTS.items():
-        builder.set_default(name, value)
     if is_counted:
         builder.set_default("embedding_dim", _COUNTED_WIDTH)
     depth = builder.recipe.depth

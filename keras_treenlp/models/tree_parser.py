@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import TreeArrays
+from keras_treenlp.data.dataset import TreeArrays, words_in
 from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
 from keras_treenlp.errors import InputError
 from keras_treenlp.models.backbone import Backbone
@@ -21,7 +21,6 @@ from keras_treenlp.text.greedy_parser import GreedyParser
 from keras_treenlp.text.parse_texts import parse
 from keras_treenlp.training.metrics import NodeAccuracy, RootAccuracy
 from keras_treenlp.training.recipe import Recipe, RecipeLike
-from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree, binarize
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import count_labels
@@ -177,8 +176,7 @@ class TreeParser(TaskModel):
         margins = y_pred["margin"]
         if sample_weight is not None:
             margins *= tf.cast(tf.gather(sample_weight.values, y.row_starts()), margins.dtype)
-        loss = tf.reduce_mean(margins) + sum(tf.cast(each, margins.dtype) for each in self.losses)
-        loss /= count_replicas()
+        loss = self.with_penalties(tf.reduce_mean(margins))
         if self.labels:
             loss += self.recipe.label_weight * self.loss(y, y_pred["probabilities"], sample_weight)
         return loss
@@ -190,8 +188,7 @@ class TreeParser(TaskModel):
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         loss, gold = self.batch_loss(data, training=False)
-        tokens = data[0]["tokens"]
-        words = tf.ragged.boolean_mask(tokens, tf.not_equal(tokens, ""))
+        words = words_in(data[0])
         opens = tf.equal(tf.ragged.range(words.row_lengths()), 0)
         found = self.parser({"tokens": words, "opens_sentence": opens})
         offsets = tf.cast(words.row_starts(), tf.int32)[:, None]

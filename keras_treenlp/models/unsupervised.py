@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import as_batch, words_in
 from keras_treenlp.data.vectors import write_vectors
 from keras_treenlp.data.vocabulary import all_vectors
 from keras_treenlp.engine.forest import count_children, indices_of, read_forest
@@ -19,7 +19,6 @@ from keras_treenlp.models.base import Inputs, TaskModel
 from keras_treenlp.models.heads import NoLabelsHead
 from keras_treenlp.text.parser import Parser
 from keras_treenlp.training.recipe import RecipeLike
-from keras_treenlp.training.replicas import count_replicas
 from keras_treenlp.trees import Tree
 
 _TREES_FOR_BIAS = 200
@@ -66,8 +65,7 @@ class WordModel(TaskModel):
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None,
         training: bool = True,
     ) -> tf.Tensor:  # fmt: skip
-        penalties = sum(tf.cast(each, y_pred.dtype) for each in self.losses)
-        return (y_pred / tf.cast(y.nrows(), y_pred.dtype) + penalties) / count_replicas()
+        return self.with_penalties(y_pred / tf.cast(y.nrows(), y_pred.dtype))
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -91,7 +89,7 @@ class WindowRanker(WordModel):
         self.finish()
 
     def call(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
-        words = tf.ragged.boolean_mask(inputs["tokens"], tf.not_equal(inputs["tokens"], ""))
+        words = words_in(inputs)
         vectors, rows = self.embedding.distinct_words(words.values, bool(training))
         true = window_rows(words.with_values(rows), self.recipe.window)
         others = keras.random.shuffle(rows + 1, seed=self.seed_generator)
@@ -147,7 +145,7 @@ class TreeAutoencoder(WordModel):
 
     def start_bias(self, trees: Iterable[Tree]) -> None:
         """Sets the decoder's bias to the mean target of the first trees."""
-        ((inputs, _),) = to_dataset(islice(trees, _TREES_FOR_BIAS), _TREES_FOR_BIAS)
+        inputs = as_batch(islice(trees, _TREES_FOR_BIAS))
         _, sides, targets = self._edges(inputs, False)
         self.decoder.bias.assign(tf.reshape(tf.math.unsorted_segment_mean(targets, sides, 2), [-1]))
 

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_treenlp.data.dataset import to_dataset
+from keras_treenlp.data.dataset import as_batch, words_in
 from keras_treenlp.engine.forest import rows_of_values
 from keras_treenlp.layers import TreeEmbedding
 from keras_treenlp.layers.windows import window_rows, window_vectors
@@ -76,14 +76,14 @@ class WordRBMs(WordModel):
 
     def adapt(self, trees: Iterable[Tree]) -> None:
         """Standardizes by the first trees."""
-        ((inputs, _),) = to_dataset(islice(trees, _TREES_FOR_SCALE), _TREES_FOR_SCALE)
+        inputs = as_batch(islice(trees, _TREES_FOR_SCALE))
         windows, means = self.rows(inputs)
         self.on_windows.adapt(windows.numpy())
         self.on_means.adapt(means.numpy())
 
     def rows(self, inputs: Inputs) -> tuple[tf.Tensor, tf.Tensor]:
         """For each word, its window, and the mean of its text up to it: phrases of all lengths."""
-        words = tf.ragged.boolean_mask(inputs["tokens"], tf.not_equal(inputs["tokens"], ""))
+        words = words_in(inputs)
         vectors, rows = self.embedding.distinct_words(words.values, False)
         vectors = tf.cast(vectors, self.variable_dtype)
         windows = window_vectors(vectors, window_rows(words.with_values(rows), self.recipe.window))

@@ -5,11 +5,13 @@ A program that passes reads and writes only within its arrays. Only its numbers 
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from keras_treenlp.errors import InputError, shorten
 from keras_treenlp.native import ports
+from keras_treenlp.native.building import Unsupported
 from keras_treenlp.native.maths import POINTWISE
 from keras_treenlp.native.program import CHILD, HEAD, LEAF, NODE, Op, Program, Shape
 
@@ -226,3 +228,12 @@ _RULES: dict[str, tuple[int | None, tuple[type, ...] | None, Callable[..., bool]
     "matmul": (2, (bool,), _matmul),
     "gather": (2, (), _gather),
 }
+
+
+@contextmanager
+def unsupported_past_limits() -> Iterator[None]:
+    """For the checks of a program that was just traced, which no reader would take if they fail."""
+    try:
+        yield
+    except BadProgram as error:
+        raise Unsupported(str(error)) from None

@@ -16,7 +16,7 @@ from keras_treenlp.stored.record import BadRecord, Record
 from keras_treenlp.text.batches import parse_flat
 from keras_treenlp.text.flat_ngrams import FlatNgrams
 from keras_treenlp.text.flat_parser import FlatParser
-from keras_treenlp.text.lexicon import MOST_SUFFIX_LENGTH, Lexicon, Spelling
+from keras_treenlp.text.lexicon import Lexicon, Spelling, read_spelling
 from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import TaggedSentence
 from keras_treenlp.trees.grouping import node_batches
@@ -141,9 +141,8 @@ class OnWords(NativeBackend):
         if not self._window % 2:
             raise BadRecord("its window has no middle")
         self._tables: list[Lexicon | Spelling] = [self._lexicon]
-        if spelling := record.optional("spelling"):
-            suffix_length = record.integer("suffix_length", 0, MOST_SUFFIX_LENGTH)
-            self._tables.append(Spelling(spelling, suffix_length, record.flag("capitals")))
+        if spelling := read_spelling(record):
+            self._tables.append(spelling)
         self._width = self._window * sum(table.width for table in self._tables)
         self.head = Network(record.equations("head"), columns={ports.INPUTS: (self._width,)})
 

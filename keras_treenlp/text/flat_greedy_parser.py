@@ -12,7 +12,7 @@ from keras_treenlp.native.row_functions import COLUMNS, Bindings, RowFunction, c
 from keras_treenlp.native.sentence_loops import sentence_loops
 from keras_treenlp.stored.record import Equations, Record
 from keras_treenlp.text.flat_parser import FlatParser
-from keras_treenlp.text.lexicon import MOST_SUFFIX_LENGTH, Lexicon, Spelling
+from keras_treenlp.text.lexicon import Lexicon, read_spelling
 from keras_treenlp.trees.texts import MAX_SENTENCE_TOKENS
 
 GREEDY = "greedy"
@@ -37,11 +37,9 @@ class FlatGreedyParser(FlatParser):
     """What a merge reads of the first and the last words of its children."""
 
     def __init__(self, record: Record) -> None:
-        self._lexicon, self._spelling = Lexicon(record.part("embedding")), None
+        self._lexicon, self._spelling = Lexicon(record.part("embedding")), read_spelling(record)
         self.reads_escapes, width = record.is_on("reads_escapes"), self._lexicon.width
-        if spelling := record.optional("spelling"):
-            suffix_length = record.integer("suffix_length", 0, MOST_SUFFIX_LENGTH)
-            self._spelling = Spelling(spelling, suffix_length, record.flag("capitals"))
+        if self._spelling:
             width += self._spelling.width
         self._machine, self._in_use = _Machine(record, width, self.edges), threading.Lock()
 

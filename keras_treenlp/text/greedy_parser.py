@@ -16,13 +16,12 @@ from keras_treenlp.engine.forest import (
     indices_of,
     rows_of_values,
 )
-from keras_treenlp.engine.programs import row_program
+from keras_treenlp.engine.programs import require_float32
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.encoder import TreeEncoder
 from keras_treenlp.layers.lookup import as_tensor
 from keras_treenlp.layers.spelling import with_spelling
-from keras_treenlp.native.building import Unsupported
-from keras_treenlp.stored.record import Description, describe_equations
+from keras_treenlp.stored.record import Description
 from keras_treenlp.text.best_first import merge_best_first, overwrite
 from keras_treenlp.text.bilstm import Context
 from keras_treenlp.text.flat_greedy_parser import (
@@ -34,9 +33,7 @@ from keras_treenlp.text.flat_greedy_parser import (
     VECTOR,
     familiarity_of,
 )
-from keras_treenlp.text.flat_parser import FlatParser
-from keras_treenlp.text.native_twin import NativeTwin
-from keras_treenlp.text.parser import Parser
+from keras_treenlp.text.learnt_parser import LearntParser, describe_function
 
 
 class _MergeCell(Cell):
@@ -91,7 +88,7 @@ class GoldMerges(NamedTuple):
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
-class GreedyParser(Parser):
+class GreedyParser(LearntParser):
     """`p = tanh(W [left; right] + E [a; b; c; d] + bias)` and `score = V·p`.
 
     `a` and `b` are the first and the last word of the left phrase, and `c` and `d` those of the
@@ -133,7 +130,6 @@ class GreedyParser(Parser):
         self.score_kernel = self.add_weight(name="score_kernel", shape=(units, 1))
         for layer in layers_of(self)[1:]:
             layer.trainable = self.trainable  # Keras passes on only later changes.
-        self._native_twin = NativeTwin(self)
         self.built = True
 
     def familiarity(self, words: list[str]) -> float:
@@ -176,8 +172,7 @@ class GreedyParser(Parser):
     def describe(self) -> Description:
         if type(self) is not GreedyParser:
             return super().describe()
-        if self.dtype_policy.name != "float32":
-            raise Unsupported(f"the parser computes in {self.compute_dtype}")
+        require_float32(self, "parser")
         own = self.word_kernel, self.bias, self.encoder.cell.kernel, self.score_kernel
         weights = {weight.name: weight for weight in own}
 
@@ -186,8 +181,7 @@ class GreedyParser(Parser):
             return *self._word_sides(terms), *terms[1:]
 
         def traced(function: Any, inputs: Any, width: int, outputs: Any) -> Description:
-            program = row_program(function, dict.fromkeys(inputs, width), outputs, weights)
-            return describe_equations(program, weights)
+            return describe_function(function, dict.fromkeys(inputs, width), outputs, weights)
 
         return {
             "kind": GREEDY,
@@ -201,9 +195,6 @@ class GreedyParser(Parser):
             "merge": traced(self._merged_sides, CHILD_SIDES + EDGES, self.units, SIDES),
             "score": traced(self._score, CHILD_SIDES, self.units, [SCORE]),
         }
-
-    def flat(self) -> FlatParser:
-        return self._native_twin.current() or super().flat()
 
     def gap_order(self, tokens: tf.Tensor, sentence_splits: tf.Tensor) -> tf.Tensor:
         terms = self._word_terms(tokens, sentence_splits, training=False)
@@ -264,7 +255,3 @@ class GreedyParser(Parser):
             "embedding": keras.saving.serialize_keras_object(self.embedding),
             "spelling": keras.saving.serialize_keras_object(self.spelling),
         }
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "GreedyParser":
-        return cls(**keras.saving.deserialize_keras_object(config))

@@ -1,6 +1,6 @@
 """The parser of Choi et al. (2018), which learns where to merge from a model's labels alone."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import keras
@@ -9,15 +9,12 @@ import tensorflow as tf
 from keras_treenlp.cells.cell import Cell, State
 from keras_treenlp.compat.keras_internals import as_within_a_call
 from keras_treenlp.engine.forest import indices_of, read_forest, rows_of_values
-from keras_treenlp.engine.programs import row_program
+from keras_treenlp.engine.programs import require_float32
 from keras_treenlp.layers.embedding import TreeEmbedding
 from keras_treenlp.layers.encoder import Offsets
 from keras_treenlp.layers.encoding import OWN_WORDS, OwnWords
-from keras_treenlp.native.building import Unsupported
-from keras_treenlp.native.checking import BadProgram, check_program
-from keras_treenlp.native.row_functions import check_rows
 from keras_treenlp.presets import LATENT
-from keras_treenlp.stored.record import Description, describe_equations
+from keras_treenlp.stored.record import Description
 from keras_treenlp.text.best_first import merge_best_first, overwrite
 from keras_treenlp.text.flat_greedy_parser import (
     CHILD_SIDES,
@@ -26,14 +23,13 @@ from keras_treenlp.text.flat_greedy_parser import (
     VECTOR,
     FlatLatentParser,
 )
-from keras_treenlp.text.flat_parser import FlatParser
-from keras_treenlp.text.native_twin import NativeTwin
-from keras_treenlp.text.parser import Parser, Words, trees_in_order
+from keras_treenlp.text.learnt_parser import LearntParser, describe_function
+from keras_treenlp.text.parser import Words, trees_in_order
 from keras_treenlp.text.straight_through import Sample, straight_through_offsets
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
-class LatentParser(Parser):
+class LatentParser(LearntParser):
     """Composes each pair of neighbours with `cell`, and merges the one with the best `query·h`.
 
     Here the parts of a state lie side by side in one row, with the output `h` first.
@@ -59,7 +55,6 @@ class LatentParser(Parser):
             initializer=keras.initializers.RandomNormal(stddev=0.01),
         )
         self.seed_generator = keras.random.SeedGenerator()
-        self._native_twin = NativeTwin(self)
         self.built = True
 
     def _parts(self, rows: tf.Tensor) -> State:
@@ -144,19 +139,11 @@ class LatentParser(Parser):
         return {**trees, OWN_WORDS: OwnWords(tf.gather(vectors, rows), last, both)}
 
     def describe(self) -> Description:
-        if self.dtype_policy.name != "float32":
-            raise Unsupported(f"the parser computes in {self.compute_dtype}")
+        require_float32(self, "parser")
         own = [*self.cell.weights, self.query]
         weights = {f"parser weight {place}": weight for place, weight in enumerate(own)}
 
-        def traced(function: Any, widths: Mapping[str, int], outputs: Any) -> Description:
-            program = row_program(function, widths, outputs, weights)
-            try:
-                check_program(program)
-                check_rows(program)
-            except BadProgram as error:  # It is past a limit, and no reader would take it.
-                raise Unsupported(str(error)) from None
-            return describe_equations(program, weights)
+        traced = partial(describe_function, weights=weights)
 
         vector = {VECTOR: self.embedding.embedding_dim}
         pair = dict.fromkeys(CHILD_SIDES, sum(shape.num_elements() for shape in self._shapes))
@@ -171,16 +158,9 @@ class LatentParser(Parser):
             "score": traced(lambda *sides: self._score(self._compose(*sides)), pair, [SCORE]),
         }
 
-    def flat(self) -> FlatParser:
-        return self._native_twin.current() or super().flat()
-
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
             "embedding": keras.saving.serialize_keras_object(self.embedding),
             "cell": keras.saving.serialize_keras_object(self.cell),
         }
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "LatentParser":
-        return cls(**keras.saving.deserialize_keras_object(config))

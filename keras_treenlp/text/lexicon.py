@@ -17,7 +17,7 @@ from keras_treenlp.word_forms import (
     spelling_of,
 )
 
-MOST_SUFFIX_LENGTH = 1000
+_MOST_SUFFIX_LENGTH = 1000
 _Found = TypeVar("_Found")
 
 
@@ -121,3 +121,11 @@ class Spelling:
         ids = np.fromiter(chain.from_iterable(map(self._ids.__getitem__, tokens)), np.int32)
         by_feature = self._lexicon.vectors_of(ids.reshape(-1, self._features).T.ravel())
         return by_feature.reshape(self._features, -1, self.width).sum(axis=0)
+
+
+def read_spelling(record: Record) -> Spelling | None:
+    """From the description of a tagger or a parser."""
+    if not record.has("spelling"):
+        return None
+    suffix_length = record.integer("suffix_length", 0, _MOST_SUFFIX_LENGTH)
+    return Spelling(record.part("spelling"), suffix_length, record.flag("capitals"))

@@ -32,6 +32,7 @@ from keras_treenlp.training.batch_functions import for_any_batch, on_iterator, o
 from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.position import Position
 
+NO_NATIVE_STEP = "native code takes the whole step only for a cell with a head on every node"
 _FEWEST_STEPS = 40  # Fewer do not repay planning ahead.
 Logs: TypeAlias = dict[str, tf.Tensor]
 
@@ -100,7 +101,7 @@ class SteppingModel(PrebuiltModel):
         self._check_is_wanted_for(self.encoder)
 
     def check_native_steps(self) -> None:
-        raise Unsupported("native code takes the whole step only for a TreeClassifier")
+        raise Unsupported(NO_NATIVE_STEP)
 
     def _check_is_wanted_for(self, encoder: TreeEncoder | None) -> str:
         """Gives the engine that was asked for."""

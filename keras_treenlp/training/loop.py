@@ -23,7 +23,7 @@ from keras_treenlp.training.averaging import UseAverage, WeightAverage
 from keras_treenlp.training.backup import PREFIX, Backup
 from keras_treenlp.training.callbacks import StopOnDivergence
 from keras_treenlp.training.from_recipe import make_callbacks, unless_replaced
-from keras_treenlp.training.keras_steps import SteppingModel
+from keras_treenlp.training.keras_steps import NO_NATIVE_STEP, SteppingModel
 from keras_treenlp.training.native_loop import NativeSteps, evaluate_natively, native_training
 from keras_treenlp.training.position import TrackPosition
 from keras_treenlp.training.recipe import Recipe, RecipeLike
@@ -197,7 +197,7 @@ class TrainingLoop(SteppingModel, abc.ABC):
 
     def predict_in_native_code(self, x: Data, batch_size: int, verbose: Any, **kwargs: Any) -> Any:
         """As `predict`. Raises `Unsupported` before it begins, if it must."""
-        raise Unsupported("native code takes the whole step only for a TreeClassifier")
+        raise Unsupported(NO_NATIVE_STEP)
 
     def _shuffle_seed(self, initial_epoch: int) -> int:
         source = random if self.recipe.seed is None else random.Random(self.recipe.seed)

@@ -94,35 +94,31 @@ class MacroF1(TreeMetric):
         self.counts.value.assign_add(tf.cast(tf.stack(counts), tf.float64))
 
     def result(self) -> tf.Tensor:
-        right, labelled, predicted = tf.unstack(tf.convert_to_tensor(self.counts))
-        scores = tf.math.divide_no_nan(2 * right, labelled + predicted)
-        occurring = tf.math.count_nonzero(labelled + predicted, dtype=tf.float64)
-        return tf.math.divide_no_nan(tf.reduce_sum(scores), occurring)
+        return mean_f1(tf.convert_to_tensor(self.counts))
 
     def get_config(self) -> dict[str, Any]:
         own = {"num_classes": self.num_classes, "roots_only": self.roots_only}
         return {**super().get_config(), **own}
 
 
-@keras.saving.register_keras_serializable("keras_treenlp")
-class OverNodes(TreeMetric):
-    """Feeds a stock metric the labelled nodes, as if each were an example."""
+def mean_f1(counts: tf.Tensor) -> tf.Tensor:
+    """From (3, classes) counts: the right predictions, the labels, and all predictions."""
+    right, labelled, predicted = tf.unstack(counts)
+    scores = tf.math.divide_no_nan(2 * right, labelled + predicted)
+    occurring = tf.math.count_nonzero(labelled + predicted, dtype=tf.float64)
+    return tf.math.divide_no_nan(tf.reduce_sum(scores), occurring)
 
-    only_ranks = False
+
+class StockMetric(keras.metrics.Metric):
+    """Stands for a metric of Keras, which is given as an object, a function or a name."""
 
     def __init__(self, metric: Any) -> None:
-        if metric in ("accuracy", "acc"):
-            metric = keras.metrics.SparseCategoricalAccuracy(name=metric)
-        metric = keras.metrics.get(metric)
+        name, metric = metric if isinstance(metric, str) else None, keras.metrics.get(metric)
         if not isinstance(metric, keras.metrics.Metric):
-            metric = keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
+            metric = keras.metrics.MeanMetricWrapper(metric, name=name or metric.__name__)
         super().__init__(name=metric.name)
         self.metric = metric
         set_direction(self, direction_of(metric))
-
-    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
-        labels = labels_for(function_of(self.metric), labels, scores)
-        self.metric.update_state(labels, scores, sample_weight=weights)
 
     def result(self) -> Any:
         return self.metric.result()
@@ -132,3 +128,19 @@ class OverNodes(TreeMetric):
 
     def get_config(self) -> dict[str, Any]:
         return {"metric": keras.metrics.serialize(self.metric)}
+
+
+@keras.saving.register_keras_serializable("keras_treenlp")
+class OverNodes(StockMetric, TreeMetric):
+    """Feeds a stock metric the labelled nodes, as if each were an example."""
+
+    only_ranks = False
+
+    def __init__(self, metric: Any) -> None:
+        if metric in ("accuracy", "acc"):
+            metric = keras.metrics.SparseCategoricalAccuracy(name=metric)
+        super().__init__(keras.metrics.get(metric))
+
+    def _count(self, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> None:
+        labels = labels_for(function_of(self.metric), labels, scores)
+        self.metric.update_state(labels, scores, sample_weight=weights)

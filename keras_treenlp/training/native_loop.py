@@ -42,12 +42,14 @@ class NativeData(abc.ABC):
         return count if count >= 0 else None
 
 
-@dataclass
-class HeldTrees(NativeData):
-    """Trees in memory. Reading an iterator would cost more than a step, so Keras only counts."""
+class HeldData(NativeData):
+    """Examples in memory. Reading an iterator would cost more than a step, so Keras only counts."""
 
-    forest: Forest
     order: BatchOrder
+
+    @abc.abstractmethod
+    def batch(self, examples: np.ndarray) -> Batch:
+        """From their indices."""
 
     @property
     def dataset(self) -> tf.data.Dataset:
@@ -55,15 +57,24 @@ class HeldTrees(NativeData):
 
     def read(self, iterator: Iterator[Any], epochs: Iterator[int]) -> Iterator[Batch]:
         for epoch in epochs:
-            trees, bounds = self.order.of_epoch(epoch)
+            examples, bounds = self.order.of_epoch(epoch)
             for start, stop in itertools.pairwise(bounds.tolist()):
-                yield self.forest, trees[start:stop]
+                yield self.batch(examples[start:stop])
 
     def one_pass(self) -> Iterator[Batch]:
         return self.read(iter([]), iter([0]))
 
     def steps(self) -> int:
         return len(self.order)
+
+
+@dataclass
+class HeldTrees(HeldData):
+    forest: Forest
+    order: BatchOrder
+
+    def batch(self, examples: np.ndarray) -> Batch:
+        return self.forest, examples
 
 
 @dataclass

@@ -9,8 +9,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_treenlp.compat.keras_internals import direction_of, set_direction
+from keras_treenlp.compat.keras_internals import set_direction
 from keras_treenlp.training.losses import as_rows, weights_per_node
+from keras_treenlp.training.metrics import StockMetric, mean_f1
 
 
 class RootMetric(keras.metrics.Metric):
@@ -28,28 +29,11 @@ class RootMetric(keras.metrics.Metric):
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
-class OverRoots(RootMetric):
+class OverRoots(StockMetric, RootMetric):
     """Feeds a stock metric the labelled roots."""
-
-    def __init__(self, metric: Any) -> None:
-        name, metric = metric if isinstance(metric, str) else None, keras.metrics.get(metric)
-        if not isinstance(metric, keras.metrics.Metric):
-            metric = keras.metrics.MeanMetricWrapper(metric, name=name or metric.__name__)
-        super().__init__(name=metric.name)
-        self.metric = metric
-        set_direction(self, direction_of(metric))
 
     def _count(self, true: tf.Tensor, predicted: tf.Tensor, weights: tf.Tensor) -> None:
         self.metric.update_state(true, predicted, sample_weight=weights)
-
-    def result(self) -> Any:
-        return self.metric.result()
-
-    def reset_state(self) -> None:
-        self.metric.reset_state()
-
-    def get_config(self) -> dict[str, Any]:
-        return {"metric": keras.metrics.serialize(self.metric)}
 
 
 @keras.saving.register_keras_serializable("keras_treenlp")
@@ -76,11 +60,7 @@ class LabelSetF1(RootMetric):
 
     def result(self) -> tf.Tensor:
         counts = tf.convert_to_tensor(self.counts)
-        counts = counts if self.is_macro else tf.reduce_sum(counts, axis=1, keepdims=True)
-        right, labelled, predicted = tf.unstack(counts)
-        scores = tf.math.divide_no_nan(2 * right, labelled + predicted)
-        occurring = tf.math.count_nonzero(labelled + predicted, dtype=tf.float64)
-        return tf.math.divide_no_nan(tf.reduce_sum(scores), occurring)
+        return mean_f1(counts if self.is_macro else tf.reduce_sum(counts, axis=1, keepdims=True))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "num_labels": self.num_labels, "is_macro": self.is_macro}

@@ -103,7 +103,8 @@ def test_reranking_weighs_the_two_scores(model):
     assert model.rerank(texts) == model.rerank(texts, [0.9 * gap, 0]) == texts[::-1]
     assert model.rerank(texts, [0.9 * gap, 0], weight=0.8) == model.rerank(texts, weight=0) == texts
     assert model.rerank(["it it it", "it"], [0, 1], weight=0, word_bonus=0.6)[0] == "it it it"
-    for scores, weight in [([1], 1), ([1, math.nan], 1), (["a", "b"], 1), (None, -1)]:
+    wrong = [[1], [1, math.nan], ["a", "b"], [[1], [2, 3]]]
+    for scores, weight in [*((each, 1) for each in wrong), (None, -1)]:
         with pytest.raises(tn.InputError, match="number"):
             model.rerank(texts, scores, weight)
     with pytest.raises(tn.InputError, match="Pass a list"):

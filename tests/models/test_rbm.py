@@ -220,3 +220,11 @@ def test_a_stack_takes_lists_and_refuses_rows_to_validate_on():
     assert tn.stack_rbms(rows, [3], verbose=0).output_shape == (None, 3)
     with pytest.raises(tn.InputError, match="validation_split"):
         tn.stack_rbms(rows, [3, 2], validation_data=(rows,))
+
+
+def test_a_width_without_a_list_and_an_unfitted_rbm_get_a_remedy():
+    for units in (3, []):
+        with pytest.raises(tn.InputError, match="a width for each layer"):
+            tn.stack_rbms([[0.0, 1.0]], units)
+    with pytest.raises(tn.InputError, match="Call `fit` first"):
+        tn.RBM(3).as_dense()

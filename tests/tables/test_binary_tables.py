@@ -106,6 +106,7 @@ def test_a_formula_without_a_value_is_a_text_but_no_label(book):
         ("a.ods", r"save it as \.xlsx or as CSV"),
         ("a.xlsx", "as a workbook .* have a password"),
         ("a.parquet", "as Parquet"),
+        ("a.keras", "is a model, and data is needed"),
     ],
 )
 def test_a_file_that_cannot_be_read_gets_a_remedy(tmp_path, name, message):
