@@ -1,7 +1,6 @@
 """N-best lists: a recognizer's hypotheses for one utterance, and their order."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,17 +29,17 @@ class Ranking:
     def totals(
         self, texts: Sequence[str], log_probabilities: np.ndarray, scores: Sequence[float] | None
     ) -> np.ndarray:
-        own = np.zeros(len(texts)) if scores is None else np.asarray(scores, object)
-        if own.shape != (len(texts),) or not all(map(_is_number, own)):
-            raise InputError(f"`scores` needs {len(texts):,} numbers, one for each hypothesis.")
+        refusal = InputError(f"`scores` needs {len(texts):,} numbers, one for each hypothesis.")
+        try:
+            own = np.zeros(len(texts)) if scores is None else np.asarray(scores)
+        except ValueError:  # Lists of unequal lengths
+            raise refusal from None
+        if own.shape != (len(texts),) or own.dtype.kind not in "iuf" or np.isnan(own).any():
+            raise refusal
         words = np.array([len(text.split()) for text in texts])
-        return own.astype(float) + self.weight * log_probabilities + self.word_bonus * words
+        return own + self.weight * log_probabilities + self.word_bonus * words
 
 
 def best_first(totals: np.ndarray) -> np.ndarray:
     """The indices. Hypotheses that tie keep their order."""
     return np.argsort(-totals, kind="stable")
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not math.isnan(value)

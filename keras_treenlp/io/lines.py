@@ -96,7 +96,10 @@ def _refuse_binary_file(file: File) -> None:
             "and save it as .xlsx or as CSV."
         )
     if extension == ".keras":
-        raise InputError(f"{file} is a model, and data is needed here. Check the arguments' order.")
+        raise InputError(
+            f"{file} is a model, and data is needed here. Check the order of the arguments. "
+            "To start from this model or its word vectors, pass it as --init."
+        )
     if extension in BINARY_TABLES:
         raise InputError(f"{file} is a table, and has no lines of text. Leave out --format.")
 

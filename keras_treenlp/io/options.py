@@ -84,7 +84,7 @@ def column_names(columns: Columns, roles: Sequence[str], needed: int = 0) -> dic
 
 def split_options(options: Mapping[str, Any]) -> tuple[ReadingOptions, dict[str, Any]]:
     """Tells the keywords that say how to read from the rest, which are settings."""
-    names = {field.name for field in fields(ReadingOptions)}
+    names = {field.name for field in fields(ReadingOptions)} - {"keep", "watch"}  # Ours alone
     reading = {name: value for name, value in options.items() if name in names}
     settings = {name: value for name, value in options.items() if name not in names}
     return ReadingOptions(**reading), settings

@@ -186,7 +186,7 @@ class LanguageModel(WordModel):
 
 def _as_examples(texts: Iterable[Any]) -> Sequence[Example]:
     items = listed(texts)
-    if all(isinstance(each, Tree) for each in items):
+    if isinstance(items, list) and all(isinstance(each, Tree) for each in items):
         return [LocatedTree(tree, "trees", index) for index, tree in enumerate(items)]
     return checked_texts(items)
 

@@ -54,7 +54,7 @@ class Prepared(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """`body` is what its model takes from `init`. Its defaults are `recipes/NAME.toml`, if any."""
+    """`body` is what its model takes from `init`. Its defaults are in `recipes/objectives`."""
 
     prepare: Callable[[Job], Prepared]
     body: Body = "any"
@@ -93,8 +93,8 @@ def pretrain(
         format: That of the file, as in `tn.read_texts`.
         engine: As in `compile`.
         callbacks: As in `fit`, and so is `verbose`. Counting uses none of these three.
-        **settings: How to read, as in `tn.train`: `brackets`, `columns`, `encoding`, `no_header`,
-            `separator` and `sheet`. Any other is a setting that beats `recipe`.
+        **settings: How to read, as in `tn.train`, such as `columns` and `encoding`. Any other is a
+            setting that beats `recipe`.
 
     The other arguments are as in `TreeClassifier.from_trees`.
 

@@ -32,7 +32,7 @@ from keras_treenlp.training.batch_functions import for_any_batch, on_iterator, o
 from keras_treenlp.training.optimizers import RowOptimizer, merge_repeated_rows
 from keras_treenlp.training.position import Position
 
-NO_NATIVE_STEP = "native code takes the whole step only for a cell with a head on every node"
+NO_NATIVE_STEP = "native code takes the whole step only for classes, scores and sets of labels"
 _FEWEST_STEPS = 40  # Fewer do not repay planning ahead.
 Logs: TypeAlias = dict[str, tf.Tensor]
 

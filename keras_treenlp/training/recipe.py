@@ -195,9 +195,10 @@ class Recipe:
         if task not in TASK_SETTINGS:
             tasks = ", ".join(TASK_SETTINGS)
             raise InputError(f"`task` must be one of {tasks}. Received: task={task!r}")
-        for_task = _shipped_defaults(task) | dict(TASK_SETTINGS[task].defaults)
+        for_task = _shipped_defaults(task, "recipes/tasks") | dict(TASK_SETTINGS[task].defaults)
         if task == "pretrain":
-            for_task |= _shipped_defaults(_checked("objective", settings.get("objective")))
+            objective = _checked("objective", settings.get("objective"))
+            for_task |= _shipped_defaults(objective, "recipes/objectives")
         model = _checked("model", (for_task | settings).get("model", Recipe.model))
         own = _own_settings(task, model)
         given = {key: _checked(key, value, own) for key, value in settings.items()}
@@ -205,7 +206,7 @@ class Recipe:
             given = dict.fromkeys(INNER_DROPOUTS, 0.0) | given
         values = {name: setting.default for name, setting in FIELDS.items()}
         values |= {name: setting.default for name, setting in TASK_SETTINGS[task].settings.items()}
-        defaults = _shipped_defaults(model) | for_task
+        defaults = _shipped_defaults(model, "recipes") | for_task
         values |= {key: _checked(key, value, own) for key, value in defaults.items()} | given
         if values["clip_norm"] and values["clip_value"]:
             raise InputError("Set clip_norm or clip_value, not both.")
@@ -315,8 +316,9 @@ def _checked(key: str, value: Any, own: Mapping[str, Setting] | None = None) -> 
 
 
 @functools.cache
-def _shipped_defaults(name: str) -> dict[str, Any]:
-    for file in (resources.files(__package__) / "recipes").iterdir():
+def _shipped_defaults(name: str, folder: str) -> dict[str, Any]:
+    """Each kind of name has a folder, as a user's cell may be called like a task or objective."""
+    for file in (resources.files(__package__) / folder).iterdir():
         if file.name == f"{name}.toml":
             return tomllib.loads(file.read_text(encoding="utf-8"))
     return {}

@@ -102,6 +102,7 @@ def test_reranking_weighs_the_two_scores(model):
     gap = np.diff(model.score(texts))[0]
     assert model.rerank(texts) == model.rerank(texts, [0.9 * gap, 0]) == texts[::-1]
     assert model.rerank(texts, [0.9 * gap, 0], weight=0.8) == model.rerank(texts, weight=0) == texts
+    assert model.rerank(texts, [np.array(0.0), np.array(1.0)], weight=0) == texts[::-1]
     assert model.rerank(["it it it", "it"], [0, 1], weight=0, word_bonus=0.6)[0] == "it it it"
     wrong = [[1], [1, math.nan], ["a", "b"], [[1], [2, 3]]]
     for scores, weight in [*((each, 1) for each in wrong), (None, -1)]:

@@ -20,12 +20,19 @@ def test_no_dropout_means_none_at_all():
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(tn.__file__).parent.glob("training/recipes/*")), ids=lambda path: path.stem
+    "path",
+    sorted(Path(tn.__file__).parent.glob("training/recipes/**/*.toml")),
+    ids=lambda path: path.stem,
 )
 def test_default_recipes_load_and_survive_saving(path, tmp_path):
     recipe = Recipe.load(path)
     recipe.save(tmp_path / "copy.toml")
     assert Recipe.load(tmp_path / "copy.toml") == recipe == copy.deepcopy(recipe)
+
+
+@pytest.mark.parametrize("name", ["rbm", "language_model", "score"])
+def test_a_cell_named_like_an_objective_or_a_task_does_not_get_its_defaults(name):
+    assert Recipe(model=name).to_dict() == Recipe(model="own").to_dict() | {"model": name}
 
 
 def test_a_file_from_windows_reads_the_same(tmp_path):

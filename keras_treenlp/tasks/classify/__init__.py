@@ -15,7 +15,7 @@ from keras_treenlp.trees import Text, Tree
 from keras_treenlp.trees.examples import require_trees
 from keras_treenlp.trees.labels import check_labels, count_labels, sort_classes, stray_label_warning
 from keras_treenlp.trees.other_tasks import other_task_warning
-from keras_treenlp.trees.texts import LocatedTree, Place
+from keras_treenlp.trees.texts import LocatedTree
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -152,11 +152,12 @@ def _checked(model: Predictor, located: list[LocatedTree], name: str, remedy: st
         shown: label for shown, label in named if shown not in (label, *model.columns)
     }
     trees = []
-    for tree, source, line, *_ in located:
+    for row in located:
+        tree = row.tree
         if renames:
             tree = tree.with_labels(renames.get(node.label, node.label) for node in tree.nodes())
         try:
-            check_labels(tree, model.columns, str(Place(source, line)))
+            check_labels(tree, model.columns, str(row.place))
         except InputError as error:
             from keras_treenlp.tasks.classify.two_sides import advice_for_unknown_labels
 
