@@ -54,7 +54,14 @@ _SIDES = (
     ("#1 String", "#2 String"),
 )
 _BINARY_SIDES = (("sentence1_binary_parse", "sentence2_binary_parse"),)
-_CLASSES = ("gold_label", "label", "entailment_judgment", "is_duplicate", "Quality")
+_CLASSES = (
+    "gold_label",
+    "label",
+    "entailment_judgment",
+    "entailment_label",
+    "is_duplicate",
+    "Quality",
+)
 _SCORES = ("score", "relatedness_score", "similarity_score", "similarity")
 _NO_LABEL = ("", "-", "_")
 _FIRST_SIDES = ("a.parents", "a.cparents")

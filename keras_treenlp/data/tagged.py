@@ -13,14 +13,14 @@ from typing import get_args
 from conllu.parser import DEFAULT_FIELDS
 
 from keras_treenlp.data.spans import are_span_tags
-from keras_treenlp.errors import InputError, error_at, shorten
+from keras_treenlp.errors import InputError, counted, error_at, shorten
 from keras_treenlp.files import PathLike
 from keras_treenlp.io.detect import detect, is_sentence
 from keras_treenlp.io.format_names import JSON_LINES, Format, TreeFormat, extension_of
 from keras_treenlp.io.formats.brackets import decode_word
 from keras_treenlp.io.formats.conllu import read_conllu_words
 from keras_treenlp.io.formats.delimited import separator_called, split_line, unquoted
-from keras_treenlp.io.lines import File, Lines, name_of, read_lines
+from keras_treenlp.io.lines import File, Lines, look_ahead, name_of, read_lines
 from keras_treenlp.io.options import Columns, ReadingOptions, column_names
 from keras_treenlp.io.reading import read_file
 from keras_treenlp.io.rows import LINES_TO_HEADER, column_key, lacks_columns
@@ -103,6 +103,9 @@ def _read_file(file: File, options: ReadingOptions, columns: list[str]) -> Itera
         sentences = (words for _, words in read_conllu_words(lines, source))
         return (_sentence(rows, word, tag, intern) for rows in sentences)
     if format == "table" and extension_of(file.name) not in JSON_LINES:
+        _, first, lines = look_ahead(lines, str.strip)
+        if not columns and _has_a_tag_for_each_word(first):
+            return _read_whole_sentences(lines, source)
         return _read_columns(lines, source, columns, options)
     if format not in (*get_args(TreeFormat), "unlabelled", "text"):
         raise InputError(
@@ -141,6 +144,28 @@ def _sentence(rows: list[_Row], word: int, tag: int, spell: Callable[[str], str]
     words = [spell(cells[word - 1]) for _, cells in rows]
     tags = [None if cells[tag - 1] in ("", "_") else intern(cells[tag - 1]) for _, cells in rows]
     return TaggedSentence(words, tags)
+
+
+def _has_a_tag_for_each_word(line: str) -> bool:
+    """Two of each would be too few to tell, as in `New York<tab>proper noun`."""
+    words, _, tags = line.partition("\t")
+    return "\t" not in tags.strip() and len(words.split()) == len(tags.split()) > 2
+
+
+def _read_whole_sentences(lines: Lines, source: str) -> Iterator[TaggedSentence]:
+    """Each line has words, a tab, and their tags, as in ATIS."""
+    for number, line in lines:
+        words, _, tags = (part.split() for part in line.partition("\t"))
+        if len(words) != len(tags):
+            found = f"{counted(len(words), 'word')} and {counted(len(tags), 'tag')}"
+            problem = f"found {found}. Write the words, a tab, and then a tag for each word."
+            raise error_at(source, number, problem)
+        rows = [(number, list(cells)) for cells in zip(words, tags, strict=True)]
+        yield _sentence(rows, 1, 2, _spelt)
+
+
+def _spelt(word: str) -> str:
+    return intern(decode_word(word))
 
 
 def _read_columns(
@@ -186,7 +211,7 @@ def _read_columns(
             is_judged = _check_order(rows, width, source)
         if not columns:
             rows = [(number, _word_and_tag(cells, width)) for number, cells in rows]
-        yield _sentence(rows, *(columns or (1, 2)), lambda word: intern(decode_word(word)))
+        yield _sentence(rows, *(columns or (1, 2)), _spelt)
 
 
 def _start(

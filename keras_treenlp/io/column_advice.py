@@ -13,6 +13,8 @@ from keras_treenlp.trees.texts import Labels
 _ODD_MARK = re.compile(r"""[^\w\s"'.,!?()/-]+""")
 _CLEARLY = 3  # times as much text
 _HEADING_WORDS = 3
+_MOST_GRADES = 10
+_ROWS_TO_REPEAT = 100
 
 
 class Roles(NamedTuple):
@@ -104,23 +106,31 @@ def _choose(
     chosen = {role: taken[role] for role in texts if role in taken}
     if "text" in chosen and {cell[:1] + cell[-1:] for cell in columns[chosen["text"]]} == {"()"}:
         chosen = {"parse": chosen["text"]}
-    rest = [at for at in free if at not in bulkiest]
+    rest = [at for at in free if at not in bulkiest and not _are_ids(columns[at])]
     if with_label and ("label" in found or rest):
         best = min(rest, key=lambda at: _unlike_labels(columns[at]), default=0)
         chosen["label"] = found.get("label", best)
     return chosen
 
 
+def _are_ids(column: Sequence[str]) -> bool:
+    """Among so many rows, some class would come twice."""
+    return len(set(column)) == len(column) >= _ROWS_TO_REPEAT and all(map(str.isdecimal, column))
+
+
 def _unlike_labels(column: Sequence[str]) -> tuple[bool | int, ...]:
-    """Labels are mostly there, repeat or are scores, are often numbers, vary, and are short."""
+    """Labels are mostly there, repeat or are scores, are often small numbers, vary, and are few."""
     distinct = set(filter(None, column))
     is_numeric = are_numbers(distinct)
     are_scores = is_numeric and any("." in cell for cell in distinct)
+    most = max(len(distinct), _MOST_GRADES)
+    are_grades = is_numeric and all(abs(float(cell)) <= most for cell in distinct)
     return (
         2 * column.count("") > len(column),
         2 * len(distinct) > len(column) and not are_scores,
-        not is_numeric,
+        not (are_scores or are_grades),
         len(distinct) == 1,
+        len(distinct),
         sum(map(len, distinct)),
     )
 

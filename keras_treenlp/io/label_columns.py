@@ -15,7 +15,7 @@ from keras_treenlp.io.options import DEFAULTS, ReadingOptions, column_names
 from keras_treenlp.io.reading import from_pandas, iter_examples
 from keras_treenlp.io.rows import Row, Table, WholeRow, column_key, lacks_columns
 from keras_treenlp.io.tables import label_form, merge_spellings
-from keras_treenlp.trees.label_sets import is_joined, join_labels, split_labels
+from keras_treenlp.trees.label_sets import comma_lists, is_joined, join_labels, split_labels
 from keras_treenlp.trees.labels import are_numbers, check_score, sort_classes, unseen_label
 from keras_treenlp.trees.texts import COLUMNS, Example, Text, map_labels, text_or_tree
 
@@ -176,14 +176,17 @@ class LabelSetReader(LabelReader):
 
     def _of_cells(self, table: _HeldTable, name: str) -> list[list[str] | None]:
         sets: list[list[str] | None] = []
-        for row, cell in zip(table.rows, cells := table.cells(name), strict=True):
+        cells = table.cells(name)
+        has_joins = any(map(is_joined, cells))
+        with_commas = {} if has_joins else comma_lists(cells, self._known)
+        self.has_seen_sets |= has_joins or bool(with_commas)
+        for row, cell in zip(table.rows, cells, strict=True):
             try:
-                labels = split_labels(cell)
+                labels = with_commas.get(cell) or split_labels(cell)
             except InputError as error:
                 raise error_at(table.source, row.line, error) from None
             kept = [label for label in labels if label_form(label) not in self._ignored]
             sets.append(None if cell == "_" or (labels and not kept) else kept)
-        self.has_seen_sets |= any(map(is_joined, cells))
         if (blank := cells.count("")) > len(cells) / 2:
             warnings.warn(
                 f"{table.source}: {blank:,} of {len(cells):,} rows have no label, and teach that "

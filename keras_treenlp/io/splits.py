@@ -118,7 +118,7 @@ def _files_of_split(
         return found
     if len(found.files) > 1:
         advice = "Name the one to read."
-        if not any(entry.is_dir() or shows_format(entry) for entry in found.files):
+        if of_texts and not any(entry.is_dir() or shows_format(entry) for entry in found.files):
             advice += " If each holds the texts of one class, pass --format file-per-class."
         names = ", ".join(entry.name for entry in found.files)
         raise InputError(f"{root} has several candidates for {wanted}: {names}. {advice}")

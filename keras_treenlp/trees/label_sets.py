@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -20,6 +20,21 @@ def split_labels(cell: str) -> list[str]:
     cell = cell.strip()
     names = _listed(cell) if is_list(cell) else _SEPARATOR.split(cell)
     return list(dict.fromkeys(filter(None, (name.strip() for name in names))))
+
+
+def comma_lists(labels: Iterable[str], known: Collection[str] = ()) -> dict[str, list[str]]:
+    """The parts of each label such as `joy,love`, if such a part is also a label on its own.
+
+    A comma may as well belong to a name, as in "Paris, France". It does in a `known` one.
+    """
+    labels = set(labels)
+    lists = {
+        label: list(filter(None, map(str.strip, label.split(","))))
+        for label in labels
+        if "," in label and label not in known
+    }
+    alone = labels.union(known)
+    return lists if any(part in alone for parts in lists.values() for part in parts) else {}
 
 
 def join_labels(names: Iterable[str]) -> str:

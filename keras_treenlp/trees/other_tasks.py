@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from keras_treenlp.errors import shorten
-from keras_treenlp.trees.label_sets import is_joined, is_list, split_labels
+from keras_treenlp.trees.label_sets import comma_lists, is_joined, is_list, split_labels
 from keras_treenlp.trees.labels import are_numbers
 
 FOR_SCORES = 'pass --task score (in Python, task="score" or `tn.TreeScorer`)'
@@ -13,7 +13,8 @@ _MOST_STEPS, _MOST_WHOLE_STEPS = 5, 20
 
 def other_task_warning(labels: Iterable[str | None]) -> str | None:
     distinct = sorted({label for label in labels if label})
-    if distinct and are_numbers(distinct) and _are_amounts([*map(float, distinct)]):
+    numbers = [label.replace(",", ".") for label in distinct]
+    if distinct and are_numbers(numbers) and _are_amounts([*map(float, numbers)]):
         return (
             f"The labels look like scores, and each of the {len(distinct):,} numbers will be a "
             f"class of its own. To predict a number, {FOR_SCORES}."
@@ -43,4 +44,4 @@ def _joined_label(labels: list[str]) -> str | None:
         for part in split_labels(label):
             if (other := holders.setdefault(part, label)) != label:
                 return label if is_joined(label) else other
-    return None
+    return min(comma_lists(labels), default=None)

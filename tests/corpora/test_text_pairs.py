@@ -120,3 +120,10 @@ def test_a_model_of_text_pairs_answers_alike_everywhere(tmp_path, treenlp):
     answers = [reply["score"], answer(reader.read(request).examples)["score"]]
     answers += [predictor.predict(TEXTS), tn.load_model(model).predict(TEXTS, verbose=0)]
     np.testing.assert_allclose(answers, [scores] * 4, atol=1e-4)
+
+
+def test_the_whole_sick_table_has_its_own_name_for_the_class(tmp_path, treenlp):
+    header = "sentence_A\tsentence_B\tentailment_label\trelatedness_score\n"
+    path = write(tmp_path, {"SICK.txt": header + "Dogs run\tCats nap\tNEUTRAL\t1.5\n"})
+    assert tn.read_pairs(path, target="class", parser="balanced")[0].label == "NEUTRAL"
+    assert "--task pair" in treenlp("stats", path)[2]

@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 import keras_treenlp as tn
+from keras_treenlp.io.label_columns import LabelSetReader
 from keras_treenlp.io.options import DEFAULTS, ReadingOptions
 from keras_treenlp.io.reading import iter_examples
 from keras_treenlp.tasks import Source, get_task
+from keras_treenlp.trees.other_tasks import other_task_warning
 from tests.corpora.layouts import following_advice, write
 from tests.workbooks import write_workbook
 
@@ -32,6 +34,10 @@ def pairs_of(texts):
 
 def labelled(path):
     return lambda options: pairs_of(iter_examples(path, options, labels="required"))
+
+
+def label_sets(path, known=()):
+    return LabelSetReader(known).read(lambda options: iter_examples(path, options), DEFAULTS, "")
 
 
 @pytest.mark.parametrize(
@@ -346,3 +352,45 @@ def test_python_scores_two_sides_too():
     with pytest.raises(tn.InputError, match="binary=True"):
         tn.evaluate(preset, texts, [1, 0])
     assert tn.evaluate(preset, texts, [1, 0], binary=True).root_accuracy == 1
+
+
+def test_commas_part_labels_that_also_stand_alone(tmp_path):
+    path = write(tmp_path, {"a.tsv": "text\tlabel\nWow\t4,27\nOh\t27\nUgh\t1, 3,25\n"})
+    assert [row.label for row in label_sets(path)] == ["27;4", "27", "1;25;3"]
+    assert "--task multilabel" in other_task_warning(row.label for row in tn.read_texts(path))
+    dev = write(tmp_path, {"b.tsv": "text\tlabel\nWow\t4,27\n"})
+    assert [row.label for row in label_sets(dev, known=["4", "27"])] == ["27;4"]
+
+
+@pytest.mark.parametrize(
+    "labels", [["Paris, France", "Lyon, France"], ["Food, drink", "Food;Beds"]]
+)
+def test_other_commas_belong_to_a_name(tmp_path, labels):
+    path = write(tmp_path, {"a.tsv": "text\tlabel\n" + "".join(f"Oh\t{y}\n" for y in labels)})
+    assert label_sets(path)[0].label == labels[0]
+
+
+def test_scores_with_a_decimal_comma_are_no_sets():
+    assert "--task score" in other_task_warning(["1", "1,5", "2", "2,5", "3", "3,5"])
+
+
+def test_the_advice_takes_no_count_for_the_label(tmp_path):
+    rows = (
+        f"{at}.json\t{('true', 'half-true')[at % 2]}\tTax {at} rose.\t{at % 3 * 70}\n"
+        for at in range(12)
+    )
+    path = write(tmp_path, {"a.tsv": "".join(rows).replace("Tax", "The tax on bread and wine")})
+    assert following_advice(labelled(path))[1] == "--no-header --columns text=3,label=2"
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_with_whole_splits_is_named_as_such(tmp_path, indent):
+    path = write(tmp_path, {"a.json": json.dumps({"train": ROWS, "val": ROWS}, indent=indent)})
+    with pytest.raises(tn.InputError, match=r"whole columns or splits .*train, val"):
+        tn.read_texts(path)
+
+
+def test_the_advice_takes_no_row_number_for_the_label(tmp_path):
+    content = "index\tsentence\n" + "".join(f"{at}\tRoom {at} was cold.\n" for at in range(100))
+    with pytest.raises(tn.InputError, match="Name the columns to read"):
+        labelled(write(tmp_path, {"test.tsv": content}))(DEFAULTS)

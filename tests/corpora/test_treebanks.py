@@ -159,3 +159,17 @@ def test_any_column_of_conllu_can_be_the_tag(tmp_path):
         assert tn.read_tagged(path, columns=columns) == [(["Dogs"], ["NNS"])]
     with pytest.raises(tn.InputError, match=r"line 1: .*HEAD.*--task tag"):
         tn.read_trees(path)
+
+
+def test_a_line_may_hold_a_whole_sentence_and_its_tags(tmp_path):
+    content = "fly to Oslo\tO O B-city\n\nthanks\tO\n"
+    found = tn.read_tagged(write(tmp_path, {"a.iob": content}))
+    assert found == [(["fly", "to", "Oslo"], ["O", "O", "B-city"]), (["thanks"], ["O"])]
+    with pytest.raises(tn.InputError, match="line 4: found 2 words and 1 tag"):
+        tn.read_tagged(write(tmp_path, {"a.iob": content + "to Rome\tO\n"}))
+
+
+def test_a_tagger_is_not_told_of_classes(tmp_path):
+    folder = write(tmp_path, dict.fromkeys(["esp.train", "ned.train"], "Oslo B-LOC\n"))
+    with pytest.raises(tn.InputError, match=r"Name the one to read\.$"):
+        tn.read_tagged(folder)

@@ -7,7 +7,9 @@ from rich.table import Column, Table
 from keras_treenlp.cli.console import plain, print_json, results
 from keras_treenlp.cli.options import DataArgument, JsonOption, SplitOption, reads_data
 from keras_treenlp.cli.terminal import Terminal
+from keras_treenlp.errors import InputError
 from keras_treenlp.tasks import ReadingOptions, Source
+from keras_treenlp.tasks.classify.other_tasks import holds_pairs
 from keras_treenlp.trees.statistics import describe
 
 _TITLES = {
@@ -32,7 +34,13 @@ def stats(
 ) -> None:
     """Count the trees, tokens and labels of a file or a split (train, unless you name one)."""
     source = Source(data, ReadingOptions(**reading))
-    counts = describe(Terminal().track(source.trees(split), "Counting"))
+    try:
+        counts = describe(Terminal().track(source.trees(split), "Counting"))
+    except InputError as error:
+        if not holds_pairs(source, split):
+            raise
+        advice = "It seems to hold pairs, which `treenlp train --task pair` reads as they are."
+        raise InputError(f"{error} {advice}") from None
     if splits := source.splits():
         counts |= {"split": split or "train", "splits": splits}
     if as_json:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from keras_treenlp.errors import CountedInRows, InputError, error_at
+from keras_treenlp.errors import CountedInRows, InputError, error_at, shorten
 from keras_treenlp.io.lines import Lines, look_ahead
 from keras_treenlp.io.rows import Required, Table, WholeRow, missing_columns
 
@@ -20,7 +20,7 @@ def open_json(lines: Lines, source: str, required: Required) -> Table:
     """In JSON Lines, the first row stands for a header. Later ones may leave a value out."""
     number, line = next(lines)
     record = _object_in(line)
-    if record and missing_columns(record, required) and _arrays_in(record):
+    if record and missing_columns(record, required) and (_arrays_in(record) or _is_nest(record)):
         is_followed, _, lines = look_ahead(lines, str.strip)
         record = record if is_followed else None  # Alone, it only wraps the rows.
     lines = chain([(number, line)], lines)
@@ -46,6 +46,11 @@ def _arrays_in(record: dict[str, Any]) -> list[list[Any]]:
     return [each for each in lists if each and isinstance(each[0], dict)]
 
 
+def _is_nest(record: dict[str, Any]) -> bool:
+    """Such an object holds whole columns or splits, and is no row."""
+    return bool(record) and all(isinstance(value, list | dict) for value in record.values())
+
+
 def _rows_of_lines(lines: Lines, source: str) -> Iterator[WholeRow]:
     for number, line in lines:
         if not line.strip():
@@ -64,6 +69,9 @@ def _rows_of_array(lines: Lines, source: str, first_line: int) -> Iterator[Whole
         raise error_at(source, number, f"this is not a table in JSON. {_ADVICE}") from None
     if isinstance(records, dict) and len(arrays := _arrays_in(records)) == 1:
         records = arrays[0]
+    if isinstance(records, dict) and _is_nest(records):
+        keys = shorten(", ".join(records))
+        raise InputError(f"{source} holds whole columns or splits ({keys}), not rows. {_ADVICE}")
     for number, record in enumerate(records if isinstance(records, list) else [records], 1):
         if not isinstance(record, dict):
             raise error_at(CountedInRows(source), number, f"this is no object. {_ADVICE}")

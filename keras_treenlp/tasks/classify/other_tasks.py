@@ -19,8 +19,7 @@ def naming_other_tasks(source: Source, split: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        is_spent = source.name == "-" or Path(source.name).is_fifo()
-        if is_spent or source.in_memory or not (advice := _advice(source, split)):
+        if not _can_be_read_again(source) or not (advice := _advice(source, split)):
             raise
         raise InputError(f"{error} {advice}") from None
 
@@ -35,8 +34,19 @@ def _advice(source: Source, split: str | None) -> str | None:
             rows = read_with(ScoreReader(), source, split)
             if other_task_warning(row.label for row in rows if isinstance(row, Text)):
                 return f"To predict a number, {FOR_SCORES}."
-        with suppress(InputError):
-            pairs = iter_unlabelled_pairs(source.data, source.options, split)
-            if not (source.options.columns or source.options.no_header) and next(pairs, None):
-                return "If each row holds two texts to compare, pass --task pair."
+    if holds_pairs(source, split):
+        return "If each row holds two texts to compare, pass --task pair."
     return None
+
+
+def holds_pairs(source: Source, split: str | None) -> bool:
+    """Whether the names of its columns or files say so."""
+    if not _can_be_read_again(source) or source.options.columns or source.options.no_header:
+        return False
+    with warnings.catch_warnings(action="ignore"), suppress(InputError):
+        return next(iter_unlabelled_pairs(source.data, source.options, split), None) is not None
+    return False
+
+
+def _can_be_read_again(source: Source) -> bool:
+    return not (source.in_memory or source.name == "-" or Path(source.name).is_fifo())
