@@ -5,6 +5,8 @@ python benchmarks/text.py model SST [--model M]      gold trees against parsed a
 python benchmarks/text.py phrases SST --texts DIR    what sentence labels alone teach about phrases
 python benchmarks/text.py sides TEXTS [--model M]    texts of other kinds on the right side
 python benchmarks/text.py speed SST                  the preset's predictor against DistilBERT
+
+`phrases` needs the extra `hub`.
 """
 
 import argparse

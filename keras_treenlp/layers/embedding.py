@@ -124,6 +124,7 @@ class TreeEmbedding(keras.layers.Layer):
 
     def distinct_ids(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The part of `distinct_words` that reads no weight."""
+        tokens = tf.convert_to_tensor(tokens)
         if tokens.dtype.is_integer:  # from `number_tokens`
             return tuple(tf.unique(tf.maximum(tokens, 0)))
         spellings, spelling_rows = tf.unique(tokens)

@@ -169,7 +169,7 @@ def _stepper(row: _Row, method: Method, settings: Array) -> Callable[..., Regist
     return step
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _compiled(
     weights: tuple[Trained, ...], method: Method, processor: Processor
 ) -> tuple[Library, Slots]:

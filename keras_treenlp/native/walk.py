@@ -212,7 +212,7 @@ class Walk:
                 counts.add(2 * classes + best.value, code.index(1))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)  # Each holds megabytes, and each trial of a search makes new ones.
 def compiled(program: Program, processor: Processor) -> tuple[Walk, Library]:
     walk = Walk(program, processor)
     return walk, Library(walk.module, processor)

@@ -10,7 +10,7 @@ from keras_treenlp.layers.fixed_vectors import FixedVectors
 
 
 def look_up(embedding, words, training=False):
-    vectors, rows = embedding.distinct_words(tf.constant(words), training)
+    vectors, rows = embedding.distinct_words(words, training)
     return tf.gather(vectors, rows)
 
 
