@@ -55,13 +55,15 @@ def show(result: Any, as_json: bool, html: str | None = None) -> None:
 
 def progress_bar(hidden: bool = False) -> progress.Progress:
     """A bar on standard error, where that is a terminal. It leaves nothing behind."""
+    hidden = hidden or not messages.is_terminal
     return progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
-        console=messages,
+        # Older versions of Rich end even a disabled bar with an empty line.
+        console=Console(quiet=True) if hidden else messages,
         transient=True,
         redirect_stdout=False,
-        disable=hidden or not messages.is_terminal,
+        disable=hidden,
     )
