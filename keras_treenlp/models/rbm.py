@@ -160,12 +160,12 @@ def stack_rbms(
         raise InputError("Each RBM reads other rows, so pass `validation_split`, not the data.")
     if np.ndim(units) != 1 or not len(units):
         raise InputError(f"`units` needs a width for each layer, such as [64]. Received: {units=}")
-    rows, below = np.asarray(rows), None
+    rows, rbm = np.asarray(rows), None
     network = keras.Sequential([keras.Input(rows.shape[1:])])
     for width in units:
-        if below is not None:
-            rows, visible = below(rows), "binary"
-        rbm = below = RBM(width, visible)
+        if rbm is not None:  # Each level learns from what the one below gives.
+            rows, visible = rbm(rows), "binary"
+        rbm = RBM(width, visible)
         rbm.compile(keras.optimizers.Adam(learning_rate))
         rbm.fit(rows, **fit_options)
         network.add(rbm.as_dense(activation))

@@ -63,6 +63,11 @@ class Source:
             data = self.data
         return Source(data, replace(self.options, **changes), self.parsing)
 
+    @property
+    def is_stream(self) -> bool:
+        """Whether it is standard input or a pipe, which can be read only once."""
+        return self.name == "-" or Path(self.name).is_fifo()
+
     def splits(self) -> list[str]:
         """Which of train, dev and test there are. A single file has none."""
         if not isinstance(self.data, str):
@@ -124,8 +129,7 @@ class Source:
         if self.name == "-":
             return examples
         first = next(examples)
-        can_read_twice = not Path(self.name).is_fifo()
-        if isinstance(first, Text) and self.options.too_long == "refuse" and can_read_twice:
+        if isinstance(first, Text) and self.options.too_long == "refuse" and not self.is_stream:
             again = self.at(watch=None).examples(split, default="test", labels="ignored")
             deque(self.parsing.within_limit(again), maxlen=0)
         return chain([first], examples)

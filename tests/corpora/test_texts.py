@@ -375,11 +375,12 @@ def test_scores_with_a_decimal_comma_are_no_sets():
 
 
 def test_the_advice_takes_no_count_for_the_label(tmp_path):
-    rows = (
-        f"{at}.json\t{('true', 'half-true')[at % 2]}\tTax {at} rose.\t{at % 3 * 70}\n"
-        for at in range(12)
+    template, labels = (
+        "{}.json\t{}\tThe tax on bread and wine {} rose.\t{}\n",
+        ("true", "half-true"),
     )
-    path = write(tmp_path, {"a.tsv": "".join(rows).replace("Tax", "The tax on bread and wine")})
+    rows = (template.format(at, labels[at % 2], at, at % 3 * 70) for at in range(12))
+    path = write(tmp_path, {"a.tsv": "".join(rows)})
     assert following_advice(labelled(path))[1] == "--no-header --columns text=3,label=2"
 
 

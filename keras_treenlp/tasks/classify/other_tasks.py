@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from keras_treenlp.data.pairs import iter_unlabelled_pairs
 from keras_treenlp.errors import InputError
@@ -19,7 +18,7 @@ def naming_other_tasks(source: Source, split: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not _can_be_read_again(source) or not (advice := _advice(source, split)):
+        if source.in_memory or source.is_stream or not (advice := _advice(source, split)):
             raise
         raise InputError(f"{error} {advice}") from None
 
@@ -41,12 +40,8 @@ def _advice(source: Source, split: str | None) -> str | None:
 
 def holds_pairs(source: Source, split: str | None) -> bool:
     """Whether the names of its columns or files say so."""
-    if not _can_be_read_again(source) or source.options.columns or source.options.no_header:
+    if source.in_memory or source.is_stream or source.options.columns or source.options.no_header:
         return False
     with warnings.catch_warnings(action="ignore"), suppress(InputError):
         return next(iter_unlabelled_pairs(source.data, source.options, split), None) is not None
     return False
-
-
-def _can_be_read_again(source: Source) -> bool:
-    return not (source.in_memory or source.name == "-" or Path(source.name).is_fifo())
